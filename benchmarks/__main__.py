@@ -15,8 +15,8 @@ import click
 from benchmarks import importing, kernel, locks, pipeline
 from benchmarks.figure import Figure
 from benchmarks.lab import Lab
-from futexlab.analysis.numbers import readable
 from futexlab.errors import FutexlabError
+from futexlab.model.numbers import readable
 
 SECTIONS: dict[str, Callable[[Lab], Iterable[Figure]]] = {
     "locks": locks.measure,

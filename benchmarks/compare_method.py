@@ -18,10 +18,8 @@ from rich.console import Console
 from rich.progress import track
 from scipy.special import ndtr, ndtri
 
-from futexlab.analysis.distribution import Distribution, Floats, nearest_rank
-from futexlab.analysis.series import Observed, Series, SeriesKey
-from futexlab.comparison.statistics import Outcome, neighbouring_ranks
-from futexlab.comparison.verdicts import (
+from futexlab.compare.statistics import Outcome, neighbouring_ranks
+from futexlab.compare.verdicts import (
     QUANTILES,
     Judged,
     Pair,
@@ -30,6 +28,8 @@ from futexlab.comparison.verdicts import (
     judge_all,
     judge_pair,
 )
+from futexlab.model.distribution import Distribution, Floats, nearest_rank
+from futexlab.model.series import Observed, Series, SeriesKey
 
 SERIES = 20
 SAMPLES = 10_000

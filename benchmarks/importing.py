@@ -12,10 +12,10 @@ from benchmarks.figure import Figure
 from benchmarks.lab import Lab
 from benchmarks.usage import usage_of
 from benchmarks.verbose_log import DAY, write_logs
-from futexlab.analysis.distribution import Distribution
-from futexlab.analysis.summary import QUANTILES, summarise
-from futexlab.progress import step
+from futexlab.model.distribution import Distribution
+from futexlab.model.summary import QUANTILES, summarise
 from futexlab.readers import read_file
+from futexlab.support.progress import step
 
 _AWK = ["awk", "-F:", "$3 > most { most = $3 } END { print most }"]
 # Other work moves even CPU time, so the short log is read this often before and after the long one.

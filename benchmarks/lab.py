@@ -9,7 +9,7 @@ from futexlab.errors import FutexlabError
 from futexlab.results.normalise import open_run
 from futexlab.results.view import ExperimentResults
 from futexlab.run.measure import measure
-from futexlab.run.request import Request
+from futexlab.run.selection import Request
 from futexlab.targets import open_target
 
 

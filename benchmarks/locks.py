@@ -8,8 +8,8 @@ from benchmarks.figure import Figure
 from benchmarks.lab import Lab
 from futexlab.errors import FutexlabError
 from futexlab.experiments.fast_path import median
+from futexlab.model.variants import all_variants
 from futexlab.results.view import ExperimentResults
-from futexlab.variants import all_variants
 
 PROPOSALS = ("pcp-du-pf", "pcp-du-bool", "mpcp-du", "fmlp-du", "detfutex", "fulock-pi")
 IMMEDIATE_CEILING = "detfutex-pp"

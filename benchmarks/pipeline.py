@@ -17,14 +17,14 @@ from benchmarks.figure import Figure
 from benchmarks.lab import Lab
 from benchmarks.paper_run import KEYS, SETS_AT_FULL_SIZE, PaperRun, write_run
 from benchmarks.usage import Usage, usage_of
-from futexlab.analysis.summary import QUANTILES, summarise
 from futexlab.errors import FutexlabError
 from futexlab.experiments.spliet.lock_overhead import EXPERIMENT
-from futexlab.progress import step
+from futexlab.model.summary import QUANTILES, summarise
 from futexlab.report import write_report
 from futexlab.results.normalise import normalise, open_run
 from futexlab.results.store import FOLDER, Store
 from futexlab.results.view import ExperimentResults
+from futexlab.support.progress import step
 
 LEAST_DISTINCT = 10_000
 _ROUNDS = 3

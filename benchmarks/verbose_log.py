@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from futexlab.analysis.distribution import Distribution
+from futexlab.model.distribution import Distribution
 
 THREADS = 4
 DAY = 350_000_000

@@ -11,19 +11,19 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from futexlab.analysis.series import SeriesKey
-from futexlab.analysis.summary import ALL_THREADS, COLUMNS, STATISTICS, summarise
-from futexlab.comparison import result
-from futexlab.comparison.verdicts import Settings
+from futexlab.compare import result
+from futexlab.compare.verdicts import Settings
 from futexlab.errors import FutexlabError
 from futexlab.experiments import all_experiments
-from futexlab.findings import Findings, Number, Table
+from futexlab.model.findings import Findings, Number, Table
+from futexlab.model.series import SeriesKey
+from futexlab.model.summary import ALL_THREADS, COLUMNS, STATISTICS, summarise
 from futexlab.readers import Hints
+from futexlab.readers.sources import Source, open_source
 from futexlab.results.manifest import Manifest
 from futexlab.results.normalise import Run
 from futexlab.results.store import Count
 from futexlab.results.view import ExperimentResults
-from futexlab.sources import Source, open_source
 
 MOST_SAMPLES = 50_000_000
 _SAMPLE_LABELS = (*SeriesKey._fields, "unit", "apart", "thread")

@@ -10,14 +10,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from futexlab.boards import all_boards
 from futexlab.builder import packages
 from futexlab.builder.cache import Cache
 from futexlab.builder.image import needed_packages
 from futexlab.builder.kernel import KernelBuild
 from futexlab.builder.tree import KernelTree
-from futexlab.choices import require_known
 from futexlab.errors import FutexlabError
+from futexlab.model.boards import all_boards
+from futexlab.support.choices import require_known
 
 ROOT = Path(__file__).resolve().parent.parent
 

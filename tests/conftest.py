@@ -4,11 +4,11 @@ import functools
 
 import pytest
 
+from futexlab.model.plan import Plan, Task
 from futexlab.results.normalise import normalise
 from futexlab.run.measure import measure
 from futexlab.run.oneoff import run_plans
-from futexlab.run.plan import Plan, Task
-from futexlab.run.request import Request
+from futexlab.run.selection import Request
 from futexlab.targets import open_target
 
 

@@ -3,9 +3,9 @@ import pytest
 from scipy import stats
 
 from benchmarks.compare_method import SPIKE_SHARE, Simulator
-from futexlab.analysis.distribution import Distribution
-from futexlab.analysis.series import Observed
-from futexlab.comparison.statistics import Rule, judge
+from futexlab.compare.statistics import Rule, judge
+from futexlab.model.distribution import Distribution
+from futexlab.model.series import Observed
 from futexlab.readers.rt_tests import from_histogram
 
 RULE = Rule(risk=0.05, tolerance=0.03)

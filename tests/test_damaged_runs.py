@@ -14,7 +14,7 @@ from futexlab.errors import FutexlabError
 from futexlab.results.bundle import frame
 from futexlab.results.normalise import normalise, open_run
 from futexlab.results.store import FILES
-from futexlab.run.collector import Collector
+from futexlab.targets.collector import Collector
 from tests.synthetic import SyntheticRun
 
 RAW = "raw/demo.1.flr.zst"

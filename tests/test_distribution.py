@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from matplotlib.figure import Figure
 
-from futexlab.analysis import plots
-from futexlab.analysis.distribution import Distribution
+from futexlab.experiments import plots
+from futexlab.model.distribution import Distribution
 
 samples = st.lists(st.integers(0, 2**32 - 1) | st.integers(0, 5), min_size=1, max_size=200)
 

@@ -12,9 +12,9 @@ import futexlab
 from futexlab.builder.cache import Cache
 from futexlab.builder.image import ImageManifest
 from futexlab.builder.workloads import build_workloads
-from futexlab.rack.folder import RackFolder
 from futexlab.results.bundle import Bundle
 from futexlab.results.normalise import open_run
+from futexlab.results.rack import RackFolder
 from futexlab.results.store import FILES
 from tests.nightly.lab import BOARD, Lab
 from tests.test_damaged_runs import call, contents

@@ -7,8 +7,8 @@ import subprocess
 
 import pytest
 
-from futexlab import assets
-from futexlab.variants import all_variants
+from futexlab.model.variants import all_variants
+from futexlab.support import assets
 
 PROGRAM = """
 #include <rtfutex.h>

@@ -5,8 +5,8 @@ import textwrap
 
 import pytest
 
-from futexlab.analysis.summary import summarise
 from futexlab.errors import FutexlabError
+from futexlab.model.summary import summarise
 from futexlab.readers import Hints, read_results
 from tests import tool_output as tool
 

@@ -9,9 +9,9 @@ from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from futexlab.analysis.summary import COLUMNS, summarise
 from futexlab.cli.main import main
 from futexlab.errors import FutexlabError
+from futexlab.model.summary import COLUMNS, summarise
 from futexlab.readers import Hints, read_file, read_folder, read_results
 from futexlab.results.normalise import normalise
 from tests import tool_output as tool

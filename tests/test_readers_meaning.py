@@ -5,9 +5,9 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from futexlab.analysis.summary import summarise
 from futexlab.cli.main import main
 from futexlab.errors import FutexlabError
+from futexlab.model.summary import summarise
 from futexlab.readers import Hints, read_folder, read_results
 from tests import tool_output as tool
 

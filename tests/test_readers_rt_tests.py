@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from futexlab.analysis.summary import summarise
 from futexlab.errors import FutexlabError
+from futexlab.model.summary import summarise
 from futexlab.readers import Hints, read_file, read_results
 from tests import tool_output as tool
 

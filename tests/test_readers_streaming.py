@@ -9,10 +9,10 @@ from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from futexlab.analysis.distribution import Distribution
-from futexlab.analysis.summary import summarise
 from futexlab.cli.main import main
 from futexlab.errors import FutexlabError
+from futexlab.model.distribution import Distribution
+from futexlab.model.summary import summarise
 from futexlab.readers import read_file, read_folder, read_results
 from futexlab.readers.cyclictest import columns
 from tests import tool_output as tool
@@ -186,7 +186,7 @@ def test_the_pieces_of_a_split_log_are_not_repetitions(tmp_path):
     [
         ("summary", "futexlab.readers.assemble", 1, "log: there is not enough memory to read it"),
         ("summary", "futexlab.cli.summary.summarise", 1, "there is not enough memory"),
-        ("compare", "futexlab.comparison.result.match", 2, "there is not enough memory"),
+        ("compare", "futexlab.compare.result.match", 2, "there is not enough memory"),
     ],
 )
 def test_running_out_of_memory(tmp_path, monkeypatch, command, where, status, message):

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from futexlab.analysis import plots
 from futexlab.cli.main import main
-from futexlab.experiments.base import Experiment, Paper
-from futexlab.findings import Claim, Figure, Findings, Number, Table, Verdict
+from futexlab.experiments import plots
+from futexlab.model.experiment import Experiment, Paper
+from futexlab.model.findings import Claim, Figure, Findings, Number, Table, Verdict
 from futexlab.report import ReportError, write_report
 from futexlab.results.manifest import CheckInfo
 from tests.browser import assert_sound, opened

@@ -4,7 +4,7 @@ import io
 import pytest
 
 from futexlab.builder.ssh_keys import read_public_keys
-from futexlab.text import decode, decode_blocks
+from futexlab.support.text import decode, decode_blocks
 from tests import tool_output as tool
 
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]

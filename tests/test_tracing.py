@@ -6,12 +6,12 @@ import pytest
 from click.testing import CliRunner
 
 from futexlab.cli.main import main
+from futexlab.report.trace_text import Narrator, describe_losses
 from futexlab.results.bundle import DamageError
 from futexlab.results.normalise import normalise
-from futexlab.tracing.reader import Event, Gap, collect, losses
-from futexlab.tracing.stored import TraceWriter, traced_jobs
-from futexlab.tracing.text import Narrator, describe_losses
-from futexlab.tracing.timeline import timeline_of
+from futexlab.results.traces.reader import Event, Gap, collect, losses
+from futexlab.results.traces.stored import TraceWriter, traced_jobs
+from futexlab.results.traces.timeline import timeline_of
 from tests.synthetic import SyntheticRun
 
 LOW, HIGH = 7, 9

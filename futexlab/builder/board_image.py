@@ -10,16 +10,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from futexlab import __version__
-from futexlab.boards import Board
 from futexlab.builder import buildroot_config, kconfig, packages
 from futexlab.builder.buildroot import KEYS, PREREQUISITES, BuildrootBuild, our_sources
 from futexlab.builder.buildroot_config import EXTERNAL, Release, require_plain_path
 from futexlab.builder.cache import Cache
-from futexlab.builder.files import sha256_of
 from futexlab.builder.image import CONFIG, INITRAMFS, KERNEL, Image, ImageManifest
 from futexlab.errors import FutexlabError
-from futexlab.processes import version_of
+from futexlab.model.boards import Board
 from futexlab.results.manifest import KernelInfo
+from futexlab.support.files import sha256_of
+from futexlab.support.processes import version_of
 
 DEVICE_TREE = "board.dtb"
 SD_CARD = "sdcard.img"

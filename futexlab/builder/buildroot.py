@@ -8,13 +8,13 @@ import re
 import shutil
 from collections.abc import Callable, Mapping
 
-from futexlab import assets
 from futexlab.builder import kconfig
 from futexlab.builder.buildroot_config import EXTERNAL, Release, read_options
 from futexlab.builder.cache import Cache
-from futexlab.builder.files import Files, holds, key_of, read_files, remove, write_if_changed
-from futexlab.processes import build_environment, run_logged
-from futexlab.progress import say, step
+from futexlab.support import assets
+from futexlab.support.files import Files, holds, key_of, read_files, remove, write_if_changed
+from futexlab.support.processes import build_environment, run_logged
+from futexlab.support.progress import say, step
 
 PREREQUISITES = (
     *("bash", "bc", "binutils", "bzip2", "ca-certificates", "cpio", "diffutils", "file"),

@@ -6,10 +6,10 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from futexlab import assets
-from futexlab.boards import Board
 from futexlab.errors import FutexlabError
-from futexlab.text import decode
+from futexlab.model.boards import Board
+from futexlab.support import assets
+from futexlab.support.text import decode
 
 SERIES = "2026.02"
 EXTERNAL = "buildroot-external"

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from futexlab.errors import FutexlabError
-from futexlab.progress import say
+from futexlab.support.progress import say
 
 _ALWAYS_KEPT = 8
 _KEPT_SECONDS = 7 * 24 * 3600

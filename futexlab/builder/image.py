@@ -10,17 +10,17 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from futexlab import assets
-from futexlab.boards import Board
 from futexlab.builder import cpio, packages
 from futexlab.builder.cache import Cache
-from futexlab.builder.files import key_of, read_files, sha256_of
 from futexlab.builder.kernel import KernelBuild
 from futexlab.builder.rootfs import build_rootfs
 from futexlab.builder.workloads import build_workloads
 from futexlab.errors import FutexlabError
-from futexlab.processes import version_of
+from futexlab.model.boards import Board
 from futexlab.results.manifest import KernelInfo
+from futexlab.support import assets
+from futexlab.support.files import key_of, read_files, sha256_of
+from futexlab.support.processes import version_of
 
 KERNEL = "kernel"
 CONFIG = "kernel.config"

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping
 
-from futexlab import assets
 from futexlab.errors import FutexlabError
+from futexlab.support import assets
 
 _SETTING = re.compile(r"(CONFIG_\w+)=(.+)|# (CONFIG_\w+) is not set")
 

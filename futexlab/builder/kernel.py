@@ -9,16 +9,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from futexlab import assets
-from futexlab.boards import Board
 from futexlab.builder import kconfig
 from futexlab.builder.cache import Cache
-from futexlab.builder.files import holds, key_of, read_files
 from futexlab.builder.source import open_source
 from futexlab.builder.tree import KernelTree
 from futexlab.errors import FutexlabError
-from futexlab.processes import build_environment, run_logged, version_of
-from futexlab.progress import step
+from futexlab.model.boards import Board
+from futexlab.support import assets
+from futexlab.support.files import holds, key_of, read_files
+from futexlab.support.processes import build_environment, run_logged, version_of
+from futexlab.support.progress import step
 
 # What would otherwise differ between two builds of the same source.
 _REPRODUCIBLE = {

@@ -7,15 +7,15 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from futexlab import assets
 from futexlab.builder import cpio
 from futexlab.builder.cache import Cache
-from futexlab.builder.files import key_of, read_files
 from futexlab.builder.kernel import KernelBuild
 from futexlab.builder.rootfs import unpack_alone
-from futexlab.processes import run_logged
-from futexlab.progress import step
-from futexlab.tracing.recording import WRAPPER
+from futexlab.run.tracing import WRAPPER
+from futexlab.support import assets
+from futexlab.support.files import key_of, read_files
+from futexlab.support.processes import run_logged
+from futexlab.support.progress import step
 
 PACKAGE = "lttng-modules-dkms"
 HOST_PACKAGES = ("kmod",)

@@ -9,9 +9,9 @@ import subprocess
 import sys
 from collections.abc import Iterable
 
-from futexlab.boards import Architecture
 from futexlab.errors import FutexlabError
-from futexlab.progress import say
+from futexlab.model.boards import Architecture
+from futexlab.support.progress import say
 
 NATIVE = ("make", "gcc", "libc6-dev")
 KERNEL = (*NATIVE, "bc", "bison", "flex", "patch", "perl", "xz-utils")

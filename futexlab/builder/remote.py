@@ -7,13 +7,13 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from futexlab.boards import all_boards
 from futexlab.builder import cpio, packages
 from futexlab.builder.cache import Cache
-from futexlab.builder.files import key_of, sha256_of
 from futexlab.builder.image import INITRAMFS, Image
 from futexlab.builder.rootfs import ARCHIVE, build_layer
 from futexlab.layers import Layer
+from futexlab.model.boards import all_boards
+from futexlab.support.files import key_of, sha256_of
 
 _ACCESS = Layer(("dropbear-bin", "kexec-tools"), keep=("usr/sbin/dropbear", "sbin/kexec"))
 _ACCOUNTS = {"etc/passwd": b"root:*:0:0:root:/root:/bin/sh\n", "etc/group": b"root:*:0:\n"}

@@ -18,17 +18,17 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from futexlab import assets
-from futexlab.boards import ARCHITECTURES
 from futexlab.builder import cpio
 from futexlab.builder.cache import Cache
 from futexlab.builder.elf import linkage_of
-from futexlab.builder.files import key_of
 from futexlab.builder.workloads import build_against
 from futexlab.errors import FutexlabError
 from futexlab.layers import Layer
-from futexlab.processes import run_logged
-from futexlab.progress import step
+from futexlab.model.boards import ARCHITECTURES
+from futexlab.support import assets
+from futexlab.support.files import key_of
+from futexlab.support.processes import run_logged
+from futexlab.support.progress import step
 
 ARCHIVE = "rootfs.cpio"
 _LIBRARY = re.compile(r"(?:usr/)?lib/(?:[^/]+-linux-[^/]+/)?([^/]+)")

@@ -10,12 +10,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from futexlab.builder.cache import Cache
-from futexlab.builder.files import key_of, remove, sha256_of, write_if_changed
 from futexlab.builder.tree import KernelTree
 from futexlab.errors import FutexlabError
-from futexlab.processes import run_logged
-from futexlab.progress import step
-from futexlab.text import decode
+from futexlab.support.files import key_of, remove, sha256_of, write_if_changed
+from futexlab.support.processes import run_logged
+from futexlab.support.progress import step
+from futexlab.support.text import decode
 
 DEBIAN_TARBALL = Path("/usr/src/linux-source-6.12.tar.xz")
 SERIES = "6.12"

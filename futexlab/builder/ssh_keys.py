@@ -7,7 +7,7 @@ import binascii
 from pathlib import Path
 
 from futexlab.errors import FutexlabError
-from futexlab.text import decode
+from futexlab.support.text import decode
 
 _USUAL_NAMES = ("id_ed25519.pub", "id_ecdsa.pub", "id_rsa.pub")
 

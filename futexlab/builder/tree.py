@@ -9,9 +9,9 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from futexlab.builder.files import Files, remove, write_if_changed
 from futexlab.errors import FutexlabError
-from futexlab.processes import build_environment
+from futexlab.support.files import Files, remove, write_if_changed
+from futexlab.support.processes import build_environment
 
 
 class KernelTree:

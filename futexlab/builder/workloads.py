@@ -8,9 +8,10 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from futexlab import assets
 from futexlab.builder.cache import Cache
-from futexlab.builder.files import (
+from futexlab.errors import FutexlabError
+from futexlab.support import assets
+from futexlab.support.files import (
     Files,
     holds,
     key_of,
@@ -19,9 +20,8 @@ from futexlab.builder.files import (
     sha256_of,
     write_if_changed,
 )
-from futexlab.errors import FutexlabError
-from futexlab.processes import run_logged, version_of
-from futexlab.progress import step
+from futexlab.support.processes import run_logged, version_of
+from futexlab.support.progress import step
 
 
 def build_workloads(cache: Cache, cross_compile: str, cpu: str | None = None) -> Path:

@@ -11,11 +11,11 @@ from pathlib import Path
 import click
 
 from futexlab.errors import FutexlabError, describe_os_error
-from futexlab.progress import step
 from futexlab.report import ReportError, print_verdicts, write_report
 from futexlab.results.manifest import Manifest
 from futexlab.run.interrupts import first_interrupt_noted
 from futexlab.run.measure import Measured
+from futexlab.support.progress import step
 
 
 def finish(run: Measured, reports: Path, first: Callable[[], None] = lambda: None) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from futexlab.choices import split_names
+from futexlab.support.choices import split_names
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 

@@ -9,9 +9,9 @@ import click
 
 from futexlab.cli._finish import analysing, attempt_report
 from futexlab.errors import FutexlabError
-from futexlab.rack.evaluate import RackRun
-from futexlab.rack.report import write_rack_report
-from futexlab.terminal import printable
+from futexlab.report.rack import write_rack_report
+from futexlab.run.rack_evaluate import RackRun
+from futexlab.support.terminal import printable
 
 
 def finish(run: RackRun, reports: Path) -> None:

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import click
 
-from futexlab.choices import require_known
 from futexlab.cli import _options
 from futexlab.errors import FutexlabError
+from futexlab.model.variants import all_variants
 from futexlab.results.records import Check
 from futexlab.run.oneoff import BootResult, check_plans, run_plans
+from futexlab.support.choices import require_known
 from futexlab.targets import open_target
-from futexlab.variants import all_variants
 
 
 @click.command()

@@ -13,7 +13,7 @@ import click
 
 from futexlab.cli._hints import decimal_option, unit_option
 from futexlab.errors import FutexlabError
-from futexlab.terminal import printable
+from futexlab.support.terminal import printable
 
 CANNOT_COMPARE = 2
 
@@ -98,10 +98,11 @@ def command(
 
     Exit status: 0 no regression found, 1 regression, 2 cannot compare, 3 too few repetitions.
     """
-    from futexlab.comparison import page, text
-    from futexlab.comparison.result import compare
-    from futexlab.comparison.verdicts import Settings
+    from futexlab.compare.result import compare
+    from futexlab.compare.verdicts import Settings
     from futexlab.readers import Hints
+    from futexlab.report import comparison as page
+    from futexlab.report import comparison_text as text
 
     if as_json and markdown:
         raise click.UsageError("Choose one of --json and --markdown.")

@@ -12,15 +12,15 @@ from futexlab.cli import _options
 from futexlab.cli._finish import finish
 from futexlab.errors import FutexlabError
 from futexlab.experiments import all_experiments
-from futexlab.experiments.base import Profile
-from futexlab.rack.folder import RackFolder
-from futexlab.rack.images import ImageChoice
+from futexlab.model.experiment import Profile
+from futexlab.results.rack import RackFolder
 from futexlab.run.measure import measure, require_writable
-from futexlab.run.request import Request
+from futexlab.run.selection import Request
+from futexlab.run.tracing import DEFAULT_BUFFER_KIB, LEAST_BUFFER_KIB, MOST_BUFFER_KIB
 from futexlab.targets import open_target
 from futexlab.targets.prebuilt import PrebuiltTarget
-from futexlab.targets.rack import RACK
-from futexlab.tracing.recording import DEFAULT_BUFFER_KIB, LEAST_BUFFER_KIB, MOST_BUFFER_KIB
+from futexlab.targets.rack.images import ImageChoice
+from futexlab.targets.rack.machine import RACK
 
 
 def _list_experiments(ctx: click.Context, _param: click.Parameter, wanted: bool) -> None:
@@ -131,7 +131,7 @@ def command(
         require_writable(reports)
         # Only these runs need Ansible, which is slow to import.
         from futexlab.cli import _rack_finish
-        from futexlab.rack import evaluate
+        from futexlab.run import rack_evaluate as evaluate
 
         if resume:
             return _rack_finish.finish(evaluate.resume(resume, reports=reports), reports)

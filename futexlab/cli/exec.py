@@ -10,9 +10,9 @@ import numpy as np
 from futexlab.cli import _options
 from futexlab.errors import FutexlabError
 from futexlab.layers import Layer
+from futexlab.model.plan import Plan, Task
 from futexlab.results.records import Check, Count, Fact, Record, Rows, Samples
 from futexlab.run.oneoff import run_plans
-from futexlab.run.plan import Plan, Task
 from futexlab.targets import open_target
 
 _ROWS_SHOWN = 20

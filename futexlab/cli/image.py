@@ -6,15 +6,15 @@ from pathlib import Path
 
 import click
 
-from futexlab.boards import Board, image_boards
 from futexlab.builder.board_image import Order, build_board_image
 from futexlab.builder.buildroot_config import FLAVOURS, SERIES, Release
 from futexlab.builder.cache import Cache
 from futexlab.builder.source import locate_source
 from futexlab.builder.ssh_keys import read_public_keys, usual_key
-from futexlab.choices import require_known
 from futexlab.errors import FutexlabError
-from futexlab.progress import say
+from futexlab.model.boards import Board, image_boards
+from futexlab.support.choices import require_known
+from futexlab.support.progress import say
 
 
 @click.command()

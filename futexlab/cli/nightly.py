@@ -12,7 +12,7 @@ from click.core import ParameterSource
 
 from futexlab.cli import compare as compare_cli
 from futexlab.cli import eval as eval_cli
-from futexlab.comparison.verdicts import Settings
+from futexlab.compare.verdicts import Settings
 from futexlab.errors import FutexlabError
 from futexlab.nightly import due, messages, references
 from futexlab.nightly.folder import BusyError, NightlyFolder
@@ -24,7 +24,7 @@ from futexlab.nightly.pruning import Policy
 from futexlab.nightly.schedule import write_schedule
 from futexlab.nightly.state import Status
 from futexlab.run.torture import parse_duration
-from futexlab.terminal import printable
+from futexlab.support.terminal import printable
 
 EXIT = {Status.GOOD: 0, Status.REGRESSION: 1, Status.FAILURE: 2, Status.INCONCLUSIVE: 4}
 BUSY = 3

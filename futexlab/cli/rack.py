@@ -7,8 +7,8 @@ from pathlib import Path
 
 import click
 
-from futexlab.rack.card import write_card
-from futexlab.rack.virtual import VirtualRack
+from futexlab.targets.rack.card import write_card
+from futexlab.targets.rack.virtual import VirtualRack
 
 _MOST_BOARDS = 32
 _folder = click.option(

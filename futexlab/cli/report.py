@@ -19,9 +19,9 @@ from futexlab.results.folder import RACK_MANIFEST, RunFolder
 )
 def command(run: Path, reports_dir: Path | None) -> None:
     """Make a run's report again from its stored samples."""
-    from futexlab.rack.folder import RackFolder
-    from futexlab.rack.report import write_rack_report
     from futexlab.report import print_verdicts, write_report
+    from futexlab.report.rack import write_rack_report
+    from futexlab.results.rack import RackFolder
 
     folder = RackFolder.open(run) if (run / RACK_MANIFEST).is_file() else RunFolder.open(run)
     results = folder.path.parent

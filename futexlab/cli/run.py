@@ -7,27 +7,27 @@ from pathlib import Path
 
 import click
 
-from futexlab.analysis.numbers import percent, readable
-from futexlab.builder.files import sha256_of
-from futexlab.choices import require_known
 from futexlab.cli import _options
 from futexlab.cli._finish import finish
 from futexlab.errors import FutexlabError
-from futexlab.findings import Cell, Table
+from futexlab.experiments.programs.binary import locate
+from futexlab.experiments.programs.experiment import PROGRAM, analyse, experiment_for, name_sites
+from futexlab.experiments.programs.launch import Launch
 from futexlab.layers import Layer
-from futexlab.programs.binary import locate
-from futexlab.programs.experiment import PROGRAM, analyse, experiment_for, name_sites
-from futexlab.programs.launch import Launch
-from futexlab.progress import duration, say
+from futexlab.model.findings import Cell, Table
+from futexlab.model.numbers import percent, readable
+from futexlab.model.plan import Plan, Task
+from futexlab.model.variants import all_variants
 from futexlab.results.normalise import open_run
 from futexlab.results.view import ExperimentResults
 from futexlab.run.measure import Measured, measure, require_writable
-from futexlab.run.plan import Plan, Task
-from futexlab.run.request import Request
+from futexlab.run.selection import Request
+from futexlab.support.choices import require_known
+from futexlab.support.files import sha256_of
+from futexlab.support.progress import duration, say
+from futexlab.support.terminal import aligned
 from futexlab.targets import open_target
 from futexlab.targets.base import Target
-from futexlab.terminal import aligned
-from futexlab.variants import all_variants
 
 _ROWS_SHOWN = 24
 _PRIORITY = click.IntRange(1, 97)

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import click
 
-from futexlab.analysis.numbers import readable
-from futexlab.analysis.summary import ALL_THREADS, STATISTICS, SummaryRow, summarise, summary_csv
 from futexlab.cli._hints import decimal_option, unit_option
+from futexlab.model.numbers import readable
+from futexlab.model.summary import ALL_THREADS, STATISTICS, SummaryRow, summarise, summary_csv
 from futexlab.readers import Hints
-from futexlab.sources import Source, open_source
-from futexlab.terminal import aligned, printable
+from futexlab.readers.sources import Source, open_source
+from futexlab.support.terminal import aligned, printable
 
 _LABELS = ("experiment", "variant", "case", "metric", "thread", "unit")
 _FIGURES = ("runs", "n", "overflows", *STATISTICS)

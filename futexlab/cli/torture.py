@@ -8,9 +8,9 @@ from pathlib import Path
 
 import click
 
-from futexlab.choices import require_known
 from futexlab.cli import _options
 from futexlab.errors import FutexlabError
+from futexlab.model.variants import all_variants
 from futexlab.results.records import Fact
 from futexlab.run.oneoff import BootResult, run_plans
 from futexlab.run.torture import (
@@ -21,9 +21,9 @@ from futexlab.run.torture import (
     failures_of,
     parse_duration,
 )
+from futexlab.support.choices import require_known
+from futexlab.support.terminal import aligned
 from futexlab.targets import open_target
-from futexlab.terminal import aligned
-from futexlab.variants import all_variants
 
 _COUNT = click.IntRange(0, 2**63 - 1)
 _COLUMNS = ("sections", "entries", "knocks", "waits")

@@ -10,17 +10,17 @@ from pathlib import Path
 
 import click
 
-from futexlab.analysis.numbers import readable
 from futexlab.builder import packages
-from futexlab.choices import require_known
 from futexlab.cli import _options
 from futexlab.errors import FutexlabError
+from futexlab.model.numbers import readable
+from futexlab.report.trace_text import Narrator, describe_losses
 from futexlab.results.folder import RunFolder
-from futexlab.terminal import aligned, printable
-from futexlab.tracing import reader
-from futexlab.tracing.stored import Sample, TracedJob, traced_jobs
-from futexlab.tracing.text import Narrator, describe_losses
-from futexlab.tracing.timeline import timeline_of
+from futexlab.results.traces import reader
+from futexlab.results.traces.stored import Sample, TracedJob, traced_jobs
+from futexlab.results.traces.timeline import timeline_of
+from futexlab.support.choices import require_known
+from futexlab.support.terminal import aligned, printable
 
 _KEPT_ON_THE_BOARD = 5
 Jobs = Mapping[Path, TracedJob]

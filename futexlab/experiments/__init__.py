@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 import pkgutil
 
-from futexlab.experiments.base import Experiment
+from futexlab.model.experiment import Experiment
 
 
 def all_experiments() -> dict[str, Experiment]:

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from futexlab.analysis.numbers import readable
-from futexlab.experiments.base import Experiment, Job, PlanContext
-from futexlab.findings import Cell, Claim, Findings, Number, Table, Verdict
+from futexlab.experiments.programs import tables
+from futexlab.experiments.programs.launch import Launch
 from futexlab.layers import Layer
-from futexlab.programs import tables
-from futexlab.programs.launch import Launch
+from futexlab.model.experiment import Experiment, Job, PlanContext
+from futexlab.model.findings import Cell, Claim, Findings, Number, Table, Verdict
+from futexlab.model.numbers import readable
 
 if TYPE_CHECKING:
     from futexlab.results.view import ExperimentResults

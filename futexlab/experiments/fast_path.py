@@ -5,11 +5,11 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING
 
-from futexlab.analysis import plots
-from futexlab.experiments.base import Experiment, Job, PlanContext
-from futexlab.findings import Cell, Figure, Findings, Number, Table
+from futexlab.experiments import plots
 from futexlab.layers import Layer
-from futexlab.variants import all_variants, mutex_variants
+from futexlab.model.experiment import Experiment, Job, PlanContext
+from futexlab.model.findings import Cell, Figure, Findings, Number, Table
+from futexlab.model.variants import all_variants, mutex_variants
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas

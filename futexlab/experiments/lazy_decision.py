@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from futexlab.experiments.base import Experiment, Job, PlanContext
-from futexlab.findings import Cell, Findings, Number, Table
-from futexlab.variants import all_variants
+from futexlab.model.experiment import Experiment, Job, PlanContext
+from futexlab.model.findings import Cell, Findings, Number, Table
+from futexlab.model.variants import all_variants
 
 if TYPE_CHECKING:
     from futexlab.results.view import ExperimentResults

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from futexlab.analysis import plots
-from futexlab.analysis.distribution import Distribution
-from futexlab.experiments.base import Experiment, Job, Option, PlanContext
-from futexlab.findings import Cell, Figure, Findings, Number, Table
+from futexlab.experiments import plots
 from futexlab.layers import Layer
+from futexlab.model.distribution import Distribution
+from futexlab.model.experiment import Experiment, Job, Option, PlanContext
+from futexlab.model.findings import Cell, Figure, Findings, Number, Table
 from futexlab.results.view import ExperimentResults
 
 if TYPE_CHECKING:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from futexlab.experiments.base import Experiment, Job, PlanContext
-from futexlab.findings import Cell, Findings, Number, Table
+from futexlab.model.experiment import Experiment, Job, PlanContext
+from futexlab.model.findings import Cell, Findings, Number, Table
 
 if TYPE_CHECKING:
     from futexlab.results.view import ExperimentResults

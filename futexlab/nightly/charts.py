@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from futexlab.analysis.numbers import readable
-from futexlab.analysis.plots import PALETTE
-from futexlab.findings import Figure
+from futexlab.experiments.plots import PALETTE
+from futexlab.model.findings import Figure
+from futexlab.model.numbers import readable
 from futexlab.nightly.state import Night
 from futexlab.nightly.trends import Measure, Point, Trends
 

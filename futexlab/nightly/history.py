@@ -6,10 +6,10 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from futexlab.analysis.numbers import digits_for, percent
-from futexlab.analysis.series import SeriesKey
-from futexlab.analysis.summary import natural_order
-from futexlab.findings import Cell, Number, Table
+from futexlab.model.findings import Cell, Number, Table
+from futexlab.model.numbers import digits_for, percent
+from futexlab.model.series import SeriesKey
+from futexlab.model.summary import natural_order
 from futexlab.nightly import charts, messages, trends
 from futexlab.nightly.charts import BoardTrends
 from futexlab.nightly.folder import NightlyFolder, file_name

@@ -6,18 +6,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from futexlab.analysis.numbers import exact
-from futexlab.analysis.series import SeriesKey
-from futexlab.comparison import page
-from futexlab.comparison.result import Comparison, Status
-from futexlab.comparison.sides import Side, differences, match, open_side
-from futexlab.comparison.statistics import Outcome
-from futexlab.comparison.verdicts import Judged, Pair, Settings, family_size, judge_all, judge_pair
+from futexlab.compare.result import Comparison, Status
+from futexlab.compare.sides import Side, differences, match, open_side
+from futexlab.compare.statistics import Outcome
+from futexlab.compare.verdicts import Judged, Pair, Settings, family_size, judge_all, judge_pair
 from futexlab.errors import FutexlabError
+from futexlab.model.numbers import exact
+from futexlab.model.series import SeriesKey
 from futexlab.nightly import held
 from futexlab.nightly.folder import NightlyFolder, file_name
 from futexlab.nightly.state import Board, Night, Reference, Verdicts, Worse
 from futexlab.readers import Hints
+from futexlab.report import comparison as page
 from futexlab.report.page import slug
 from futexlab.results.manifest import Manifest
 

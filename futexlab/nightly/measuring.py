@@ -12,10 +12,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from futexlab import processes
 from futexlab.errors import FutexlabError
-from futexlab.progress import duration
-from futexlab.text import decode
+from futexlab.support import processes
+from futexlab.support.progress import duration
+from futexlab.support.text import decode
 
 EVAL = (sys.executable, "-m", "futexlab", "eval")
 _SECONDS_TO_WIND_DOWN = 120

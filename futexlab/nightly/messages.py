@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from futexlab.analysis.numbers import percent, readable
+from futexlab.model.numbers import percent, readable
 from futexlab.nightly.folder import NightlyFolder
 from futexlab.nightly.state import Night, Result, State, Status, Verdicts, Worse
-from futexlab.terminal import aligned, printable
+from futexlab.support.terminal import aligned, printable
 
 _MOST_LISTED = 5
 

@@ -10,9 +10,8 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from futexlab import assets
-from futexlab.comparison.sides import open_side
-from futexlab.comparison.verdicts import Settings
+from futexlab.compare.sides import open_side
+from futexlab.compare.verdicts import Settings
 from futexlab.errors import FutexlabError, describe_os_error
 from futexlab.nightly import judging, messages, trends
 from futexlab.nightly.folder import NightlyFolder
@@ -23,9 +22,10 @@ from futexlab.nightly.pruning import Policy, prune
 from futexlab.nightly.references import advance
 from futexlab.nightly.runs import collect
 from futexlab.nightly.state import Night, State, Status
-from futexlab.progress import say
 from futexlab.readers import Hints
 from futexlab.results.normalise import open_run
+from futexlab.support import assets
+from futexlab.support.progress import say
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 import subprocess
 
-from futexlab import processes
 from futexlab.errors import FutexlabError
 from futexlab.nightly.folder import NightlyFolder
 from futexlab.nightly.measuring import ending, last_words
 from futexlab.nightly.messages import Message
-from futexlab.text import decode
+from futexlab.support import processes
+from futexlab.support.text import decode
 
 LIMIT_SECONDS = 300.0
 

@@ -8,11 +8,11 @@ from typing import Any
 
 from futexlab.errors import FutexlabError
 from futexlab.experiments import all_experiments
-from futexlab.run.request import Request, select
+from futexlab.model.variants import all_variants
+from futexlab.run.selection import Request, select
 from futexlab.targets import open_target
 from futexlab.targets.prebuilt import open_image
-from futexlab.targets.rack import RACK
-from futexlab.variants import all_variants
+from futexlab.targets.rack.machine import RACK
 
 
 def check_request(options: Mapping[str, Any]) -> None:
@@ -36,8 +36,8 @@ def check_request(options: Mapping[str, Any]) -> None:
 
 def _check_inventory(inventory: Path, limit: str | None) -> None:
     # Ansible is slow to import, and most scheduled starts have nothing to do.
-    from futexlab.rack.access import check_access
-    from futexlab.rack.inventory import read_inventory, refuse
+    from futexlab.targets.rack.access import check_access
+    from futexlab.targets.rack.inventory import read_inventory, refuse
 
     problems = {}
     for board in read_inventory(inventory, limit):

@@ -6,9 +6,8 @@ import shutil
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from futexlab.choices import require_known
-from futexlab.comparison.sides import open_side
-from futexlab.comparison.statistics import LEAST_REPETITIONS
+from futexlab.compare.sides import open_side
+from futexlab.compare.statistics import LEAST_REPETITIONS
 from futexlab.errors import FutexlabError
 from futexlab.nightly import held, trends
 from futexlab.nightly.folder import NightlyFolder, file_name
@@ -16,6 +15,7 @@ from futexlab.nightly.judging import BASELINE, open_reference
 from futexlab.nightly.runs import boards_of
 from futexlab.nightly.state import Acceptance, Board, Night, Reference, State, Status
 from futexlab.readers import Hints
+from futexlab.support.choices import require_known
 
 LATEST = "latest"
 _ACCEPTABLE = (Status.REGRESSION, Status.FAILURE)

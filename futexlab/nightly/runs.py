@@ -5,13 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
-from futexlab.builder.files import key_of
 from futexlab.errors import FutexlabError
 from futexlab.nightly.folder import NightlyFolder
 from futexlab.nightly.state import Night, Result
-from futexlab.rack.folder import RackFolder
 from futexlab.report.tables import Origin
 from futexlab.results.folder import BOARDS, RACK_MANIFEST, RunFolder
+from futexlab.results.rack import RackFolder
+from futexlab.support.files import key_of
 
 
 @dataclass(frozen=True)

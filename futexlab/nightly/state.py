@@ -10,9 +10,9 @@ from typing import Annotated
 
 from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, ValidationError
 
-from futexlab.analysis.series import SeriesKey
 from futexlab.errors import FutexlabError
-from futexlab.text import decode
+from futexlab.model.series import SeriesKey
+from futexlab.support.text import decode
 
 FORMAT = 1
 

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from futexlab.analysis.series import Series, SeriesKey
-from futexlab.comparison.verdicts import Pair
+from futexlab.compare.verdicts import Pair
+from futexlab.model.series import Series, SeriesKey
 
 FILE = "trends.parquet"
 _TEXT = ("night", "board", *SeriesKey._fields, "statistic", "unit")

@@ -14,12 +14,12 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from futexlab.analysis.series import Series, SeriesKey
-from futexlab.analysis.summary import natural_order
 from futexlab.errors import FutexlabError
+from futexlab.model.reading import CUT_SHORT, Form, Hints, NotResultsError, ReadError, Reading
+from futexlab.model.series import Series, SeriesKey
+from futexlab.model.summary import natural_order
 from futexlab.readers import cyclictest, perf_bench, rt_app, rt_tests_json, tables, tools
 from futexlab.readers.assemble import assemble
-from futexlab.readers.base import CUT_SHORT, Form, Hints, NotResultsError, ReadError, Reading
 from futexlab.readers.document import Document
 from futexlab.readers.twins import best, count_once
 

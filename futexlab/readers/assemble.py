@@ -6,9 +6,9 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
-from futexlab.analysis import units
-from futexlab.analysis.series import Observed, Series, SeriesKey
-from futexlab.readers.base import ReadError, Reading
+from futexlab.model import units
+from futexlab.model.reading import ReadError, Reading
+from futexlab.model.series import Observed, Series, SeriesKey
 
 
 def assemble(readings: Iterable[Reading]) -> list[Series]:

@@ -12,8 +12,8 @@ from itertools import islice
 
 import numpy as np
 
-from futexlab.analysis.distribution import Floats
-from futexlab.readers.base import ReadError, quoted
+from futexlab.model.distribution import Floats
+from futexlab.model.reading import ReadError, quoted
 from futexlab.readers.lines import raw_lines, unfinished_line
 
 _HEADER_WITHIN = 5000

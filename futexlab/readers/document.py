@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 
+from futexlab.model.reading import Hints, NotResultsError, ReadError, Reading
 from futexlab.readers import cyclictest
-from futexlab.readers.base import Hints, NotResultsError, ReadError, Reading
 from futexlab.readers.lines import BLOCK
 from futexlab.readers.text import check_size, read_blocks
 

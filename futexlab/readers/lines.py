@@ -10,7 +10,7 @@ import io
 import re
 from collections.abc import Iterator
 
-from futexlab.readers.base import ReadError, quoted
+from futexlab.model.reading import ReadError, quoted
 
 BLOCK = 1 << 20
 # A line with which somebody says that they left others out.

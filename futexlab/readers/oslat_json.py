@@ -10,10 +10,10 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
-from futexlab.analysis.distribution import Distribution
-from futexlab.analysis.series import Observed
+from futexlab.model.distribution import Distribution
+from futexlab.model.reading import ReadError
+from futexlab.model.series import Observed
 from futexlab.readers import rt_tests
-from futexlab.readers.base import ReadError
 
 WIDE_NOTE = "the mean and the quantiles are of samples rounded down to bins of {:g} us"
 BIAS = re.compile(r"\s(-[qsz]*B|--bias)")

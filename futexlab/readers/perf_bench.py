@@ -8,9 +8,9 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from futexlab.analysis.distribution import Distribution
-from futexlab.analysis.series import Observed, SeriesKey
-from futexlab.readers.base import Hints, ReadError, Reading
+from futexlab.model.distribution import Distribution
+from futexlab.model.reading import Hints, ReadError, Reading
+from futexlab.model.series import Observed, SeriesKey
 from futexlab.readers.commands import Command
 from futexlab.readers.lines import ELISION, log_lines, unreadable
 

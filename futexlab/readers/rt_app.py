@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from futexlab.analysis.distribution import Distribution
-from futexlab.analysis.series import Observed, SeriesKey
-from futexlab.readers.base import Hints, ReadError, Reading
+from futexlab.model.distribution import Distribution
+from futexlab.model.reading import Hints, ReadError, Reading
+from futexlab.model.series import Observed, SeriesKey
 from futexlab.readers.lines import ELISION, log_lines, unfinished_line
 
 _SIGNS = re.compile(r'#\s?idx[\s,;"]+perf', re.IGNORECASE)

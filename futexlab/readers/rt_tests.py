@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
-from futexlab.analysis.distribution import Distribution
-from futexlab.analysis.series import Observed, SeriesKey
-from futexlab.readers.base import ReadError
+from futexlab.model.distribution import Distribution
+from futexlab.model.reading import ReadError
+from futexlab.model.series import Observed, SeriesKey
 
 MOST_SAMPLES = 10**15
 

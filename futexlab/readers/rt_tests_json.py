@@ -10,10 +10,10 @@ from email.utils import parsedate_to_datetime
 from pathlib import PurePosixPath
 from typing import Any
 
-from futexlab.analysis.distribution import Distribution
-from futexlab.analysis.series import Observed, SeriesKey
+from futexlab.model.distribution import Distribution
+from futexlab.model.reading import CUT_SHORT, Form, ReadError, Reading
+from futexlab.model.series import Observed, SeriesKey
 from futexlab.readers import oslat_json, rt_tests
-from futexlab.readers.base import CUT_SHORT, Form, ReadError, Reading
 from futexlab.readers.lines import raw_lines, unprefixed
 
 Json = dict[str, Any]

@@ -9,11 +9,11 @@ from contextlib import contextmanager
 from dataclasses import replace
 from operator import itemgetter
 
-from futexlab.analysis.distribution import Distribution
-from futexlab.analysis.series import Observed, SeriesKey
-from futexlab.analysis.summary import COLUMNS
-from futexlab.analysis.units import canonical
-from futexlab.readers.base import Hints, ReadError, Reading, quoted
+from futexlab.model.distribution import Distribution
+from futexlab.model.reading import Hints, ReadError, Reading, quoted
+from futexlab.model.series import Observed, SeriesKey
+from futexlab.model.summary import COLUMNS
+from futexlab.model.units import canonical
 from futexlab.readers.delimited import (
     NumberError,
     Sheet,

@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from futexlab.errors import FutexlabError
-from futexlab.readers.base import NotResultsError, ReadError
+from futexlab.model.reading import NotResultsError, ReadError
 from futexlab.readers.lines import BLOCK
-from futexlab.text import decode_blocks
+from futexlab.support.text import decode_blocks
 
 MOST_BYTES = 256 << 20
 """Of text that is held in memory."""

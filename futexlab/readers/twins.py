@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from futexlab.analysis import units
-from futexlab.analysis.series import Observed, SeriesKey
-from futexlab.analysis.summary import natural_order
-from futexlab.readers.base import Form, Reading, most_unprinted
+from futexlab.model import units
+from futexlab.model.reading import Form, Reading, most_unprinted
+from futexlab.model.series import Observed, SeriesKey
+from futexlab.model.summary import natural_order
 
 Account = list[Reading]
 """What one output says about one metric in one run, thread by thread."""

@@ -6,10 +6,10 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from futexlab.analysis.distribution import Distribution
-from futexlab.analysis.numbers import digits_for
-from futexlab.analysis.summary import LOOP_NOTE, QUANTILES
-from futexlab.findings import Cell, Number, Table
+from futexlab.model.distribution import Distribution
+from futexlab.model.findings import Cell, Number, Table
+from futexlab.model.numbers import digits_for
+from futexlab.model.summary import LOOP_NOTE, QUANTILES
 from futexlab.results.manifest import Manifest, Unsupported
 from futexlab.results.view import ExperimentResults
 

@@ -17,8 +17,8 @@ from matplotlib.figure import Figure as Canvas
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import LogFormatter
 
-from futexlab.analysis.plots import PALETTE, plain_ticks
-from futexlab.findings import Figure
+from futexlab.experiments.plots import PALETTE, plain_ticks
+from futexlab.model.findings import Figure
 from futexlab.report.tables import Origin
 
 STYLE: dict[Any, Any] = {

@@ -14,9 +14,9 @@ from pathlib import Path
 import jinja2
 from markupsafe import Markup
 
-from futexlab.analysis.numbers import percent, readable
 from futexlab.errors import FutexlabError
-from futexlab.findings import Figure, Table
+from futexlab.model.findings import Figure, Table
+from futexlab.model.numbers import percent, readable
 from futexlab.report.figures import Drawing, render
 from futexlab.report.parallel import in_parallel
 from futexlab.report.tables import Origin, numeric_columns, write_table

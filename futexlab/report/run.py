@@ -9,8 +9,8 @@ from pathlib import Path
 
 from futexlab.errors import FutexlabError
 from futexlab.experiments import all_experiments
-from futexlab.experiments.base import Paper
-from futexlab.programs.experiment import PROGRAM
+from futexlab.experiments.programs.experiment import PROGRAM
+from futexlab.model.experiment import Paper
 from futexlab.report import accounting
 from futexlab.report.page import ReportFolder, report_folder
 from futexlab.report.sections import Section, build_section

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
-from futexlab.experiments.base import Experiment, Paper
-from futexlab.findings import Claim, Findings, Table, Verdict
+from futexlab.model.experiment import Experiment, Paper
+from futexlab.model.findings import Claim, Findings, Table, Verdict
 from futexlab.report import accounting
 from futexlab.report.page import PendingFigure, ReportFolder, ShownFigure, ShownTable
 from futexlab.report.tables import Origin

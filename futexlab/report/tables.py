@@ -6,10 +6,10 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from futexlab.analysis.numbers import exact, percent, readable
-from futexlab.findings import Cell, Number, Table
+from futexlab.model.findings import Cell, Number, Table
+from futexlab.model.numbers import exact, percent, readable
 from futexlab.results.manifest import Manifest
-from futexlab.spreadsheet import csv_text
+from futexlab.support.spreadsheet import csv_text
 
 _LATEX = {character: f"\\{character}" for character in "#$%&_{}"} | {
     "\\": r"\textbackslash{}",

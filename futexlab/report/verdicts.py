@@ -12,11 +12,11 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from futexlab.findings import Verdict
+from futexlab.model.findings import Verdict
 from futexlab.report.sections import Section
 from futexlab.report.tables import Origin
 from futexlab.results.normalise import Run
-from futexlab.terminal import printable
+from futexlab.support.terminal import printable
 
 FORMAT = 1
 _FILE = "claims.json"

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 from pydantic import BaseModel
 
-from futexlab.analysis.series import SeriesKey
-from futexlab.analysis.summary import summarise, summary_csv
+from futexlab.model.series import SeriesKey
+from futexlab.model.summary import summarise, summary_csv
 from futexlab.results import records
 from futexlab.results.bundle import Bundle
 from futexlab.results.integrity import Checked, checksum_of

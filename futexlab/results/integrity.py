@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from futexlab.analysis.series import Series
 from futexlab.errors import FutexlabError
+from futexlab.model.series import Series
 from futexlab.results.bundle import Bundle
 from futexlab.results.folder import RunFolder
 from futexlab.results.manifest import BootInfo, Manifest

@@ -9,7 +9,7 @@ from typing import ClassVar, Self
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from futexlab.errors import FutexlabError
-from futexlab.text import decode
+from futexlab.support.text import decode
 
 
 class RunRecord(BaseModel):

@@ -19,9 +19,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from futexlab.analysis.distribution import Distribution
-from futexlab.analysis.series import Observed, Series, SeriesKey
 from futexlab.errors import FutexlabError
+from futexlab.model.distribution import Distribution
+from futexlab.model.series import Observed, Series, SeriesKey
 
 Samples = NDArray[np.uint32]
 

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
-from futexlab.analysis.distribution import Distribution, Floats
-from futexlab.analysis.series import SeriesKey
-from futexlab.analysis.summary import natural_order
 from futexlab.experiments import all_experiments
+from futexlab.model.distribution import Distribution, Floats
+from futexlab.model.series import SeriesKey
+from futexlab.model.summary import natural_order
 from futexlab.results.manifest import ExperimentInfo, Unsupported
 from futexlab.results.normalise import Run
 from futexlab.results.store import Count, Segment

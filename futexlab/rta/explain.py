@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from futexlab.analysis.numbers import UNKNOWN, exact
+from futexlab.model.numbers import UNKNOWN, exact
 from futexlab.rta.analysis import Response
 from futexlab.rta.model import MS, TaskSet, ms_text
-from futexlab.terminal import aligned
+from futexlab.support.terminal import aligned
 
 _NUMBERS = ("priority", "deadline", "own", "blocking", "interference", "overhead", "bound")
 

@@ -11,8 +11,8 @@ from typing import NoReturn
 
 from futexlab.errors import FutexlabError
 from futexlab.rta.model import MS, Call, Client, Overheads, Server, TaskSet, ms_text
-from futexlab.terminal import printable
-from futexlab.text import decode
+from futexlab.support.terminal import printable
+from futexlab.support.text import decode
 
 FORMAT = 1
 MAX_PRIORITY = 97

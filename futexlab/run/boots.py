@@ -6,10 +6,10 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 
-from futexlab.progress import Step, step
 from futexlab.run.interrupts import interrupts_deferred
-from futexlab.run.session import Boot, Outcome, Session
+from futexlab.support.progress import Step, step
 from futexlab.targets.base import Target
+from futexlab.targets.session import Boot, Outcome, Session
 
 _POLL_SECONDS = 0.1
 # Waking up on a machine that is being measured disturbs it.

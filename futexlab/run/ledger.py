@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from futexlab.builder.files import sha256_of
 from futexlab.results.folder import RunFolder
 from futexlab.results.manifest import BootInfo, CheckInfo, Conditions, Manifest, Unsupported
 from futexlab.results.records import Check, Fact, FinishedJob
 from futexlab.run.planning import Repetition, remainder
-from futexlab.run.session import Boot, Outcome
+from futexlab.support.files import sha256_of
+from futexlab.targets.session import Boot, Outcome
 
 _WORSE = {"passed": 0, "skipped": 1, "failed": 2}
 _UNFINISHED = "the run has not finished: it is still going, or it was killed"

@@ -12,20 +12,20 @@ from pathlib import Path
 from futexlab import __version__
 from futexlab.errors import FutexlabError, describe_os_error
 from futexlab.experiments import all_experiments
-from futexlab.experiments.base import Experiment
-from futexlab.progress import duration, say
+from futexlab.model.experiment import Experiment
+from futexlab.model.plan import Plan
+from futexlab.model.variants import all_variants
 from futexlab.results.folder import RunFolder
 from futexlab.results.manifest import ExperimentInfo, Manifest
+from futexlab.run import tracing as recording
 from futexlab.run.boots import run_boots
 from futexlab.run.interrupts import interrupts_deferred
 from futexlab.run.ledger import Ledger
-from futexlab.run.plan import Plan
 from futexlab.run.planning import Repetition, plan_repetition, split_by_outside_io
-from futexlab.run.request import Request, Selection, select
-from futexlab.run.session import Boot, Outcome
+from futexlab.run.selection import Request, Selection, select
+from futexlab.support.progress import duration, say
 from futexlab.targets.base import Machine, Provenance, Target
-from futexlab.tracing import recording
-from futexlab.variants import all_variants
+from futexlab.targets.session import Boot, Outcome
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from futexlab.model.plan import CHECK_PROGRAM, Plan, Task
 from futexlab.results.bundle import Bundle
 from futexlab.results.records import FinishedJob
 from futexlab.run.boots import run_boots
-from futexlab.run.plan import CHECK_PROGRAM, Plan, Task
-from futexlab.run.session import Boot, Outcome
+from futexlab.support.text import decode
 from futexlab.targets.base import Target
-from futexlab.text import decode
+from futexlab.targets.session import Boot, Outcome
 
 CONTROLS = "controls"
 _EXTENDED_CHECK_SECONDS = 20

@@ -6,13 +6,13 @@ import random
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from futexlab.experiments.base import Job, PlanContext
+from futexlab.model.experiment import Job, PlanContext
+from futexlab.model.plan import CHECK_PROGRAM, Plan, Task
+from futexlab.model.variants import Variant
 from futexlab.results.manifest import Unsupported
-from futexlab.run.plan import CHECK_PROGRAM, Plan, Task
-from futexlab.run.request import Request, Selection
+from futexlab.run.selection import Request, Selection
+from futexlab.run.tracing import traced
 from futexlab.targets.base import Machine
-from futexlab.tracing.recording import traced
-from futexlab.variants import Variant
 
 _CHECK_SECONDS = 3
 _CHECK_LIMIT_SECONDS = 300

@@ -9,9 +9,9 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 
 from futexlab.errors import FutexlabError
+from futexlab.model.plan import Plan, Task
 from futexlab.results.records import Count
 from futexlab.run.oneoff import BootResult
-from futexlab.run.plan import Plan, Task
 
 KERNELS = (
     ("qemu-arm64", ("debug", "preempt-rt")),

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
-from futexlab.boards import all_boards
 from futexlab.builder.source import locate_source
-from futexlab.choices import require_known
 from futexlab.errors import FutexlabError
+from futexlab.model.boards import all_boards
+from futexlab.support.choices import require_known
 from futexlab.targets.base import Target
 from futexlab.targets.host import HostTarget
 from futexlab.targets.qemu import QemuTarget
-from futexlab.targets.rack import RACK
+from futexlab.targets.rack.machine import RACK
 
 FLAVOURS = ("debug", "preempt-rt", "unpatched")
 """Fragments in kernel-configs/ that a user may add to a board's own."""

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from futexlab.errors import FutexlabError
 from futexlab.layers import Layer
-from futexlab.processes import Command
+from futexlab.model.plan import Plan, Task
 from futexlab.results.manifest import BoardInfo, KernelInfo
-from futexlab.run.plan import Plan, Task
+from futexlab.support.processes import Command
 
 STREAM = ".records"
 """The file in a boot's scratch folder that the runner's output ends up in."""

@@ -11,13 +11,13 @@ from pathlib import Path
 
 from futexlab.builder import packages
 from futexlab.builder.cache import Cache
-from futexlab.builder.files import sha256_of, write_if_changed
 from futexlab.builder.workloads import build_workloads
 from futexlab.errors import FutexlabError
 from futexlab.layers import Layer
-from futexlab.processes import Command, version_of
+from futexlab.model.plan import Plan
 from futexlab.results.manifest import BoardInfo, KernelInfo
-from futexlab.run.plan import Plan
+from futexlab.support.files import sha256_of, write_if_changed
+from futexlab.support.processes import Command, version_of
 from futexlab.targets.base import STREAM, Provenance, Target
 
 _CAP_IPC_LOCK = 14

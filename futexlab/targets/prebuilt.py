@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from futexlab.boards import all_boards
 from futexlab.builder import packages
 from futexlab.builder.image import INITRAMFS, KERNEL, Image, ImageManifest
 from futexlab.errors import FutexlabError
-from futexlab.processes import version_of
+from futexlab.model.boards import all_boards
+from futexlab.support.processes import version_of
 from futexlab.targets.base import Provenance
 from futexlab.targets.qemu import QemuTarget
 

@@ -7,16 +7,16 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from futexlab.boards import Board
 from futexlab.builder import cpio, lttng, packages
 from futexlab.builder.cache import Cache
 from futexlab.builder.image import INITRAMFS, KERNEL, Image, build_image, needed_packages
 from futexlab.builder.kernel import KernelBuild
 from futexlab.builder.rootfs import ARCHIVE, build_layer
 from futexlab.layers import Layer
-from futexlab.processes import Command, version_of
+from futexlab.model.boards import Board
+from futexlab.model.plan import Plan, Task
 from futexlab.results.manifest import BoardInfo
-from futexlab.run.plan import Plan, Task
+from futexlab.support.processes import Command, version_of
 from futexlab.targets.base import STREAM, Patience, Provenance, Target
 
 _MOST_EMULATORS = 8

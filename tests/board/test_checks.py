@@ -4,9 +4,9 @@ import functools
 
 import pytest
 
+from futexlab.model.variants import all_variants
 from futexlab.results.records import Check
 from futexlab.run.oneoff import CONTROLS, check_plans, run_plans
-from futexlab.variants import all_variants
 
 
 @pytest.fixture(scope="module")

@@ -2,12 +2,12 @@
 
 import pytest
 
-from futexlab.boards import ARCHITECTURES
 from futexlab.builder.cache import Cache
 from futexlab.builder.workloads import build_workloads
+from futexlab.model.boards import ARCHITECTURES
+from futexlab.model.plan import Plan, Task
 from futexlab.results.records import Check
 from futexlab.run.oneoff import run_plans
-from futexlab.run.plan import Plan, Task
 
 ONE_OF_EACH = ("pcp-du-pf", "mpcp-du", "syscall", "monitor", "detfutex", "fulock-pi", "picv")
 

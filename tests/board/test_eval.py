@@ -5,13 +5,13 @@ import warnings
 
 import pytest
 
-from futexlab.boards import all_boards
 from futexlab.builder.cache import Cache
 from futexlab.builder.kernel import KernelBuild
 from futexlab.errors import FutexlabError
 from futexlab.experiments import all_experiments
+from futexlab.model.boards import all_boards
+from futexlab.model.variants import all_variants
 from futexlab.report import write_report
-from futexlab.variants import all_variants
 
 
 def rows(run, experiment):

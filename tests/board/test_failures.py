@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from futexlab.model.plan import Plan, Task
 from futexlab.results.bundle import Bundle
 from futexlab.run.oneoff import run_plans
-from futexlab.run.plan import Plan, Task
 from futexlab.targets.base import Patience
 from tests.pipeline.command import finish, only_run, run_eval, sample_counts, start_eval
 from tests.pipeline.demo.demo_experiments import RECORDS, emit, samples

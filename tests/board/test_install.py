@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from futexlab import assets
 from futexlab.results.folder import RunFolder
+from futexlab.support import assets
 
 pytestmark = pytest.mark.install
 

@@ -9,11 +9,11 @@ from click.testing import CliRunner
 
 from futexlab.cli.main import main
 from futexlab.results.normalise import open_run
+from futexlab.results.traces.reader import read_trace
+from futexlab.results.traces.stored import traced_jobs
+from futexlab.results.traces.timeline import timeline_of
 from futexlab.results.view import ExperimentResults
-from futexlab.tracing.reader import read_trace
-from futexlab.tracing.recording import DEFAULT_BUFFER_KIB, LEAST_BUFFER_KIB
-from futexlab.tracing.stored import traced_jobs
-from futexlab.tracing.timeline import timeline_of
+from futexlab.run.tracing import DEFAULT_BUFFER_KIB, LEAST_BUFFER_KIB
 
 VARIANTS = ("fulock", "fulock-pi", "prio-inherit", "pcp")
 

@@ -1,7 +1,7 @@
 """The claims of ``applications``."""
 
 from futexlab.experiments.applications import CHECKED, MUST_BE_CORRECT, analyse
-from futexlab.findings import Verdict
+from futexlab.model.findings import Verdict
 from futexlab.results.normalise import open_run
 from futexlab.results.view import ExperimentResults
 from tests.synthetic import SyntheticRun, assert_renders

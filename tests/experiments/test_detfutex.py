@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-from futexlab.experiments.base import PlanContext
 from futexlab.experiments.detfutex import (
     EXPERIMENTS,
     isolation,
@@ -11,7 +10,8 @@ from futexlab.experiments.detfutex import (
 )
 from futexlab.experiments.detfutex.common import SIZES
 from futexlab.experiments.detfutex.requeue_claims import BUCKETS, SHARING
-from futexlab.findings import Verdict
+from futexlab.model.experiment import PlanContext
+from futexlab.model.findings import Verdict
 from tests.synthetic import SyntheticRun, assert_renders
 
 YES, NO, UNDECIDED = Verdict.REPRODUCED, Verdict.NOT_REPRODUCED, Verdict.NOT_DECIDABLE

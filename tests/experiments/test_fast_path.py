@@ -4,19 +4,19 @@ import subprocess
 
 import pytest
 
-from futexlab import assets
-from futexlab.boards import all_boards
 from futexlab.experiments import all_experiments
 from futexlab.experiments.fast_path import BARE, LIBRARIES, VARIANTS, analyse, median
+from futexlab.model.boards import all_boards
+from futexlab.model.plan import Plan, Task
+from futexlab.model.variants import all_variants
 from futexlab.results.normalise import open_run
 from futexlab.results.view import ExperimentResults
 from futexlab.run.oneoff import run_plans
-from futexlab.run.plan import Plan, Task
 from futexlab.run.planning import plan_repetition
-from futexlab.run.request import Request, select
+from futexlab.run.selection import Request, select
+from futexlab.support import assets
 from futexlab.targets import open_target
 from futexlab.targets.qemu import QemuTarget
-from futexlab.variants import all_variants
 from tests.synthetic import SyntheticRun, assert_renders
 
 A76 = all_boards()["qemu-cortex-a76"]

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from futexlab.experiments.base import PlanContext
 from futexlab.experiments.fusyn import EXPERIMENTS, inversion, ownership_change, unlock_modes
-from futexlab.findings import Verdict
-from futexlab.variants import mutex_variants
+from futexlab.model.experiment import PlanContext
+from futexlab.model.findings import Verdict
+from futexlab.model.variants import mutex_variants
 from tests.synthetic import SyntheticRun, assert_renders
 
 YES, NO, UNKNOWN = Verdict.REPRODUCED, Verdict.NOT_REPRODUCED, Verdict.NOT_DECIDABLE

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import pytest
 
-from futexlab.experiments.base import PlanContext
 from futexlab.experiments.picv import (
     EXPERIMENTS,
     client_server,
@@ -15,7 +14,8 @@ from futexlab.experiments.picv import (
     timeline,
 )
 from futexlab.experiments.picv.recorded import recorded_sets
-from futexlab.findings import Verdict
+from futexlab.model.experiment import PlanContext
+from futexlab.model.findings import Verdict
 from futexlab.results.normalise import open_run
 from futexlab.results.view import ExperimentResults
 from futexlab.rta.analysis import analyse

@@ -6,7 +6,7 @@ from futexlab.experiments.rt_tests import LOADS, SAMPLING, SUMMARISING, TOOLS, a
 from futexlab.results.normalise import open_run
 from futexlab.results.view import ExperimentResults
 from futexlab.run.planning import plan_repetition
-from futexlab.run.request import Request, select
+from futexlab.run.selection import Request, select
 from futexlab.targets import open_target
 from tests.synthetic import SyntheticRun, assert_renders
 

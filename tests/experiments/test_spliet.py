@@ -2,9 +2,9 @@
 
 import pytest
 
-from futexlab.experiments.base import PlanContext
 from futexlab.experiments.spliet import lock_overhead, published, sched_overhead, table, tasksets
-from futexlab.findings import Verdict
+from futexlab.model.experiment import PlanContext
+from futexlab.model.findings import Verdict
 from tests.synthetic import SyntheticRun, assert_renders
 
 

@@ -2,7 +2,6 @@
 
 import pytest
 
-from futexlab.experiments.base import PlanContext
 from futexlab.experiments.uprio import (
     EXPERIMENTS,
     building_blocks,
@@ -10,7 +9,8 @@ from futexlab.experiments.uprio import (
     monitor_mutex,
     published,
 )
-from futexlab.findings import Verdict
+from futexlab.model.experiment import PlanContext
+from futexlab.model.findings import Verdict
 from futexlab.results.normalise import open_run
 from futexlab.results.view import ExperimentResults
 from tests.synthetic import SyntheticRun, assert_renders

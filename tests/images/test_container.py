@@ -5,11 +5,11 @@ import subprocess
 
 import pytest
 
-from futexlab import assets
-from futexlab.boards import all_boards
 from futexlab.builder import lttng, packages
 from futexlab.builder.buildroot import PREREQUISITES
 from futexlab.builder.image import needed_packages
+from futexlab.model.boards import all_boards
+from futexlab.support import assets
 
 ENGINE = """#!/bin/sh
 case $1 in

@@ -5,9 +5,9 @@ import subprocess
 
 import pytest
 
-from futexlab import assets
-from futexlab.boards import image_boards
 from futexlab.builder.buildroot_config import defconfig_of, read_options
+from futexlab.model.boards import image_boards
+from futexlab.support import assets
 
 TREE = assets.root() / "buildroot-external"
 each_board = pytest.mark.parametrize("board", image_boards().values(), ids=image_boards())

@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
-from futexlab import assets
-from futexlab.builder.files import read_files
+from futexlab.support import assets
+from futexlab.support.files import read_files
 
 SCRIPT = assets.root() / "buildroot-external" / "lttng" / "adapt-modules.sh"
 TIMER = "include/instrumentation/events/timer.h"

@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 import pytest
 
 from futexlab.errors import FutexlabError
-from futexlab.rack.folder import BoardState, RackFolder, RackManifest
-from futexlab.rack.report import write_rack_report
-from futexlab.run.request import Request
+from futexlab.report.rack import write_rack_report
+from futexlab.results.rack import BoardState, RackFolder, RackManifest
+from futexlab.run.selection import Request
 from tests.nightly.fake_eval import COSTS, write_run
 
 SLOW = {"costs": COSTS | {"pcp": 1100}}

@@ -7,12 +7,12 @@ import sys
 
 import pytest
 
-from futexlab import assets
 from futexlab.builder import cpio
-from futexlab.builder.files import sha256_of
 from futexlab.builder.image import INITRAMFS
 from futexlab.nightly.folder import NightlyFolder
-from futexlab.rack.virtual import VirtualRack
+from futexlab.support import assets
+from futexlab.support.files import sha256_of
+from futexlab.targets.rack.virtual import VirtualRack
 from tests.browser import assert_sound, opened
 
 PLANTED = 50

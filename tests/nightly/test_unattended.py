@@ -10,9 +10,9 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from futexlab import assets
 from futexlab.nightly import measuring, notifying
 from futexlab.nightly.folder import BusyError
+from futexlab.support import assets
 
 HOSTILE = "$(touch owned); `touch owned` \"'; touch owned \x1b[2J <script>"
 

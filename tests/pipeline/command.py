@@ -6,8 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from futexlab import assets
 from futexlab.results.folder import RunFolder
+from futexlab.support import assets
 
 DEMO = Path(__file__).parent / "demo" / "demo_experiments.py"
 

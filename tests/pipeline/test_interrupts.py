@@ -9,10 +9,10 @@ from click.testing import CliRunner
 
 from futexlab.cli import _finish
 from futexlab.cli.main import main
-from futexlab.rack import evaluate
-from futexlab.rack.folder import RackFolder
 from futexlab.report import write_report
 from futexlab.results.normalise import normalise
+from futexlab.results.rack import RackFolder
+from futexlab.run import rack_evaluate as evaluate
 from futexlab.run.measure import Measured
 from tests.nightly.test_boards import rack_of
 from tests.pipeline.command import finish, only_run, start_eval

@@ -6,13 +6,13 @@ import subprocess
 
 import pytest
 
-from futexlab import assets
-from futexlab.boards import Board
 from futexlab.builder import kernel as kernel_module
 from futexlab.builder.cache import Cache
-from futexlab.builder.files import read_files, write_if_changed
 from futexlab.builder.kernel import KernelBuild
 from futexlab.errors import FutexlabError
+from futexlab.model.boards import Board
+from futexlab.support import assets
+from futexlab.support.files import read_files, write_if_changed
 
 MAKEFILE = """VERSION = 6
 PATCHLEVEL = 12

@@ -4,11 +4,11 @@ import pytest
 
 from futexlab.errors import FutexlabError
 from futexlab.experiments import all_experiments
-from futexlab.experiments.base import Experiment, Job, Option
+from futexlab.model.experiment import Experiment, Job, Option
+from futexlab.model.variants import Variant, all_variants
 from futexlab.run.planning import plan_repetition, repetition_seed
-from futexlab.run.request import Request, select
+from futexlab.run.selection import Request, select
 from futexlab.targets import open_target
-from futexlab.variants import Variant, all_variants
 
 VARIANTS = {
     "stock": Variant("stock", "glibc", frozenset({"stock"})),

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from futexlab import assets
+from futexlab.model.plan import Plan, Task
 from futexlab.results.records import Check, Count, Fact, Rows, Samples
 from futexlab.run.oneoff import run_plans
-from futexlab.run.plan import Plan, Task
+from futexlab.support import assets
 from futexlab.targets import host
 from tests.pipeline.demo.demo_experiments import emit, samples
 

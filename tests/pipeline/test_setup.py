@@ -6,10 +6,10 @@ import subprocess
 
 import pytest
 
-from futexlab import assets
 from futexlab.builder import packages
-from futexlab.builder.files import write_if_changed
 from futexlab.errors import FutexlabError
+from futexlab.support import assets
+from futexlab.support.files import write_if_changed
 
 
 def script(path, body):

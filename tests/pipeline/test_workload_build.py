@@ -1,10 +1,10 @@
 import pytest
 
-from futexlab import assets
 from futexlab.builder.cache import Cache
-from futexlab.builder.files import read_files, write_if_changed
 from futexlab.builder.workloads import build_workloads
 from futexlab.errors import FutexlabError
+from futexlab.support import assets
+from futexlab.support.files import read_files, write_if_changed
 
 MAKEFILE = b"""programs: $(patsubst %.c,$(O)/bin/%,$(wildcard *.c))
 $(O)/bin/%: %.c ../drivers/rtfutex/include/abi.h

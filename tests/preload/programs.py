@@ -3,12 +3,12 @@
 import subprocess
 from pathlib import Path
 
-from futexlab import assets
-from futexlab.boards import ARCHITECTURES
-from futexlab.programs.launch import Launch
+from futexlab.experiments.programs.launch import Launch
+from futexlab.model.boards import ARCHITECTURES
+from futexlab.model.plan import Plan, Task
+from futexlab.model.variants import all_variants
 from futexlab.run.oneoff import run_plans
-from futexlab.run.plan import Plan, Task
-from futexlab.variants import all_variants
+from futexlab.support import assets
 
 EVERY = set(all_variants())
 PCP = {name for name in EVERY if name.startswith("pcp")}

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from futexlab.variants import all_variants
+from futexlab.model.variants import all_variants
 from tests.preload.programs import EVERY, PCP, boot_source, failures, launch
 
 NESTING = {name for name, variant in all_variants().items() if "nests" in variant.traits}

@@ -3,8 +3,8 @@
 import pytest
 
 from futexlab.experiments.applications import MOST_ADDED, pair_jobs
+from futexlab.model.variants import all_variants
 from futexlab.results.records import Count, Samples
-from futexlab.variants import all_variants
 from tests.preload.programs import boot_source, failures, launch
 
 VARIANTS = all_variants()

@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from futexlab import assets
 from futexlab.builder.cache import Cache
 from futexlab.builder.workloads import build_workloads
 from futexlab.cli.main import main
-from futexlab.programs.sites import LockCase
+from futexlab.experiments.programs.sites import LockCase
 from futexlab.results.normalise import open_run
+from futexlab.support import assets
 from futexlab.targets.base import Patience
 from futexlab.targets.qemu import QemuTarget
 

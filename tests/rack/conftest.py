@@ -4,9 +4,9 @@ import shutil
 
 import pytest
 
-from futexlab.builder.files import sha256_of
 from futexlab.builder.image import INITRAMFS
-from futexlab.rack.virtual import VirtualRack
+from futexlab.support.files import sha256_of
+from futexlab.targets.rack.virtual import VirtualRack
 from tests.rack.helpers import on
 
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import yaml
 
-from futexlab import assets
-from futexlab.rack.folder import RackFolder
+from futexlab.results.rack import RackFolder
+from futexlab.support import assets
 from tests.pipeline.command import finish, start_eval
 
 PATIENCE_SECONDS = 900

@@ -9,8 +9,8 @@ import sys
 import pytest
 import yaml
 
-from futexlab.rack.identity import new_identity
-from futexlab.rack.virtual import VirtualRack
+from futexlab.targets.rack.identity import new_identity
+from futexlab.targets.rack.virtual import VirtualRack
 from tests.pipeline.command import finish, run_eval, sample_counts
 from tests.rack.helpers import boot_id, inventory, on, only_run, run, start_playbook
 

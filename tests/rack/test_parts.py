@@ -13,12 +13,12 @@ import pytest
 from click.testing import CliRunner
 
 from futexlab.builder import cpio
-from futexlab.builder.files import sha256_of
 from futexlab.cli.main import main
-from futexlab.rack.conditions import conditions_of
-from futexlab.rack.console import Console
-from futexlab.rack.folder import BoardState, RackFolder, RackManifest
-from futexlab.run.request import Request
+from futexlab.results.rack import BoardState, RackFolder, RackManifest
+from futexlab.run.selection import Request
+from futexlab.support.files import sha256_of
+from futexlab.targets.rack.conditions import conditions_of
+from futexlab.targets.rack.console import Console
 from tests.rack.helpers import wait_until
 from tests.synthetic import SyntheticRun
 

@@ -10,8 +10,8 @@ import yaml
 from click.testing import CliRunner
 
 from futexlab.cli.main import main
-from futexlab.rack.identity import new_identity
-from futexlab.rack.inventory import read_inventory
+from futexlab.targets.rack.identity import new_identity
+from futexlab.targets.rack.inventory import read_inventory
 
 
 @pytest.fixture

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from futexlab.rack.conditions import conditions_of
+from futexlab.model.plan import Plan, Task
 from futexlab.results.bundle import Bundle
 from futexlab.results.records import Samples
-from futexlab.run.plan import Plan, Task
+from futexlab.targets.rack.conditions import conditions_of
 from tests.pipeline.demo.demo_experiments import RECORDS, emit, samples
 from tests.rack.helpers import inventory, on, roles, wait_until
 

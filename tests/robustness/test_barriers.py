@@ -2,7 +2,7 @@
 
 import re
 
-from futexlab import assets
+from futexlab.support import assets
 
 BARRIER = re.compile(
     r"\b(smp_(?:[rw]?mb\w*|load_acquire|store_release|store_mb)|atomic\w*_(?:acquire|release))\("

@@ -5,11 +5,11 @@ import subprocess
 
 import pytest
 
-from futexlab.boards import all_boards
 from futexlab.builder.cache import Cache
 from futexlab.builder.source import open_source
+from futexlab.model.boards import all_boards
+from futexlab.model.plan import Plan, Task
 from futexlab.run.oneoff import run_plans
-from futexlab.run.plan import Plan, Task
 
 pytestmark = pytest.mark.exhaustive
 

@@ -5,13 +5,13 @@ from collections import Counter
 
 import pytest
 
-from futexlab import assets
 from futexlab.builder.cache import Cache
+from futexlab.model.variants import all_variants
 from futexlab.results.records import Check
 from futexlab.run.oneoff import check_plans, run_plans
 from futexlab.run.torture import Torture, failures_of
+from futexlab.support import assets
 from futexlab.targets import open_target
-from futexlab.variants import all_variants
 from tests.robustness.planted import CORE_BUGS, PROTOCOL_BUGS, STRESS_BUGS
 
 

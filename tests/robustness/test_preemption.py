@@ -8,12 +8,12 @@ from collections import Counter, defaultdict
 
 import pytest
 
-from futexlab import assets
-from futexlab.boards import all_boards
+from futexlab.model.boards import all_boards
+from futexlab.model.plan import Plan, Task
+from futexlab.model.variants import all_variants
 from futexlab.results.records import Check, Count, Fact, Rows
 from futexlab.run.oneoff import run_plans
-from futexlab.run.plan import Plan, Task
-from futexlab.variants import all_variants
+from futexlab.support import assets
 from tests.robustness.reorderings import SETS
 
 PROGRAM = "fl-preemption"

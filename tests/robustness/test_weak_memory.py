@@ -5,9 +5,9 @@ import subprocess
 
 import pytest
 
-from futexlab import assets
-from futexlab.boards import ARCHITECTURES
 from futexlab.builder import packages
+from futexlab.model.boards import ARCHITECTURES
+from futexlab.support import assets
 from tests.robustness.litmus.assembly import MACHINES
 from tests.robustness.litmus.handshakes import ORDERS, Step, all_handshakes, parse, unpaired
 from tests.robustness.litmus.herd import herd_command, possible

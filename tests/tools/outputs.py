@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from futexlab.analysis.summary import summarise
 from futexlab.errors import FutexlabError
+from futexlab.model.summary import summarise
 from futexlab.readers import Hints, read_results
 
 

@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from futexlab.analysis.summary import summarise
 from futexlab.errors import FutexlabError
+from futexlab.model.summary import summarise
 from futexlab.readers import read_file, read_folder
 from tests.tools.outputs import EXAMPLES, brief, first, refused, rows, timerlat_top
 

@@ -5,7 +5,7 @@ import math
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from futexlab.analysis.distribution import Distribution
+from futexlab.model.distribution import Distribution
 from futexlab.readers import read_results
 from tests.tools.outputs import (
     IRQ,

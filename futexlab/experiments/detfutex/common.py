@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from futexlab.analysis import plots
-from futexlab.analysis.distribution import Distribution
-from futexlab.findings import Number
+from futexlab.experiments import plots
+from futexlab.model.distribution import Distribution
+from futexlab.model.findings import Number
 from futexlab.results.view import ExperimentResults
 
 if TYPE_CHECKING:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from futexlab.experiments.base import Experiment, Job, PlanContext
 from futexlab.experiments.detfutex import published
 from futexlab.experiments.detfutex.common import OURS, STOCK
-from futexlab.findings import Cell, Claim, Findings, Number, Table, Verdict
+from futexlab.model.experiment import Experiment, Job, PlanContext
+from futexlab.model.findings import Cell, Claim, Findings, Number, Table, Verdict
 from futexlab.results.view import ExperimentResults
 
 VARIANTS = (STOCK, OURS, "fulock-pi", "picv")

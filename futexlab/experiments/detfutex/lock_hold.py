@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from futexlab.analysis.numbers import readable
-from futexlab.experiments.base import Experiment, Job, PlanContext
 from futexlab.experiments.detfutex import common, published
 from futexlab.experiments.detfutex.common import OURS, SIZES, STOCK, VARIANTS
-from futexlab.findings import Cell, Claim, Figure, Findings, Number, Table, Verdict
+from futexlab.model.experiment import Experiment, Job, PlanContext
+from futexlab.model.findings import Cell, Claim, Figure, Findings, Number, Table, Verdict
+from futexlab.model.numbers import readable
 from futexlab.results.view import ExperimentResults
 
 if TYPE_CHECKING:

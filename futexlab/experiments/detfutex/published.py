@@ -1,7 +1,7 @@
 """The paper, and the figures that its text states."""
 
-from futexlab.experiments.base import Paper
-from futexlab.findings import Number, Table
+from futexlab.model.experiment import Paper
+from futexlab.model.findings import Number, Table
 
 PAPER = Paper(
     key="detfutex",

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from futexlab.analysis.numbers import percent, readable
 from futexlab.experiments.detfutex.common import OURS, STOCK, median
-from futexlab.findings import Claim, Verdict
+from futexlab.model.findings import Claim, Verdict
+from futexlab.model.numbers import percent, readable
 from futexlab.results.view import ExperimentResults
 
 if TYPE_CHECKING:

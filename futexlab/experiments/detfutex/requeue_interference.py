@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from futexlab.analysis import plots
-from futexlab.experiments.base import Experiment, Job, PlanContext
+from futexlab.experiments import plots
 from futexlab.experiments.detfutex import common, published, requeue_claims
 from futexlab.experiments.detfutex.common import OURS, STOCK, VARIANTS
 from futexlab.experiments.detfutex.requeue_claims import BUCKETS, PATTERNS, SHARING
-from futexlab.findings import Cell, Figure, Findings, Number, Table
+from futexlab.model.experiment import Experiment, Job, PlanContext
+from futexlab.model.findings import Cell, Figure, Findings, Number, Table
 from futexlab.results.view import ExperimentResults
 
 if TYPE_CHECKING:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from futexlab.findings import Claim, Verdict
+from futexlab.model.findings import Claim, Verdict
 from futexlab.results.view import ExperimentResults
 
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from futexlab.experiments.base import Experiment, Job, PlanContext
 from futexlab.experiments.fusyn import progress, three_threads
 from futexlab.experiments.fusyn.common import arguments
 from futexlab.experiments.fusyn.published import PAPER
-from futexlab.findings import Findings
+from futexlab.model.experiment import Experiment, Job, PlanContext
+from futexlab.model.findings import Findings
+from futexlab.model.variants import mutex_variants
 from futexlab.results.view import ExperimentResults
-from futexlab.variants import mutex_variants
 
 PROGRAM = "fl-inversion"
 SLICES = 20

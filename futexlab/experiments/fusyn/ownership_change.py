@@ -5,13 +5,13 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING
 
-from futexlab.analysis import plots
-from futexlab.analysis.distribution import Distribution
-from futexlab.analysis.numbers import UNKNOWN, readable
-from futexlab.experiments.base import Experiment, Job, PlanContext
+from futexlab.experiments import plots
 from futexlab.experiments.fusyn import published
 from futexlab.experiments.fusyn.common import arguments, undecided
-from futexlab.findings import Cell, Claim, Figure, Findings, Number, Table, Verdict
+from futexlab.model.distribution import Distribution
+from futexlab.model.experiment import Experiment, Job, PlanContext
+from futexlab.model.findings import Cell, Claim, Figure, Findings, Number, Table, Verdict
+from futexlab.model.numbers import UNKNOWN, readable
 from futexlab.results.view import ExperimentResults
 
 if TYPE_CHECKING:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING
 
-from futexlab.analysis.plots import PALETTE
 from futexlab.experiments.fusyn.common import time_unit, undecided
-from futexlab.findings import Cell, Claim, Figure, Number, Table, Verdict
+from futexlab.experiments.plots import PALETTE
+from futexlab.model.findings import Cell, Claim, Figure, Number, Table, Verdict
 from futexlab.results.view import ExperimentResults
 
 if TYPE_CHECKING:

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
-from futexlab.analysis.distribution import Distribution
-from futexlab.analysis.numbers import readable
-from futexlab.analysis.plots import colour
 from futexlab.experiments.fusyn.common import time_unit, undecided
-from futexlab.findings import Claim, Figure, Number, Table, Verdict
+from futexlab.experiments.plots import colour
+from futexlab.model.distribution import Distribution
+from futexlab.model.findings import Claim, Figure, Number, Table, Verdict
+from futexlab.model.numbers import readable
+from futexlab.model.variants import all_variants
 from futexlab.results.view import ExperimentResults
-from futexlab.variants import all_variants
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas

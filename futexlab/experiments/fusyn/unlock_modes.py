@@ -8,12 +8,12 @@ from functools import partial
 from itertools import product
 from typing import TYPE_CHECKING
 
-from futexlab.analysis.distribution import Distribution
-from futexlab.analysis.plots import PALETTE
-from futexlab.experiments.base import Experiment, Job, PlanContext
 from futexlab.experiments.fusyn.common import arguments, time_unit, undecided
 from futexlab.experiments.fusyn.published import PAPER
-from futexlab.findings import Claim, Figure, Findings, Number, Table, Verdict
+from futexlab.experiments.plots import PALETTE
+from futexlab.model.distribution import Distribution
+from futexlab.model.experiment import Experiment, Job, PlanContext
+from futexlab.model.findings import Claim, Figure, Findings, Number, Table, Verdict
 from futexlab.results.view import ExperimentResults
 
 if TYPE_CHECKING:

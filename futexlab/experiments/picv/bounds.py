@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
-from futexlab.analysis import plots
+from futexlab.experiments import plots
 from futexlab.experiments.picv.recorded import RecordedSet
-from futexlab.findings import Claim, Figure, Verdict
+from futexlab.model.findings import Claim, Figure, Verdict
 from futexlab.rta.model import MS
 
 if TYPE_CHECKING:

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from futexlab.analysis import plots
-from futexlab.analysis.numbers import readable
-from futexlab.experiments.base import Experiment, Job, Option, PlanContext
+from futexlab.experiments import plots
 from futexlab.experiments.picv import bounds, published, tasksets
 from futexlab.experiments.picv.bounds import Tally
 from futexlab.experiments.picv.published import PAPER, VARIANTS
 from futexlab.experiments.picv.recorded import RecordedSet, recorded_sets
-from futexlab.findings import Cell, Claim, Figure, Findings, Number, Table, Verdict
+from futexlab.model.experiment import Experiment, Job, Option, PlanContext
+from futexlab.model.findings import Cell, Claim, Figure, Findings, Number, Table, Verdict
+from futexlab.model.numbers import readable
 from futexlab.rta import analysis
 from futexlab.rta.model import MS, TaskSet, ms_text
 

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from futexlab.analysis import plots
-from futexlab.analysis.distribution import Distribution
-from futexlab.analysis.numbers import readable
-from futexlab.experiments.base import Experiment, Job, PlanContext
+from futexlab.experiments import plots
 from futexlab.experiments.picv.published import PAPER, US_PER_HELPER, VARIANTS
-from futexlab.findings import Cell, Claim, Figure, Findings, Number, Table, Verdict
+from futexlab.model.distribution import Distribution
+from futexlab.model.experiment import Experiment, Job, PlanContext
+from futexlab.model.findings import Cell, Claim, Figure, Findings, Number, Table, Verdict
+from futexlab.model.numbers import readable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas

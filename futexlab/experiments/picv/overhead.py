@@ -7,12 +7,12 @@ from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
-from futexlab.analysis import plots
-from futexlab.analysis.distribution import Distribution
-from futexlab.analysis.numbers import readable
-from futexlab.experiments.base import Experiment, Job, PlanContext
+from futexlab.experiments import plots
 from futexlab.experiments.picv.published import PAPER, VARIANTS
-from futexlab.findings import Cell, Claim, Figure, Findings, Number, Table, Verdict
+from futexlab.model.distribution import Distribution
+from futexlab.model.experiment import Experiment, Job, PlanContext
+from futexlab.model.findings import Cell, Claim, Figure, Findings, Number, Table, Verdict
+from futexlab.model.numbers import readable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas

@@ -1,6 +1,6 @@
 """The paper and its own values."""
 
-from futexlab.experiments.base import Paper
+from futexlab.model.experiment import Paper
 
 PAPER = Paper(
     key="cucinotta",

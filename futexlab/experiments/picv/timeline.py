@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
-from futexlab.analysis import plots
-from futexlab.experiments.base import Experiment, Job, PlanContext
+from futexlab.experiments import plots
 from futexlab.experiments.picv.published import PAPER, VARIANTS
-from futexlab.findings import Cell, Claim, Figure, Findings, Number, Table, Verdict
+from futexlab.model.experiment import Experiment, Job, PlanContext
+from futexlab.model.findings import Cell, Claim, Figure, Findings, Number, Table, Verdict
 from futexlab.rta.model import MS
 
 if TYPE_CHECKING:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from futexlab.analysis.numbers import percent, readable
 from futexlab.experiments.spliet import published
 from futexlab.experiments.spliet.published import DEFERRED_UPDATE, OPERATIONS, baseline
 from futexlab.experiments.spliet.table import Overheads, change
-from futexlab.findings import Claim, Verdict
+from futexlab.model.findings import Claim, Verdict
+from futexlab.model.numbers import percent, readable
 
 MIN_SAMPLES = {"avg": 30, "99%": 1000, "max": 1000}
 """With fewer than this, a statistic decides nothing."""

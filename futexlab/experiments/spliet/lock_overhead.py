@@ -5,12 +5,12 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING
 
-from futexlab.analysis import plots
-from futexlab.analysis.numbers import readable
-from futexlab.experiments.base import Experiment, Job, PlanContext
+from futexlab.experiments import plots
 from futexlab.experiments.spliet import claims, table, tasksets
 from futexlab.experiments.spliet.published import CASES, GROUPS, OPERATIONS, PAPER
-from futexlab.findings import Figure, Findings
+from futexlab.model.experiment import Experiment, Job, PlanContext
+from futexlab.model.findings import Figure, Findings
+from futexlab.model.numbers import readable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from futexlab.experiments.base import Paper
+from futexlab.model.experiment import Paper
 
 PAPER = Paper(
     key="spliet",

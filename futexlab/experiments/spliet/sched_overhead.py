@@ -5,14 +5,14 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING
 
-from futexlab.analysis import plots
-from futexlab.analysis.distribution import Distribution
-from futexlab.analysis.numbers import readable
-from futexlab.experiments.base import Experiment, Job, PlanContext
+from futexlab.experiments import plots
 from futexlab.experiments.spliet import published, table, tasksets
 from futexlab.experiments.spliet.published import DEFERRED_UPDATE, OPERATIONS, PAPER, baseline
-from futexlab.findings import Cell, Claim, Figure, Findings, Number, Table, Verdict
-from futexlab.variants import all_variants
+from futexlab.model.distribution import Distribution
+from futexlab.model.experiment import Experiment, Job, PlanContext
+from futexlab.model.findings import Cell, Claim, Figure, Findings, Number, Table, Verdict
+from futexlab.model.numbers import readable
+from futexlab.model.variants import all_variants
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas

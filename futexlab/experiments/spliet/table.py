@@ -5,10 +5,10 @@ from __future__ import annotations
 import zlib
 from collections.abc import Callable
 
-from futexlab.analysis.distribution import Distribution
 from futexlab.experiments.spliet import published
 from futexlab.experiments.spliet.published import CASES, GROUPS, OPERATIONS, STATISTICS
-from futexlab.findings import Cell, Number, Table
+from futexlab.model.distribution import Distribution
+from futexlab.model.findings import Cell, Number, Table
 from futexlab.results.view import ExperimentResults
 
 Lookup = Callable[[str, str, str, str], float | None]

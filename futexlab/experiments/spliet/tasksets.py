@@ -5,7 +5,7 @@ from __future__ import annotations
 import random
 from dataclasses import dataclass
 
-from futexlab.experiments.base import Job, PlanContext
+from futexlab.model.experiment import Job, PlanContext
 
 # In nanoseconds.
 SECTION = (25_000, 45_000)

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
-from futexlab.analysis import plots
+from futexlab.experiments import plots
 from futexlab.experiments.uprio import costs
 from futexlab.experiments.uprio.published import VARIANTS
-from futexlab.findings import Figure
+from futexlab.model.findings import Figure
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from futexlab.experiments.base import Experiment, Job, PlanContext
 from futexlab.experiments.uprio import costs, published
-from futexlab.findings import Claim, Findings, Number, Table
+from futexlab.model.experiment import Experiment, Job, PlanContext
+from futexlab.model.findings import Claim, Findings, Number, Table
 
 if TYPE_CHECKING:
     from futexlab.results.view import ExperimentResults

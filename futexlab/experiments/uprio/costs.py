@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from futexlab.analysis.numbers import readable
-from futexlab.findings import Claim, Verdict
+from futexlab.model.findings import Claim, Verdict
+from futexlab.model.numbers import readable
 
 if TYPE_CHECKING:
     from futexlab.results.view import ExperimentResults

@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING
 
-from futexlab import variants
-from futexlab.analysis.numbers import readable
-from futexlab.experiments.base import Experiment, Job, Option, PlanContext
 from futexlab.experiments.uprio import buckets, costs, published
 from futexlab.experiments.uprio.buckets import BANDS, Buckets
-from futexlab.findings import Claim, Findings, Number, Table
+from futexlab.model import variants
+from futexlab.model.experiment import Experiment, Job, Option, PlanContext
+from futexlab.model.findings import Claim, Findings, Number, Table
+from futexlab.model.numbers import readable
 
 if TYPE_CHECKING:
     from futexlab.results.view import ExperimentResults

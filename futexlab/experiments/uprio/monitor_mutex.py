@@ -5,11 +5,11 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING
 
-from futexlab.analysis import plots
-from futexlab.experiments.base import Experiment, Job, PlanContext
+from futexlab.experiments import plots
 from futexlab.experiments.uprio import costs, published, system_calls
 from futexlab.experiments.uprio.published import VARIANTS
-from futexlab.findings import Claim, Figure, Findings, Number, Table
+from futexlab.model.experiment import Experiment, Job, PlanContext
+from futexlab.model.findings import Claim, Figure, Findings, Number, Table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas

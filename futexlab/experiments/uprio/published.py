@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from futexlab.experiments.base import Paper
-from futexlab.findings import Number, Table
+from futexlab.model.experiment import Paper
+from futexlab.model.findings import Number, Table
 
 PAPER = Paper(
     key="uprio",

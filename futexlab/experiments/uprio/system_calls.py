@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from futexlab.analysis.numbers import readable
 from futexlab.experiments.uprio.published import SYSTEM_CALLS, VARIANTS
-from futexlab.findings import Claim, Number, Table, Verdict
+from futexlab.model.findings import Claim, Number, Table, Verdict
+from futexlab.model.numbers import readable
 
 if TYPE_CHECKING:
     from futexlab.results.view import ExperimentResults

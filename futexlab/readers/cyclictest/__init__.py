@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 
-from futexlab.readers.base import Hints, Reading
+from futexlab.model.reading import Hints, Reading
 from futexlab.readers.cyclictest.log import Log
 from futexlab.readers.lines import blocks_of
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field, replace
 
-from futexlab.analysis.distribution import Distribution
-from futexlab.analysis.series import Observed
-from futexlab.readers.base import ReadError, quoted
+from futexlab.model.distribution import Distribution
+from futexlab.model.reading import ReadError, quoted
+from futexlab.model.series import Observed
 from futexlab.readers.lines import ELISION
 from futexlab.readers.rt_tests import from_extremes, from_histogram
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from futexlab.readers.base import Hints, ReadError, Reading
+from futexlab.model.reading import Hints, ReadError, Reading
 from futexlab.readers.commands import Command
 from futexlab.readers.cyclictest import columns, status, unit
 from futexlab.readers.cyclictest.columns import Rows

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from futexlab.readers.base import ReadError
+from futexlab.model.reading import ReadError
 from futexlab.readers.cyclictest.columns import Rows
 from futexlab.readers.cyclictest.run import Runs
 from futexlab.readers.cyclictest.samples import Samples, by_thread, first_step_back

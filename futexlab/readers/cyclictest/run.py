@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 
-from futexlab.analysis.series import Observed
+from futexlab.model.reading import CUT_SHORT, Form, Hints, ReadError, Reading
+from futexlab.model.series import Observed
 from futexlab.readers import rt_tests
-from futexlab.readers.base import CUT_SHORT, Form, Hints, ReadError, Reading
 from futexlab.readers.cyclictest import unit
 from futexlab.readers.cyclictest.histogram import Histogram
 from futexlab.readers.cyclictest.samples import Samples

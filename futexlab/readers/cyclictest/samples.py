@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from futexlab.analysis.distribution import Distribution
-from futexlab.analysis.series import Observed
+from futexlab.model.distribution import Distribution
+from futexlab.model.series import Observed
 from futexlab.readers.cyclictest.columns import Numbers, Rows
 
 _N = r"\d{1,15}+"

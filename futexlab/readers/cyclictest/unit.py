@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 
-from futexlab.readers.base import Hints, ReadError
+from futexlab.model.reading import Hints, ReadError
 from futexlab.readers.commands import Command
 
 PROGRAM = re.compile(r"cyclictest(?=\s+[-\\$])", re.IGNORECASE)

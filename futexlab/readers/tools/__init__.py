@@ -6,7 +6,7 @@ least one, and ``read(log)``. One console log may hold the output of several too
 
 from __future__ import annotations
 
-from futexlab.readers.base import Hints, Reading
+from futexlab.model.reading import Hints, Reading
 from futexlab.readers.tools import (
     google_benchmark,
     hwlatdetect,

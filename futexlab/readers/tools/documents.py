@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from futexlab.readers.base import ReadError
+from futexlab.model.reading import ReadError
 from futexlab.readers.tools.log import Log
 
 Json = dict[str, Any]

@@ -6,10 +6,10 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from futexlab.analysis.distribution import Distribution
-from futexlab.analysis.series import Observed
+from futexlab.model.distribution import Distribution
+from futexlab.model.reading import ReadError
+from futexlab.model.series import Observed
 from futexlab.readers import rt_tests
-from futexlab.readers.base import ReadError
 
 NOTHING = Observed.exactly(Distribution())
 

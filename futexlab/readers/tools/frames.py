@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from futexlab.readers.base import Form
+from futexlab.model.reading import Form
 from futexlab.readers.tools.figures import Status
 
 LIVE_NOTE = "these are the last figures drawn, which may be from just before the run's end"

@@ -7,9 +7,9 @@ import re
 from collections import defaultdict
 from dataclasses import replace
 
-from futexlab.analysis.distribution import Distribution
-from futexlab.analysis.series import Observed, SeriesKey
-from futexlab.readers.base import CUT_SHORT, ReadError, Reading
+from futexlab.model.distribution import Distribution
+from futexlab.model.reading import CUT_SHORT, ReadError, Reading
+from futexlab.model.series import Observed, SeriesKey
 from futexlab.readers.tools.documents import Json, as_written_by, documents, number, whole
 from futexlab.readers.tools.figures import NOTHING
 from futexlab.readers.tools.log import Log

@@ -7,9 +7,9 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from futexlab.analysis.distribution import Distribution
-from futexlab.analysis.series import Observed, SeriesKey
-from futexlab.readers.base import CUT_SHORT, ReadError, Reading
+from futexlab.model.distribution import Distribution
+from futexlab.model.reading import CUT_SHORT, ReadError, Reading
+from futexlab.model.series import Observed, SeriesKey
 from futexlab.readers.tools.figures import NOTHING, Bucket, from_buckets, one_count
 from futexlab.readers.tools.log import WHOLE, Line, Log, pattern, record
 

@@ -6,8 +6,8 @@ import math
 import re
 from dataclasses import replace
 
-from futexlab.analysis.series import Observed, SeriesKey
-from futexlab.readers.base import CUT_SHORT, Form, ReadError, Reading
+from futexlab.model.reading import CUT_SHORT, Form, ReadError, Reading
+from futexlab.model.series import Observed, SeriesKey
 from futexlab.readers.commands import Command
 from futexlab.readers.tools.documents import Json, as_written_by, documents, number, whole
 from futexlab.readers.tools.figures import NOTHING, Bucket, Status, from_buckets

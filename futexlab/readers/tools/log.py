@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from futexlab.readers.base import Hints, ReadError
+from futexlab.model.reading import Hints, ReadError
 from futexlab.readers.lines import bare, raw_lines, unfinished_line, unreadable
 
 WHOLE = r"\d{1,20}"

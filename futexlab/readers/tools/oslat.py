@@ -6,9 +6,9 @@ import math
 import re
 from dataclasses import dataclass, field
 
-from futexlab.analysis.series import Observed, SeriesKey
+from futexlab.model.reading import ReadError, Reading
+from futexlab.model.series import Observed, SeriesKey
 from futexlab.readers import oslat_json
-from futexlab.readers.base import ReadError, Reading
 from futexlab.readers.lines import ELISION
 from futexlab.readers.tools.figures import Bucket, fits, from_buckets
 from futexlab.readers.tools.log import DECIMAL, WHOLE, Line, Log, pattern, record

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from futexlab.analysis.series import SeriesKey
-from futexlab.readers.base import CUT_SHORT, ReadError, Reading
+from futexlab.model.reading import CUT_SHORT, ReadError, Reading
+from futexlab.model.series import SeriesKey
 from futexlab.readers.tools.figures import one_count
 from futexlab.readers.tools.log import WHOLE, Log, record
 

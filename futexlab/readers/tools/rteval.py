@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 
-from futexlab.analysis.distribution import Distribution
-from futexlab.analysis.series import Observed, SeriesKey
-from futexlab.readers.base import CUT_SHORT, ReadError, Reading
+from futexlab.model.distribution import Distribution
+from futexlab.model.reading import CUT_SHORT, ReadError, Reading
+from futexlab.model.series import Observed, SeriesKey
 from futexlab.readers.tools.figures import NOTHING, from_extremes
 from futexlab.readers.tools.log import WHOLE, Log, pattern
 

@@ -7,9 +7,9 @@ from dataclasses import replace
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from futexlab.analysis.distribution import Distribution
-from futexlab.analysis.series import Observed
-from futexlab.readers.base import Form, ReadError, Reading
+from futexlab.model.distribution import Distribution
+from futexlab.model.reading import Form, ReadError, Reading
+from futexlab.model.series import Observed
 from futexlab.readers.tools.documents import as_written_by, number, whole
 from futexlab.readers.tools.figures import NOTHING, Bucket, from_buckets, from_extremes
 from futexlab.readers.tools.log import Log

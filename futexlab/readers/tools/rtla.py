@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from futexlab.analysis.series import SeriesKey
-from futexlab.readers.base import CUT_SHORT
+from futexlab.model.reading import CUT_SHORT
+from futexlab.model.series import SeriesKey
 from futexlab.readers.tools.log import Line, record
 
 # The latency that an application would see comes first.

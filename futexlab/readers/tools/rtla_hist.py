@@ -6,8 +6,8 @@ import math
 import re
 from dataclasses import dataclass, field
 
-from futexlab.analysis.series import Observed
-from futexlab.readers.base import ReadError, Reading
+from futexlab.model.reading import ReadError, Reading
+from futexlab.model.series import Observed
 from futexlab.readers.tools import rtla
 from futexlab.readers.tools.figures import Bucket, from_buckets
 from futexlab.readers.tools.log import DECIMAL, WHOLE, Line, Log, pattern, record

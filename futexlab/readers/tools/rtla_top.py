@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field, replace
 
-from futexlab.readers.base import CUT_SHORT, ReadError, Reading
+from futexlab.model.reading import CUT_SHORT, ReadError, Reading
 from futexlab.readers.tools import rtla
 from futexlab.readers.tools.figures import Status
 from futexlab.readers.tools.log import WHOLE, Line, Log, record

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
-from futexlab.analysis.series import SeriesKey
+from futexlab.model.reading import CUT_SHORT, Form, ReadError, Reading, most_unprinted
+from futexlab.model.series import SeriesKey
 from futexlab.readers import rt_tests
-from futexlab.readers.base import CUT_SHORT, Form, ReadError, Reading, most_unprinted
 from futexlab.readers.tools.figures import Status
 from futexlab.readers.tools.frames import Run, Runs
 from futexlab.readers.tools.log import WHOLE, Log, record

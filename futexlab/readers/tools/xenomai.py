@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import NamedTuple
 
-from futexlab.analysis.series import Observed, SeriesKey
-from futexlab.readers.base import CUT_SHORT, Form, ReadError, Reading
+from futexlab.model.reading import CUT_SHORT, Form, ReadError, Reading
+from futexlab.model.series import Observed, SeriesKey
 from futexlab.readers.tools import xenomai_histogram
 from futexlab.readers.tools.figures import from_extremes, one_count
 from futexlab.readers.tools.log import WHOLE, Line, Log, pattern, record

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import math
 
-from futexlab.analysis.series import Observed
-from futexlab.readers.base import ReadError
+from futexlab.model.reading import ReadError
+from futexlab.model.series import Observed
 from futexlab.readers.tools.figures import Bucket, fits, from_buckets, from_extremes
 
 _NANOSECONDS = 1000

@@ -9,8 +9,8 @@ import numpy as np
 
 import futexlab.experiments
 from futexlab.cli.main import main
-from futexlab.experiments.base import Experiment, Job, Option
-from futexlab.findings import Findings
+from futexlab.model.experiment import Experiment, Job, Option
+from futexlab.model.findings import Findings
 from futexlab.results.bundle import frame
 
 RECORDS = "/proc/self/fd/$FUTEXLAB_RECORD_FD"

@@ -1,1 +1,0 @@
-"""Statistics and plots that experiments, summaries and comparisons share."""

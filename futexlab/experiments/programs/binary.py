@@ -1,0 +1,87 @@
+"""Finding a user's program, and seeing that the library can be loaded into it."""
+
+from __future__ import annotations
+
+import os
+import platform
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from futexlab.builder.elf import linkage_of
+from futexlab.errors import FutexlabError
+from futexlab.model.boards import ARCHITECTURES
+from futexlab.results.manifest import BoardInfo
+
+_HOSTS = {"x86_64": "amd64", "aarch64": "arm64", "armv7l": "armhf", "i686": "i386"}
+# The compiler's own run-time libraries, which nobody thinks of as dependencies.
+_PACKAGES = {
+    "libstdc++.so.6": "libstdc++6",
+    "libatomic.so.1": "libatomic1",
+    "libgomp.so.1": "libgomp1",
+}
+
+
+@dataclass(frozen=True)
+class Program:
+    command: str
+    """What starts it on the board."""
+    path: Path | None
+    """Where it is on this machine, unless it comes with a package."""
+    files: Mapping[str, bytes]
+    packages: tuple[str, ...]
+
+
+def locate(name: str, board: BoardInfo, files: Sequence[Path], packages: Sequence[str]) -> Program:
+    on_host = board.name == "host"
+    found = name if "/" in name else shutil.which(name) if on_host else None
+    path = Path(found or name)
+    if not path.is_file():
+        if packages and "/" not in name:
+            return Program(name, None, _read(files), tuple(packages))
+        hint = "" if "/" in name else ". For a program from Debian, name its package with --package"
+        raise FutexlabError(f"there is no program {name}{hint}")
+
+    libraries = _check(path, board)
+    if on_host:
+        if not os.access(path, os.X_OK):
+            raise FutexlabError(f"{path} is not executable")
+        # In its own place it still finds the libraries and data beside it.
+        return Program(str(path.absolute()), path, _read(files), tuple(packages))
+    needed = [_PACKAGES[library] for library in libraries if library in _PACKAGES]
+    return Program(
+        f"./{path.name}", path, _read([path, *files]), tuple(sorted({*packages, *needed}))
+    )
+
+
+def _read(paths: Sequence[Path]) -> dict[str, bytes]:
+    files: dict[str, bytes] = {}
+    for path in paths:
+        data = path.read_bytes()
+        if files.setdefault(path.name, data) != data:
+            raise FutexlabError(f"two of the files are called {path.name}")
+    return files
+
+
+def _check(path: Path, board: BoardInfo) -> tuple[str, ...]:
+    """Returns the libraries that it is linked with."""
+    data = path.read_bytes()
+    if data.startswith(b"#!"):
+        return ()
+    linkage = linkage_of(data)
+    if not linkage:
+        raise FutexlabError(f"{path} is neither an ELF program nor a script that begins with #!")
+    if not linkage.has_loader:
+        raise FutexlabError(
+            f"{path} is statically linked, so no library can be preloaded into it. "
+            "Link it dynamically."
+        )
+    cross = ARCHITECTURES.get(board.arch)
+    wanted = cross.debian if cross else _HOSTS.get(platform.machine(), linkage.architecture)
+    if linkage.architecture != wanted:
+        hint = f" Build it with {cross.cross_compile}gcc." if cross else ""
+        raise FutexlabError(
+            f"{path} is built for {linkage.architecture}, but {board.name} is {wanted}.{hint}"
+        )
+    return linkage.libraries

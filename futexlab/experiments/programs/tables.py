@@ -1,0 +1,141 @@
+"""Run times and locks, from what ``fl-run`` recorded."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from futexlab.experiments import plots
+from futexlab.experiments.programs.sites import FACT_PREFIX, LockCase
+from futexlab.model.distribution import Distribution
+from futexlab.model.findings import Cell, Figure, Number, Table
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure as Canvas
+
+    from futexlab.results.view import ExperimentResults
+
+METHOD = """\
+librtfutex-preload.so puts the program's pthread mutexes and condition variables on each variant. \
+A run counts only if the library was loaded and at least one mutex went through it. Where a \
+variant needs it, threads are pinned to the CPUs in turn and made SCHED_FIFO, which changes the \
+schedule as well as the lock: the table of run times says where.
+
+The run time, from fork to exit, comes from a run with recording off. The locks come from a second \
+run, in which each acquisition first tries the lock and counts as contended if that fails. Waits \
+are those of contended acquisitions. Both waits and holds are elapsed times, with any preemption. \
+A lock is named by the call that initialised it, or else first used it. A site's first eight locks \
+are shown singly, and the rest together as #9+."""
+
+_TURNS = """
+
+This board's CPUs are emulated and take turns on one clock, at one instruction a nanosecond. A \
+time thus adds up all CPUs' work and shows no parallel speed-up, and threads meet at a lock far \
+less often than on hardware."""
+
+
+def method(results: ExperimentResults) -> str:
+    return METHOD + (_TURNS if results.takes_turns else "")
+
+
+def locks_of(results: ExperimentResults, variant: str, program: str) -> list[LockCase]:
+    parsed = (LockCase.parse(case) for case in results.cases(variant))
+    return [lock for lock in parsed if lock and lock.program == program]
+
+
+def total(results: ExperimentResults, variant: str, program: str, count: str) -> int | None:
+    """Over all the program's locks. ``None`` if they were not recorded."""
+    locks = locks_of(results, variant, program)
+    return sum(results.count(variant, k.case, count) or 0 for k in locks) if locks else None
+
+
+def _median(distribution: Distribution | None) -> float | None:
+    return distribution.quantile(0.5) if distribution else None
+
+
+def run_times(results: ExperimentResults, programs: Sequence[str]) -> Table:
+    rows: list[list[Cell]] = []
+    for program in programs:
+        first: float | None = None
+        for variant in results.variants:
+            time = _median(results.distribution(variant, program, "run-time"))
+            if time is None:
+                continue
+            change = time / first - 1 if first else None
+            first = first or time
+            counts = results.counts(variant, program)
+            rows.append(
+                [
+                    program,
+                    variant,
+                    Number(time / 1000, 3, change),
+                    Number(counts["mutexes"] / counts["runs"]),
+                    Number(counts["conditions"] / counts["runs"]),
+                    Number(counts["threads-pinned"] / counts["runs"]),
+                ]
+            )
+    return Table(
+        "run-times",
+        "Run times with recording off",
+        "ms",
+        ("program", "variant", "run time", "mutexes", "conditions", "threads pinned"),
+        rows,
+        note="Times are medians over the repetitions, and changes are against a program's first "
+        "row. The counts are of what went through the library in one run.",
+    )
+
+
+def _lock_row(results: ExperimentResults, variant: str, lock: LockCase) -> list[Cell]:
+    counts = results.counts(variant, lock.case)
+    place = results.facts(variant).get(FACT_PREFIX + lock.site, [lock.site])[0]
+    row: list[Cell] = [lock.program, f"{place} {lock.ordinal}", variant]
+    row += [Number(counts["acquisitions"]), Number(counts["contended"])]
+    for metric in ("wait", "hold"):
+        times = results.distribution(variant, lock.case, metric)
+        longest = results.distribution(variant, lock.case, f"longest-{metric}")
+        row += [Number(times.quantile(share) if times else None) for share in (0.5, 0.99)]
+        row.append(Number(1000 * longest.max if longest and longest.max else None))
+    return [*row, Number(counts.get("lost", 0))]
+
+
+def locks(results: ExperimentResults, programs: Sequence[str]) -> Table:
+    """The busiest locks come first, each with all its variants."""
+    rows = []
+    for program in programs:
+        users: dict[LockCase, dict[str, int]] = {}
+        for variant in results.variants:
+            for lock in locks_of(results, variant, program):
+                count = results.count(variant, lock.case, "acquisitions") or 0
+                users.setdefault(lock, {})[variant] = count
+        for lock in sorted(users, key=lambda lock: -max(users[lock].values())):
+            rows += [_lock_row(results, variant, lock) for variant in users[lock]]
+    times = [f"{metric} {what}" for metric in ("wait", "hold") for what in ("p50", "p99", "max")]
+    return Table(
+        "locks",
+        "Locks",
+        "ns",
+        ("program", "lock", "variant", "acquisitions", "contended", *times, "unsampled"),
+        rows,
+        note="Counts are totals over the repetitions. Coming back from a condition wait is an "
+        "acquisition, and never a contended one. Counts and maxima cover every acquisition; "
+        "quantiles leave out the unsampled ones, which came after the room for samples was used.",
+    )
+
+
+def figures(results: ExperimentResults, program: str) -> list[Figure]:
+    def pooled(variant: str, metric: str) -> Distribution | None:
+        cases = (lock.case for lock in locks_of(results, variant, program))
+        parts = [found for case in cases if (found := results.distribution(variant, case, metric))]
+        return Distribution.merged(parts) if parts else None
+
+    curves = {m: {v: pooled(v, m) for v in results.variants} for m in ("wait", "hold")}
+    curves = {metric: found for metric, found in curves.items() if any(found.values())}
+
+    def draw(canvas: Canvas) -> None:
+        axes = canvas.subplots(1, len(curves), squeeze=False)[0]
+        for ax, (metric, found) in zip(axes, curves.items(), strict=True):
+            plots.tail(ax, found, "ns", log_x=True)
+            ax.set_title(metric)
+
+    title = f"Waiting and holding in {program}, over all its locks"
+    return [Figure("waits-and-holds", title, "ns", draw)] if curves else []

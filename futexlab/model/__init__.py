@@ -1,0 +1,1 @@
+"""Plain types that the layers above pass to each other."""

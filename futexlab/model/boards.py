@@ -1,0 +1,88 @@
+"""The board descriptions in images/boards/, and the architectures that they name."""
+
+from __future__ import annotations
+
+import tomllib
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from futexlab.errors import FutexlabError
+from futexlab.support import assets
+
+
+@dataclass(frozen=True)
+class Architecture:
+    kernel: str
+    debian: str
+    triplet: str
+    kernel_image: str
+    qemu: str
+
+    @property
+    def cross_compile(self) -> str:
+        return f"{self.triplet}-"
+
+
+ARCHITECTURES = {
+    "arm64": Architecture("arm64", "arm64", "aarch64-linux-gnu", "Image", "qemu-system-aarch64"),
+    "armv7": Architecture("arm", "armhf", "arm-linux-gnueabihf", "zImage", "qemu-system-arm"),
+}
+
+
+class _Description(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class QemuModel(_Description):
+    machine: str
+    cpu: str
+    console: str
+
+
+class Board(_Description):
+    name: str
+    description: str
+    arch: Literal["arm64", "armv7"]
+    cpus: int
+    fragments: tuple[str, ...]
+    """Files in kernel-configs/. A later one overrides an earlier one."""
+    console: str = "ttyAMA0"
+    device_tree: str | None = None
+    """Its name in the kernel's boot/dts/. An emulator makes its own."""
+    deploy: tuple[Literal["kexec", "netboot"], ...] = ("kexec", "netboot")
+    """The ways in which it can boot a new image, the best first."""
+    stand_in: str | None = None
+    """An emulated board on which its image runs, too."""
+    qemu: QemuModel | None = None
+    same_kernel_as: str | None = None
+    """The board whose kernel build it shares. It then has no Buildroot image of its own."""
+    compile_for: str | None = None
+    """GCC's name for its CPU, if the programs are to use more than the base instruction set."""
+
+    @property
+    def architecture(self) -> Architecture:
+        return ARCHITECTURES[self.arch]
+
+
+def all_boards() -> dict[str, Board]:
+    boards = {}
+    for path in sorted((assets.root() / "images" / "boards").glob("*.toml")):
+        try:
+            boards[path.stem] = Board(name=path.stem, **tomllib.loads(path.read_text()))
+        except (tomllib.TOMLDecodeError, ValidationError) as error:
+            raise FutexlabError(f"{path} does not describe a board: {error}") from error
+    for board in boards.values():
+        other = boards.get(board.same_kernel_as or board.name)
+        if not other or (other.arch, other.fragments) != (board.arch, board.fragments):
+            raise FutexlabError(
+                f"{board.name} cannot share the kernel of {board.same_kernel_as}: "
+                "that must be a board with the same architecture and fragments"
+            )
+    return boards
+
+
+def image_boards() -> dict[str, Board]:
+    """Those that Buildroot makes an image for."""
+    return {name: board for name, board in all_boards().items() if not board.same_kernel_as}

@@ -1,0 +1,113 @@
+"""What an experiment module declares, and what it is given to plan with.
+
+Every module or package in ``futexlab.experiments`` that defines ``EXPERIMENTS``, a
+sequence of :class:`Experiment`, is found by itself.
+"""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal, TypeVar
+
+from futexlab.layers import Layer
+
+if TYPE_CHECKING:
+    from futexlab.model.findings import Findings
+    from futexlab.results.view import ExperimentResults
+
+Profile = Literal["smoke", "default", "paper"]
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Paper:
+    """A paper whose evaluation is reproduced. It heads a part of the report."""
+
+    key: str
+    authors: str
+    title: str
+    year: int
+    platform: str
+    """The hardware and kernel behind its published values."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """One run of one program on the board. Its records are filed under ``variant``."""
+
+    variant: str
+    program: str
+    args: tuple[str, ...]
+    seconds: float
+    """About how long it takes by the board's clock. Time limits derive from this."""
+    cpus: int = 1
+    """With fewer CPUs than this, the job is reported as unsupported."""
+    needs_probe: bool = False
+    """Whether it needs the kernel's probe, which a stock kernel lacks."""
+    part: str = ""
+    """What to call it when only some of a variant's jobs are unsupported."""
+    layers: tuple[Layer, ...] = ()
+    """Debian packages that it needs. Only boots with such a job load them."""
+    outside_io: bool = False
+    """Whether it uses the network or a disk. Such jobs get a boot apart from the others."""
+
+
+@dataclass(frozen=True)
+class Option:
+    """A setting of one experiment: ``futexlab eval --set EXPERIMENT.NAME=VALUE``."""
+
+    name: str
+    help: str
+    parse: Callable[[str], object]
+    """Turns the user's text into a value, or raises ``ValueError`` with the reason."""
+
+
+@dataclass(frozen=True)
+class PlanContext:
+    """One repetition of one experiment on one board."""
+
+    profile: Profile
+    seed: int
+    """This repetition's own seed."""
+    variants: tuple[str, ...]
+    """The experiment's variants that the user selected."""
+    cpus: int
+    takes_turns: bool
+    """Whether the CPUs are emulated and take turns on one clock."""
+    options: Mapping[str, object] = field(default_factory=dict)
+    """The parsed values of the options that the user set."""
+
+    def rng(self, purpose: str) -> random.Random:
+        """A generator that depends on the seed and ``purpose`` alone."""
+        return random.Random(f"{self.seed}/{purpose}")
+
+    def by_profile(self, *, smoke: T, default: T, paper: T) -> T:
+        return {"smoke": smoke, "default": default, "paper": paper}[self.profile]
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """An experiment's plan and analysis. The pipeline interleaves its jobs in seeded order."""
+
+    name: str
+    title: str
+    paper: Paper | None
+    variants: tuple[str, ...]
+    plan: Callable[[PlanContext], Sequence[Job]]
+    analyse: Callable[[ExperimentResults], Findings]
+    """Must cope with any subset of the variants and cases having run."""
+    order: int = 100
+    """Position among the experiments, in the run and in the report."""
+    options: tuple[Option, ...] = ()
+    time_shift: int = 0
+    """An emulated instruction takes 2**time_shift ns. Above 0, only times are measured."""
+    memory_mib: int = 512
+    """How much memory an emulated board gets."""
+    outside_io: bool = False
+    """Whether all its jobs use the network or a disk, so that a seed does not fix the result."""
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    """Put into the folder in which its jobs run."""
+    users_program: bool = False
+    """Whether its jobs are a user's program. If one never ends, the others get a new boot."""

@@ -1,0 +1,109 @@
+"""``results/<run>/`` of a rack: ``rack.json``, and an ordinary run folder for each board."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict
+
+from futexlab.errors import FutexlabError
+from futexlab.results.folder import BOARDS, RACK_MANIFEST, RunFolder, create_folder, link_latest
+from futexlab.results.run_record import RunRecord
+from futexlab.run.selection import Request
+from futexlab.targets.rack.machine import RACK
+
+FORMAT = 1
+
+
+class BoardState(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+    type: str
+    deploy: str
+    image: Path
+    build_id: str
+    complete: bool = False
+    incidents: list[str] = []
+    """Each time that it hung, died or came up wrong, and what was done about it."""
+    error: str | None = None
+    """Why it did not run all its plans."""
+
+
+class RackManifest(RunRecord):
+    """It is complete if every board ran every job without an incident."""
+
+    NEWEST_FORMAT = FORMAT
+    COMPLAINT = "does not describe a rack's run"
+
+    format: int = FORMAT
+    inventory: Path
+    request: Request
+    lease_id: str
+    boards: dict[str, BoardState]
+    reports: Path | None = None
+    """Where its report goes, also when it is resumed."""
+
+
+class BoardFolder(RunFolder):
+    """One boot serves many plans, so they share a console log."""
+
+    @property
+    def console_log(self) -> Path:
+        return self.path / "console" / "board.log"
+
+    def console_path(self, experiment: str, repetition: int) -> Path:
+        return self.console_log
+
+    @property
+    def ansible_log(self) -> Path:
+        return self.path / "ansible.log"
+
+    @property
+    def plans(self) -> Path:
+        return self.path / "plans"
+
+    @property
+    def inbox(self) -> Path:
+        """What the playbooks have collected, until it is stored."""
+        return self.path / ".inbox"
+
+
+@dataclass(frozen=True)
+class RackFolder:
+    path: Path
+
+    @classmethod
+    def create(cls, results: Path, started: datetime, profile: str) -> RackFolder:
+        return cls(create_folder(results, started, RACK, profile).absolute())
+
+    @classmethod
+    def open(cls, path: Path) -> RackFolder:
+        if not path.exists():
+            raise FutexlabError(f"{path} does not exist")
+        if not (path / RACK_MANIFEST).is_file():
+            raise FutexlabError(f"{path} is not a rack's run: it has no {RACK_MANIFEST}")
+        return cls(path.resolve())
+
+    @property
+    def name(self) -> str:
+        return self.path.name
+
+    @property
+    def manifest_path(self) -> Path:
+        return self.path / RACK_MANIFEST
+
+    def board(self, name: str) -> BoardFolder:
+        return BoardFolder(self.path / BOARDS / name)
+
+    def manifest(self) -> RackManifest:
+        return RackManifest.read(self.manifest_path)
+
+    def write(self, manifest: RackManifest) -> None:
+        manifest.write(self.manifest_path)
+
+    def mark_latest(self) -> None:
+        """Point ``latest`` here, unless the run is incomplete."""
+        if self.manifest().complete:
+            link_latest(self.path)

@@ -1,0 +1,93 @@
+"""Between a board's run folder and the playbooks: plans go out, and records come in."""
+
+from __future__ import annotations
+
+import io
+import json
+import shutil
+import tarfile
+from pathlib import Path
+
+from futexlab.results.rack import BoardFolder
+from futexlab.run.ledger import Ledger
+from futexlab.support.progress import duration, say
+from futexlab.targets.collector import Collector
+from futexlab.targets.rack.conditions import conditions_of
+from futexlab.targets.rack.machine import RackBoard
+from futexlab.targets.session import Boot, read_outcome
+
+
+def name_of(boot: Boot) -> str:
+    return boot.raw.name.removesuffix(".flr.zst")
+
+
+class Inbox:
+    def __init__(self, folder: BoardFolder, ledger: Ledger, board: RackBoard) -> None:
+        self.waiting = list(ledger.boots)
+        """The plans that have not ended, in the order in which they are to run."""
+        self.path = folder.inbox
+        self._folder = folder
+        self._ledger = ledger
+        self._board = board
+
+    @property
+    def deployed(self) -> bool:
+        """Whether the image was booted and tuned since the inbox was last emptied."""
+        return (self.path / "tuning.json").exists()
+
+    def empty(self) -> None:
+        shutil.rmtree(self.path, ignore_errors=True)
+
+    def stream(self, boot: Boot) -> Path:
+        return self.path / f"{name_of(boot)}.flr"
+
+    def plan_file(self, boot: Boot) -> Path:
+        text = self._board.render(boot.plan)
+        path = self._folder.plans / f"{name_of(boot)}.{'tar' if boot.plan.files else 'plan'}"
+        path.parent.mkdir(exist_ok=True)
+        if not boot.plan.files:
+            path.write_bytes(text)
+            return path
+        with tarfile.open(path, "w", format=tarfile.GNU_FORMAT) as archive:
+            for name, data in {**boot.plan.files, "plan": text}.items():
+                member = tarfile.TarInfo(name)
+                member.size, member.mode = len(data), 0o755
+                archive.addfile(member, io.BytesIO(data))
+        return path
+
+    def store_finished(self) -> None:
+        arrived = {path.name for path in self.path.glob("*.json")}
+        for boot in [boot for boot in self.waiting if f"{name_of(boot)}.json" in arrived]:
+            self._store(boot)
+
+    def store_unfinished(self) -> None:
+        """Keep the jobs that a plan handed over before its board was given up."""
+        for boot in self.waiting:
+            if self.stream(boot).exists() and self.stream(boot).stat().st_size:
+                self._compress(boot)
+
+    def _store(self, boot: Boot) -> None:
+        facts = self._facts(name_of(boot))
+        damage = self._compress(boot)
+        seconds = float(facts["ended"]) - float(facts["began"])
+        stopped = f"the runner stopped early (exit status {facts['status']})"
+        outcome = read_outcome(boot.raw, seconds, damage, lambda: stopped)
+        outcome.facts = self._facts("tuning") | outcome.facts
+        outcome.boot_id = self._facts("boot")["boot_id"]
+        outcome.conditions = conditions_of(facts["conditions"], int(facts["logins"]))
+        self._ledger.ended(boot, outcome)
+        self.waiting.remove(boot)
+        self.stream(boot).unlink()
+        how = "FAILED after" if outcome.errors else "done in"
+        say(f"  {self._folder.name}: {boot.title}: {how} {duration(seconds)}")
+
+    def _compress(self, boot: Boot) -> str | None:
+        self._ledger.started(boot)
+        collector = Collector(self.stream(boot), boot.raw, run=boot.run)
+        collector.collect()
+        collector.flush()
+        return collector.damage
+
+    def _facts(self, name: str) -> dict[str, str]:
+        facts: dict[str, str] = json.loads((self.path / f"{name}.json").read_text())
+        return facts

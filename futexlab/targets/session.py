@@ -1,0 +1,213 @@
+"""One boot, from its launch to what came of it."""
+
+from __future__ import annotations
+
+import math
+import os
+import re
+import shutil
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from futexlab.errors import FutexlabError
+from futexlab.model.plan import Plan, Task
+from futexlab.results.bundle import Bundle
+from futexlab.results.manifest import Conditions
+from futexlab.results.records import Check, Fact, FinishedJob
+from futexlab.support import processes
+from futexlab.support.progress import duration
+from futexlab.targets.base import STREAM, Patience, Target
+from futexlab.targets.collector import Collector
+from futexlab.targets.console import ConsoleLog
+from futexlab.targets.scratch import Scratch
+
+_FULL_BELOW_BYTES = 1 << 20
+_DISK_FULL = "cannot store the results: No space left on device"
+_DEAD_IDLE_SECONDS = 120
+_LAST_WORDS = re.compile(
+    r"(?:Kernel panic|Unable to handle kernel|Internal error:|kernel BUG at|futexlab-init:"
+    r"|qemu-system-\w+: (?!terminating|warning)).*"
+)
+
+
+@dataclass(frozen=True)
+class Boot:
+    title: str
+    plan: Plan
+    raw: Path
+    console: Path
+    traces: Path | None = None
+    run: str | None = None
+    """The ``identity`` of the run that it belongs to."""
+
+
+@dataclass
+class Outcome:
+    wall_seconds: float
+    facts: dict[str, str] = field(default_factory=dict)
+    jobs: list[FinishedJob] = field(default_factory=list)
+    """With their checks and facts. Their samples stay in the raw file."""
+    errors: list[str] = field(default_factory=list)
+    boot_id: str | None = None
+    conditions: Conditions | None = None
+    broke_off: bool = False
+    """Whether the boot ended in the middle of the job after ``jobs``."""
+
+
+class Session:
+    def __init__(self, target: Target, boot: Boot) -> None:
+        self.boot = boot
+        self._target = target
+        self._override = patience_override()
+        self._trouble: str | None = None
+        self._started = self._heard = self._moved = time.monotonic()
+        self._cpu = self._cpu_when_heard = 0.0
+        # Beside the results: if the disk fills up, removing this makes room for the manifest.
+        self._scratch = Scratch(boot.raw.parent)
+        try:
+            here = self._scratch.path
+            self._collector = Collector(here / STREAM, boot.raw, boot.traces, boot.run)
+            self._console = ConsoleLog(boot.console)
+            command = target.launch_command(boot.plan, here, boot.console)
+            with (
+                boot.console.open("ab") as console,
+                self._scratch.nameless(target.large_files) as files,
+            ):
+                self._process = processes.start(command, console, cwd=here, pass_fds=files)
+        except BaseException:
+            self._scratch.remove()
+            raise
+
+    @property
+    def jobs_done(self) -> int:
+        return self._collector.jobs_done
+
+    @property
+    def task(self) -> Task | None:
+        """The one that is running."""
+        running = self._collector.jobs_begun > self.jobs_done
+        return self.boot.plan.tasks[self.jobs_done] if running else None
+
+    @property
+    def _program(self) -> Task | None:
+        """The task that is running, if it is a user's program."""
+        task = self.task
+        return task if task and task.role == "measure" and self.boot.plan.users_program else None
+
+    def is_over(self) -> bool:
+        """Collect what has arrived, and see whether the board has ended or hung."""
+        if self._process.poll() is not None:
+            return True
+        now, cpu = time.monotonic(), processes.cpu_seconds(self._process)
+        if cpu > self._cpu:
+            self._cpu, self._moved = cpu, now
+        if self._collector.collect():
+            self._heard, self._cpu_when_heard = now, cpu
+            self._console.begin_stretch()
+        self._console.trim()
+        # An emulator that cannot write makes the board wait for ever.
+        if self._disk_is_full():
+            self._trouble = _DISK_FULL
+        elif self._out_of_patience(now):
+            self._trouble = self._overdue(now)
+        return bool(self._trouble or self._collector.damage)
+
+    def _overdue(self, now: float) -> str:
+        waited = duration(now - self._heard)
+        printing = self._console.grew_within((now - self._heard) / 2)
+        if self._program:
+            doing = ", still printing" if printing else ""
+            return f"the program did not end in {waited}{doing} (--seconds gives it longer)"
+        if printing:
+            return f"the board hung: it kept printing, but no job ended for {waited}"
+        return f"the board hung: it was silent for {waited}"
+
+    def _disk_is_full(self) -> bool:
+        return shutil.disk_usage(self._scratch.path).free < _FULL_BELOW_BYTES
+
+    def _out_of_patience(self, now: float) -> bool:
+        patience = self._override or self._target.patience(self.boot.plan, self.task)
+        if now - self._heard > patience.wall_seconds:
+            return True
+        if patience.cpu_seconds is None:
+            return False
+        # An emulator that skips idle time rests only when no CPU will ever wake again.
+        resting = now - max(self._moved, self._heard) > _DEAD_IDLE_SECONDS
+        return resting or self._cpu - self._cpu_when_heard > patience.cpu_seconds
+
+    def finish(self, stopped_because: str | None = None) -> Outcome:
+        """End the board if it still runs, and keep all that it has handed over."""
+        processes.stop(self._process)
+        trouble = _DISK_FULL if self._disk_is_full() else stopped_because or self._trouble
+        try:
+            for path in self._scratch.path.iterdir():
+                if path.name != STREAM and not path.is_symlink() and path.is_file():
+                    path.unlink()
+            self._collector.collect()
+            self._collector.flush()
+            self._console.trim()
+        except OSError as error:
+            trouble = f"cannot store the results: {error.strerror}"
+        finally:
+            self._scratch.remove()
+        during = f", during `{' '.join(self.task.argv)}`" if self.task else ""
+        if program := self._program:
+            during = f", during the run of {program.part} under {program.variant}"
+        seconds = time.monotonic() - self._started
+        trouble = trouble or self._collector.damage
+        return read_outcome(self.boot.raw, seconds, trouble, self._why_it_stopped, during)
+
+    def _why_it_stopped(self) -> str:
+        if words := last_words(self._console.text()):
+            return words
+        status = self._process.returncode
+        how = f"killed by signal {-status}" if status < 0 else f"exit status {status}"
+        return f"the board stopped early ({how}) and its records are truncated"
+
+
+def read_outcome(
+    raw: Path, seconds: float, trouble: str | None, guess: Callable[[], str], during: str = ""
+) -> Outcome:
+    """If the records break off, the cause is ``trouble``, the runner's own, or else ``guess``."""
+    bundle = Bundle(raw)
+    jobs = [
+        replace(job, records=[r for r in job.records if isinstance(r, Check | Fact)])
+        for job in bundle
+    ]
+    errors = [error for job in jobs if (error := _failure_of(job))]
+    if bundle.damage:
+        cause = trouble or next(iter(bundle.errors), None) or guess()
+        errors.append(f"{cause}{during}")
+    broke_off = bundle.unfinished is not None
+    return Outcome(seconds, bundle.facts, jobs, errors, broke_off=broke_off)
+
+
+def last_words(console: str) -> str | None:
+    found = _LAST_WORDS.findall(console)
+    panic = [line for line in found[1:] if line.startswith("Kernel panic")]
+    return "; ".join(line.strip() for line in [*found[:1], *panic[:1]]) or None
+
+
+def _failure_of(job: FinishedJob) -> str | None:
+    failed = [check for check in job.of_kind(Check) if check.outcome == "failed"]
+    if failed:
+        return "; ".join(f"{c.variant} failed the check {c.name}: {c.detail}" for c in failed)
+    if job.status == "failed":
+        name = " ".join(filter(None, [job.variant, job.part]))
+        return f"{name}: {job.reason}" if name else job.reason
+    return None
+
+
+def patience_override() -> Patience | None:
+    text = os.environ.get("FUTEXLAB_HANG_SECONDS")
+    if not text:
+        return None
+    try:
+        seconds = float(text)
+    except ValueError:
+        seconds = math.nan
+    if not seconds > 0:
+        raise FutexlabError(f"FUTEXLAB_HANG_SECONDS is {text!r}, which is not a positive number")
+    return Patience(wall_seconds=seconds)
