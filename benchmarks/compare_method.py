@@ -18,8 +18,8 @@ from rich.console import Console
 from rich.progress import track
 from scipy.special import ndtr, ndtri
 
-from futexlab.compare.statistics import Outcome, neighbouring_ranks
-from futexlab.compare.verdicts import (
+from futexlab.comparison.statistics import Outcome, neighbouring_ranks
+from futexlab.comparison.verdicts import (
     QUANTILES,
     Judged,
     Pair,

@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from futexlab.compare import result
-from futexlab.compare.verdicts import Settings
+from futexlab.comparison import result
+from futexlab.comparison.verdicts import Settings
 from futexlab.errors import FutexlabError
 from futexlab.experiments import all_experiments
 from futexlab.model.findings import Findings, Number, Table

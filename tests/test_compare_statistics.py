@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from benchmarks.compare_method import SPIKE_SHARE, Simulator
-from futexlab.compare.statistics import Rule, judge
+from futexlab.comparison.statistics import Rule, judge
 from futexlab.model.distribution import Distribution
 from futexlab.model.series import Observed
 from futexlab.readers.rt_tests import from_histogram

@@ -186,7 +186,7 @@ def test_the_pieces_of_a_split_log_are_not_repetitions(tmp_path):
     [
         ("summary", "futexlab.readers.assemble", 1, "log: there is not enough memory to read it"),
         ("summary", "futexlab.cli.summary.summarise", 1, "there is not enough memory"),
-        ("compare", "futexlab.compare.result.match", 2, "there is not enough memory"),
+        ("compare", "futexlab.comparison.result.match", 2, "there is not enough memory"),
     ],
 )
 def test_running_out_of_memory(tmp_path, monkeypatch, command, where, status, message):

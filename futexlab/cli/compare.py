@@ -98,8 +98,8 @@ def command(
 
     Exit status: 0 no regression found, 1 regression, 2 cannot compare, 3 too few repetitions.
     """
-    from futexlab.compare.result import compare
-    from futexlab.compare.verdicts import Settings
+    from futexlab.comparison.result import compare
+    from futexlab.comparison.verdicts import Settings
     from futexlab.readers import Hints
     from futexlab.report import comparison as page
     from futexlab.report import comparison_text as text

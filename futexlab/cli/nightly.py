@@ -12,7 +12,7 @@ from click.core import ParameterSource
 
 from futexlab.cli import compare as compare_cli
 from futexlab.cli import eval as eval_cli
-from futexlab.compare.verdicts import Settings
+from futexlab.comparison.verdicts import Settings
 from futexlab.errors import FutexlabError
 from futexlab.nightly import due, messages, references
 from futexlab.nightly.folder import BusyError, NightlyFolder

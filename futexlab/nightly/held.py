@@ -12,9 +12,9 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from futexlab.compare.result import Comparison
-from futexlab.compare.statistics import LEAST_REPETITIONS, Outcome
-from futexlab.compare.verdicts import Pair
+from futexlab.comparison.result import Comparison
+from futexlab.comparison.statistics import LEAST_REPETITIONS, Outcome
+from futexlab.comparison.verdicts import Pair
 from futexlab.errors import FutexlabError
 from futexlab.model.series import SeriesKey
 from futexlab.nightly.folder import NightlyFolder

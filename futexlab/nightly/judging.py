@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from futexlab.compare.result import Comparison, Status
-from futexlab.compare.sides import Side, differences, match, open_side
-from futexlab.compare.statistics import Outcome
-from futexlab.compare.verdicts import Judged, Pair, Settings, family_size, judge_all, judge_pair
+from futexlab.comparison.result import Comparison, Status
+from futexlab.comparison.sides import Side, differences, match, open_side
+from futexlab.comparison.statistics import Outcome
+from futexlab.comparison.verdicts import Judged, Pair, Settings, family_size, judge_all, judge_pair
 from futexlab.errors import FutexlabError
 from futexlab.model.numbers import exact
 from futexlab.model.series import SeriesKey

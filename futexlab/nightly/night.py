@@ -10,8 +10,8 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from futexlab.compare.sides import open_side
-from futexlab.compare.verdicts import Settings
+from futexlab.comparison.sides import open_side
+from futexlab.comparison.verdicts import Settings
 from futexlab.errors import FutexlabError, describe_os_error
 from futexlab.nightly import judging, messages, trends
 from futexlab.nightly.folder import NightlyFolder

@@ -6,8 +6,8 @@ import shutil
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from futexlab.compare.sides import open_side
-from futexlab.compare.statistics import LEAST_REPETITIONS
+from futexlab.comparison.sides import open_side
+from futexlab.comparison.statistics import LEAST_REPETITIONS
 from futexlab.errors import FutexlabError
 from futexlab.nightly import held, trends
 from futexlab.nightly.folder import NightlyFolder, file_name

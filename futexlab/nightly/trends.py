@@ -11,7 +11,7 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from futexlab.compare.verdicts import Pair
+from futexlab.comparison.verdicts import Pair
 from futexlab.model.series import Series, SeriesKey
 
 FILE = "trends.parquet"

@@ -6,9 +6,9 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from futexlab.compare.result import Comparison
-from futexlab.compare.statistics import Outcome
-from futexlab.compare.verdicts import Judged, Pair
+from futexlab.comparison.result import Comparison
+from futexlab.comparison.statistics import Outcome
+from futexlab.comparison.verdicts import Judged, Pair
 from futexlab.experiments import plots
 from futexlab.model.distribution import Distribution
 from futexlab.model.findings import Figure

@@ -5,10 +5,10 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Iterable, Sequence
 
-from futexlab.compare.result import Comparison, Status
-from futexlab.compare.sides import Side
-from futexlab.compare.statistics import Change, Outcome
-from futexlab.compare.verdicts import Judged, Pair
+from futexlab.comparison.result import Comparison, Status
+from futexlab.comparison.sides import Side
+from futexlab.comparison.statistics import Change, Outcome
+from futexlab.comparison.verdicts import Judged, Pair
 from futexlab.model.findings import Cell, Number, Table
 from futexlab.model.numbers import UNKNOWN, digits_for, percent
 from futexlab.model.series import SeriesKey

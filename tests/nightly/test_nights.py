@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from futexlab.compare.verdicts import Settings
+from futexlab.comparison.verdicts import Settings
 from futexlab.nightly.judging import shared
 from tests.nightly.fake_eval import write_run
 from tests.nightly.lab import BOARD

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any
 
-from futexlab.compare.sides import Difference, Matching, Side, differences, match, open_side
-from futexlab.compare.statistics import Outcome
-from futexlab.compare.verdicts import Judged, Settings, family_size, judge_all
+from futexlab.comparison.sides import Difference, Matching, Side, differences, match, open_side
+from futexlab.comparison.statistics import Outcome
+from futexlab.comparison.verdicts import Judged, Settings, family_size, judge_all
 from futexlab.model.numbers import exact
 from futexlab.readers import Hints
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from futexlab.compare.statistics import LEAST_REPETITIONS, Change, Rule, judge
+from futexlab.comparison.statistics import LEAST_REPETITIONS, Change, Rule, judge
 from futexlab.model.series import Observed, Series
 from futexlab.model.units import more_is_better
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from futexlab.compare.verdicts import Pair
+from futexlab.comparison.verdicts import Pair
 from futexlab.errors import FutexlabError
 from futexlab.model import units
 from futexlab.model.series import Series, SeriesKey
