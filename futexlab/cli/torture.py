@@ -1,4 +1,4 @@
-"""``futexlab torture``: races, deaths and bad callers on the debug kernels."""
+"""``futexlab torture``: races, deaths and misuse on the debug kernels."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ from futexlab.support.terminal import aligned
 from futexlab.targets import open_target
 
 _COUNT = click.IntRange(0, 2**63 - 1)
-_COLUMNS = ("sections", "entries", "knocks", "waits")
+_COLUMNS = ("sections", "entries", "expired", "waits")
 
 
 @click.command()
@@ -57,7 +57,7 @@ _COLUMNS = ("sections", "entries", "knocks", "waits")
     "--cpus",
     type=click.IntRange(min=FEWEST_CPUS),
     metavar="N",
-    help="Mix on no more of the board's CPUs. [default: one for each core of the host]",
+    help="Stress locks on no more of the board's CPUs. [default: one for each core of the host]",
 )
 @click.option("--target", help="Only this emulated board, with exactly the flavours given.")
 @_options.flavours
@@ -91,7 +91,7 @@ def command(
         board.prepare()
         debug = "debug" in wanted
         torture = Torture(seed, seconds, entries, share, variants, not take_turns, cpus, debug)
-        for part, plan in (("the mix", torture.mix()), ("bad callers", torture.misuse())):
+        for part, plan in (("lock stress", torture.stress()), ("API misuse", torture.misuse())):
             title = " ".join([name, *wanted, f"({part})"])
             result = run_plans(board, {title: plan})[title]
             _show(title, result)

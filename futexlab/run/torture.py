@@ -53,11 +53,11 @@ class Torture:
     parallel: bool = True
     """Otherwise the CPUs take turns, and a seed repeats the run exactly."""
     cpus: int | None = None
-    """The most that the mix uses. By default, parallel CPUs each get a core of the host."""
+    """The most that the lock stress uses. By default, parallel CPUs each get a core of the host."""
     debug: bool = False
     """Whether the kernel is of the ``debug`` flavour."""
 
-    def mix(self) -> Plan:
+    def stress(self) -> Plan:
         goals = "--entries", str(self.entries), "--kills", str(self.kills)
         pace = "--pace", str(_DEBUG_PACE if self.debug else 1)
         variants = (word for name in self.variants for word in ("--variant", name))

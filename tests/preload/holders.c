@@ -102,7 +102,7 @@ static void holder_polls_trier(void)
 	poll_and_unlock(hold_and_spawn(keep_trying, NULL), 5000);
 }
 
-/* Longer than the library's patience with a PCP holder. */
+/* Longer than the library lets a PCP holder block others. */
 static void holder_naps(void)
 {
 	pthread_t thread = hold_and_spawn(lock_other, NULL);

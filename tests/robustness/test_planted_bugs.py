@@ -67,6 +67,6 @@ def test_a_check_catches_the_bug(bug, flawed_board):
 @each(STRESS_BUGS)
 def test_a_stress_program_catches_the_bug(bug, flawed_board):
     torture = Torture(seed=1, seconds=bug.seconds, parallel=False)
-    plan = torture.mix() if bug.catcher == "fl-torture" else torture.misuse()
+    plan = torture.stress() if bug.catcher == "fl-torture" else torture.misuse()
     result = run_plans(flawed_board, {bug.name: plan})[bug.name]
     assert bug.complaint in "".join(failures_of(result)), result.output

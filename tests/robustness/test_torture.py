@@ -28,7 +28,7 @@ def facts_of(result):
 
 
 def reach_goals(target, torture):
-    result = survive(target, torture.mix())
+    result = survive(target, torture.stress())
     counts = counts_of(result)
     assert min(counts[variant]["entries"] for variant in OURS) >= torture.entries
     assert counts["events"]["killed lock holders"] >= torture.kills
@@ -39,14 +39,14 @@ def reach_goals(target, torture):
     ("name", "parallel"),
     [("qemu-arm64", True), pytest.param("qemu-armv7", False, marks=pytest.mark.exhaustive)],
 )
-def test_a_slice_of_the_mix(board, name, parallel):
+def test_a_slice_of_the_lock_stress(board, name, parallel):
     torture = Torture(seed=1, seconds=900, entries=100, kills=10, parallel=parallel)
     result = reach_goals(board(name), torture)
     assert counts_of(result)["events"]["CPUs unplugged"] > 0
-    assert facts_of(result)["CPUs"] == str(min(torture.mix().most_cpus or 4, 4))
+    assert facts_of(result)["CPUs"] == str(min(torture.stress().most_cpus or 4, 4))
 
 
-def test_a_slice_of_the_bad_callers(board):
+def test_a_slice_of_the_misuse(board):
     torture = Torture(seed=1, seconds=10, parallel=False)
     counts = counts_of(survive(board(), torture.misuse()))["misuse"]
     assert counts["wrong calls refused"] > 5000
@@ -57,9 +57,9 @@ def test_a_slice_of_the_bad_callers(board):
 @pytest.mark.parametrize(("name", "flavours"), KERNELS, ids=lambda value: "".join(value))
 def test_the_whole_torture(board, name, flavours):
     torture = Torture(seed=2, seconds=12 * 3600, entries=100_000, kills=KILLS_EACH, debug=True)
-    mix = reach_goals(board(name, *flavours), torture)
-    assert all(counts_of(mix)["events"].values())
-    for result in (mix, survive(board(name, *flavours), torture.misuse())):
+    stress = reach_goals(board(name, *flavours), torture)
+    assert all(counts_of(stress)["events"].values())
+    for result in (stress, survive(board(name, *flavours), torture.misuse())):
         assert {"lockdep", "kmemleak"} <= facts_of(result).keys()
 
 
@@ -69,11 +69,11 @@ def test_the_whole_torture(board, name, flavours):
 )
 def test_parallel_cpus_each_get_a_core(monkeypatch, cores, options, most):
     monkeypatch.setattr("os.sched_getaffinity", lambda pid: set(range(cores)))
-    assert Torture(seed=1, seconds=1, **options).mix().most_cpus == most
+    assert Torture(seed=1, seconds=1, **options).stress().most_cpus == most
 
 
 def test_a_slow_clock_leaves_the_duration_on_the_host_as_it_is(board):
-    plan = Torture(seed=1, seconds=8, debug=True).mix()
+    plan = Torture(seed=1, seconds=8, debug=True).stress()
     assert plan.tasks[0].seconds * plan.slow_clock == 8
     nap = replace(plan, tasks=(Task(("sleep", "2"), 2),))
     assert survive(board(), nap).wall_seconds >= 8

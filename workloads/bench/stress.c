@@ -16,17 +16,17 @@
 /* kmemleak reports only what is this old, and has not changed between two scans. */
 #define LEAK_AGE (5 * FL_S)
 
-static __thread uint64_t dice;
+static __thread uint64_t random_state;
 
-void fl_dice_seed(uint64_t seed)
+void fl_random_seed(uint64_t seed)
 {
-	dice = seed;
+	random_state = seed;
 }
 
 /* SplitMix64. */
-uint64_t fl_dice(void)
+uint64_t fl_random(void)
 {
-	uint64_t mixed = dice += 0x9e3779b97f4a7c15ULL;
+	uint64_t mixed = random_state += 0x9e3779b97f4a7c15ULL;
 
 	mixed = (mixed ^ mixed >> 30) * 0xbf58476d1ce4e5b9ULL;
 	mixed = (mixed ^ mixed >> 27) * 0x94d049bb133111ebULL;
@@ -35,12 +35,12 @@ uint64_t fl_dice(void)
 
 pid_t fl_stress_fork(void)
 {
-	uint64_t seed = fl_dice();
+	uint64_t seed = fl_random();
 	pid_t child = fork();
 
 	FL_MUST(child < 0 ? errno : 0);
 	if (!child)
-		fl_dice_seed(seed);
+		fl_random_seed(seed);
 	return child;
 }
 

@@ -23,12 +23,12 @@
 })
 
 /* Each thread has a sequence of random numbers of its own. */
-void fl_dice_seed(uint64_t seed);
-uint64_t fl_dice(void);
+void fl_random_seed(uint64_t seed);
+uint64_t fl_random(void);
 
 static inline uint32_t fl_below(uint32_t bound)
 {
-	return (fl_dice() >> 32) * bound >> 32;
+	return (fl_random() >> 32) * bound >> 32;
 }
 
 static inline bool fl_one_in(uint32_t chances)

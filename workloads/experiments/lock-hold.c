@@ -10,7 +10,7 @@
 
 #include "bench/args.h"
 #include "bench/clock.h"
-#include "bench/crowd.h"
+#include "bench/waiter_pool.h"
 #include "bench/probe.h"
 #include "bench/samples.h"
 #include "bench/task.h"
@@ -32,19 +32,20 @@ static uint32_t *find_other_bucket(void)
 }
 
 /* Requeue to @other, or wake if it is NULL. */
-static long take_all(const struct fl_crowd *crowd, uint32_t *other)
+static long take_all(const struct fl_waiter_pool *pool, uint32_t *other)
 {
 	if (other)
-		return fl_futex_requeue(crowd->kind, crowd->words, other, FL_ALL);
-	return fl_futex_wake(crowd->kind, crowd->words, FL_ALL);
+		return fl_futex_requeue(pool->kind, pool->words, other, FL_ALL);
+	return fl_futex_wake(pool->kind, pool->words, FL_ALL);
 }
 
-static void measure(struct fl_crowd *crowd, struct fl_meter *meter, uint32_t *other, uint32_t count)
+static void measure(struct fl_waiter_pool *pool, struct fl_meter *meter, uint32_t *other,
+		    uint32_t count)
 {
 	struct fl_samples holds, calls;
 	char name[32];
 
-	snprintf(name, sizeof(name), "%s-all-%u", other ? "requeue" : "wake", crowd->size);
+	snprintf(name, sizeof(name), "%s-all-%u", other ? "requeue" : "wake", pool->size);
 	fl_samples_init(&holds, name, "hold", count);
 	fl_samples_init(&calls, name, "call", count);
 	for (uint32_t i = 0; i < count; i++) {
@@ -53,19 +54,19 @@ static void measure(struct fl_crowd *crowd, struct fl_meter *meter, uint32_t *ot
 
 		fl_meter_arm(meter);
 		start = fl_counter();
-		taken = take_all(crowd, other);
+		taken = take_all(pool, other);
 		end = fl_counter();
 		fl_samples_add_reading(&calls, fl_meter_read(meter, start, end));
-		fl_expect_taken(taken, crowd->size);
-		fl_samples_add_reading(&holds, fl_longest_hold(crowd->kind, meter->cpu, meter->head));
+		fl_expect_taken(taken, pool->size);
+		fl_samples_add_reading(&holds, fl_longest_hold(pool->kind, meter->cpu, meter->head));
 
 		if (other) {
-			*crowd->words = FL_HELD;
-			fl_expect_taken(fl_futex_requeue(crowd->kind, other, crowd->words, FL_ALL),
-					crowd->size);
-			*crowd->words = 0;
+			*pool->words = FL_HELD;
+			fl_expect_taken(fl_futex_requeue(pool->kind, other, pool->words, FL_ALL),
+					pool->size);
+			*pool->words = 0;
 		}
-		fl_crowd_settle(crowd);
+		fl_pool_settle(pool);
 	}
 	fl_samples_record(&holds);
 	fl_samples_record(&calls);
@@ -75,17 +76,17 @@ int main(int argc, char **argv)
 {
 	uint32_t most, count, *other;
 	struct fl_futexes kind;
-	struct fl_crowd crowd;
+	struct fl_waiter_pool pool;
 	struct fl_meter meter;
 
 	fl_args_init(argc, argv);
 	kind = fl_arg_futexes();
-	most = fl_arg_number("most", FEWEST, FL_CROWD_MAX);
+	most = fl_arg_number("most", FEWEST, FL_POOL_MAX);
 	count = fl_arg_number("samples", 1, 1000000);
 	fl_args_done();
 
 	fl_probe_start(RTFUTEX_PROBE_SWITCHES | RTFUTEX_PROBE_SPANS, 2 * most + 256);
-	fl_crowd_init(&crowd, kind, 0);
+	fl_pool_init(&pool, kind, 0);
 	fl_record_thread("waker");
 	fl_meter_init(&meter, true);
 	fl_record_probe_cost();
@@ -93,9 +94,9 @@ int main(int argc, char **argv)
 	*other = FL_HELD;
 
 	for (uint32_t size = FEWEST; size <= most; size *= 2) {
-		fl_crowd_place(&crowd, size, 0, words, 0);
-		measure(&crowd, &meter, NULL, count);
-		measure(&crowd, &meter, other, count);
+		fl_pool_place(&pool, size, 0, words, 0);
+		measure(&pool, &meter, NULL, count);
+		measure(&pool, &meter, other, count);
 	}
 	return 0;
 }

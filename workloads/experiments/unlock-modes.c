@@ -18,7 +18,7 @@
 #include "bench/work.h"
 
 #define MAX_THREADS	64
-#define DIRECTOR_PRIO	90
+#define CONTROL_PRIO	90
 #define SECTION		(1 * FL_US)
 #define OUTSIDE		(1 * FL_US)
 #define STALL		(50 * FL_US)
@@ -124,7 +124,7 @@ int main(int argc, char **argv)
 	attr.variant = fl_arg_variant();
 	attr.mode = parse_mode(fl_arg_text("mode"));
 	name = fl_arg_text("case");
-	prio = fl_arg_number("prio", 0, DIRECTOR_PRIO - 1);
+	prio = fl_arg_number("prio", 0, CONTROL_PRIO - 1);
 	cpus = fl_arg_number("cpus", 1, MAX_THREADS);
 	threads = fl_arg_number("threads", 2, MAX_THREADS);
 	wanted = fl_arg_number("grants", 1, 100000000);
@@ -132,7 +132,7 @@ int main(int argc, char **argv)
 
 	fl_need_cpus(cpus);
 	fl_lock_memory();
-	fl_become(DIRECTOR_PRIO, 0);
+	fl_become(CONTROL_PRIO, 0);
 	waits = fl_alloc(wanted + threads, sizeof(*waits));
 	overtaken = fl_alloc(wanted + threads, sizeof(*overtaken));
 	FL_MUST(rtf_mutex_init(&mutex, &attr));

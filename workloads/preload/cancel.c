@@ -66,7 +66,7 @@ static void *keep_waking(void *arg)
 /* Without a thread to spare. The waiter had no further to go than into the kernel. */
 static void wake_for_a_while(struct cond *cond)
 {
-	for (int ms = 0; ms < PATIENCE_MS / 10 && RTF_READ(cond->cancelled) > 0; ms++) {
+	for (int ms = 0; ms < STUCK_AFTER_MS / 10 && RTF_READ(cond->cancelled) > 0; ms++) {
 		cond_wake(cond, true);
 		pause_briefly();
 	}

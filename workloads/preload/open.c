@@ -8,7 +8,7 @@ static int renew(void)
 {
 	int err;
 
-	for (int ms = 0; (err = rtf_thread_renew()) == EBUSY && ms < PATIENCE_MS; ms++)
+	for (int ms = 0; (err = rtf_thread_renew()) == EBUSY && ms < STUCK_AFTER_MS; ms++)
 		pause_briefly();
 	return err;
 }

@@ -60,7 +60,7 @@ struct stay {
 #define HOLDER_FORKER (UINT32_MAX - 1)
 
 /* How long a thread may seem stuck before the library speaks. */
-#define PATIENCE_MS 2000
+#define STUCK_AFTER_MS 2000
 /* How often a thread that PCP keeps from a free mutex looks at the holder. */
 #define PCP_PERIOD_MS 500
 
@@ -271,7 +271,7 @@ int wait_for_forker(struct lock *lock, const struct deadline *deadline);
 /* One pause between attempts at @lock, whose holder waits for the caller. */
 void wait_in_cycle(struct lock *lock, unsigned int *pauses);
 void pause_briefly(void);
-/* Returns only if the PCP holder that has tried the caller's patience will go on by itself. */
+/* Returns only if the PCP holder for which the caller's patience_ms ran out will go on by itself. */
 void judge_pcp_holder(struct lock *wanted);
 
 /* inherit.c */

@@ -51,7 +51,7 @@ int wait_for_forker(struct lock *lock, const struct deadline *deadline)
 
 void wait_in_cycle(struct lock *lock, unsigned int *pauses)
 {
-	if (++*pauses == PATIENCE_MS)
+	if (++*pauses == STUCK_AFTER_MS)
 		warn("deadlock: thread %d waits for %s, whose holder waits for that thread", gettid(),
 		     name_of_lock(lock).text);
 	pause_briefly();
@@ -105,7 +105,7 @@ void judge_pcp_holder(struct lock *wanted)
 	if (suspect.thread != area->blocker || suspect.section != area->blocker_section)
 		suspect = (typeof(suspect)){ area->blocker, area->blocker_section, 0 };
 	suspect.periods += area->blocker_sleeps || !goes_on_by_itself(area->blocker_call);
-	if (suspect.periods < PATIENCE_MS / PCP_PERIOD_MS)
+	if (suspect.periods < STUCK_AFTER_MS / PCP_PERIOD_MS)
 		return;
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
 	shadows_lock();
@@ -113,6 +113,6 @@ void judge_pcp_holder(struct lock *wanted)
 	refuse("thread %u (%s) sleeps while it holds %s, and for %d s PCP has kept thread %d (%s) from %s, which is free",
 	       area->blocker, name_of_thread(area->blocker).text,
 	       held ? name_of_lock(&held->lock).text : "a mutex of another process",
-	       PATIENCE_MS / 1000, gettid(), name_of_thread(gettid()).text,
+	       STUCK_AFTER_MS / 1000, gettid(), name_of_thread(gettid()).text,
 	       name_of_lock(wanted).text);
 }

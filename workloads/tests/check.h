@@ -61,14 +61,14 @@ _Noreturn void check_skip(const char *reason);
 void check_error(int expected, int got, const char *call);
 
 /* How long to wait for something that should happen at once, before calling it stuck. */
-uint64_t check_patience(void);
+uint64_t check_timeout(void);
 
 /* Poll, ever more slowly, until @condition holds. It is a violation if it never does. */
 #define EXPECT_SOON(condition, ...) \
 	do { \
 		uint64_t since_ = fl_now(); \
 		while (!(condition)) { \
-			EXPECT(fl_now() - since_ < check_patience(), __VA_ARGS__); \
+			EXPECT(fl_now() - since_ < check_timeout(), __VA_ARGS__); \
 			fl_sleep(100 * FL_US + (fl_now() - since_) / 16); \
 		} \
 	} while (0)

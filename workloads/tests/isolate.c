@@ -55,7 +55,7 @@ pid_t check_fork(void)
 	return child;
 }
 
-uint64_t check_patience(void)
+uint64_t check_timeout(void)
 {
 	/* Counted time does not pass while the emulator waits for the host. Other time does. */
 	return fl_takes_turns() ? 1 * FL_S : 10 * FL_S;
@@ -90,7 +90,7 @@ static bool wait_for(pid_t child, uint64_t limit, int *status)
 
 void run_isolated(const struct check *check, enum rtf_variant variant, struct result *result)
 {
-	uint64_t limit = (check->extended ? 30 : 6) * check_patience();
+	uint64_t limit = (check->extended ? 30 : 6) * check_timeout();
 	int status;
 	pid_t child;
 

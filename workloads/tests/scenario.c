@@ -170,7 +170,7 @@ static void create_locks(struct stage *stage, enum rtf_variant variant)
 
 static bool all_finish(struct stage *stage)
 {
-	const struct timespec give_up = fl_timespec(fl_now() + check_patience());
+	const struct timespec give_up = fl_timespec(fl_now() + check_timeout());
 
 	for (int i = 0; i < stage->nr_actors; i++)
 		if (sem_clockwait(&stage->finished, CLOCK_MONOTONIC, &give_up))

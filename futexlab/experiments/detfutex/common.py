@@ -17,7 +17,7 @@ STOCK, OURS = VARIANTS = ("futex", "detfutex")
 SIZES = tuple(2**power for power in range(4, 13))
 
 # Linux allows one thread for each 128 KiB of memory, and needs a few for itself.
-CROWD_MEMORY_MIB = 1024
+WAITER_POOL_MEMORY_MIB = 1024
 
 Series = Mapping[int, Distribution]
 

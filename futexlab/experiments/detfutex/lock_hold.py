@@ -108,5 +108,5 @@ EXPERIMENT = Experiment(
     plan=plan,
     analyse=analyse,
     order=32,
-    memory_mib=common.CROWD_MEMORY_MIB,
+    memory_mib=common.WAITER_POOL_MEMORY_MIB,
 )

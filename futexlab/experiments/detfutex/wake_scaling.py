@@ -104,5 +104,5 @@ EXPERIMENT = Experiment(
     plan=plan,
     analyse=analyse,
     order=31,
-    memory_mib=common.CROWD_MEMORY_MIB,
+    memory_mib=common.WAITER_POOL_MEMORY_MIB,
 )

@@ -8,7 +8,7 @@
 #define LOW_PRIO	10
 #define MIDDLE_PRIO	20
 #define HIGH_PRIO	30
-#define DIRECTOR_PRIO	90
+#define CONTROL_PRIO	90
 
 void run_progress(rtf_mutex_t *mutex);
 void run_three_threads(rtf_mutex_t *mutex);

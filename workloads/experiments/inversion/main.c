@@ -24,7 +24,7 @@ int main(int argc, char **argv)
 		attr.ceiling = HIGH_PRIO;
 
 	fl_lock_memory();
-	fl_become(DIRECTOR_PRIO, 0);
+	fl_become(CONTROL_PRIO, 0);
 	FL_MUST(rtf_mutex_init(&mutex, &attr));
 
 	if (!strcmp(name, "progress"))

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * The paper's Figure 7. Four threads count units of work, and a director notes
+ * The paper's Figure 7. Four threads count units of work, and a control thread notes
  * their counts at the end of every slice of time. There are four phases:
  *
  *	0	TL holds the lock, and gets what the more urgent TP leaves it

@@ -9,7 +9,7 @@ int main(int argc, char **argv)
 	uint64_t length;
 
 	fl_args_init(argc, argv);
-	fl_dice_seed(fl_arg_number("seed", 0, UINT64_MAX));
+	fl_random_seed(fl_arg_number("seed", 0, UINT64_MAX));
 	length = fl_arg_number("seconds", 1, UINT32_MAX) * FL_S;
 	fl_args_done();
 

@@ -58,25 +58,25 @@ struct bystanders {
 	} each[64];
 };
 
-/* Every bystander has its lock at this private address, and so have the bad callers. */
+/* Every bystander has its lock at this private address, and so have the fuzzers. */
 extern rtf_mutex_t *common_address;
 
 struct bystanders *bystanders_start(void);
 void bystanders_check(const struct bystanders *all);
 void bystanders_finish(struct bystanders *all);
 
-/* chaos.c */
-#define VANDALS 4
+/* fuzz.c */
+#define FUZZERS 4
 
-struct chaos {
+struct fuzz {
 	const struct bystanders *bystanders;
-	/* Of the bad callers. */
+	/* Of the fuzzers. */
 	int rtprio_limit;
-	pid_t tids[VANDALS];
-	uint32_t calls, accepted[RTFUTEX_NR_CMDS], scribbles;
+	pid_t tids[FUZZERS];
+	uint32_t calls, accepted[RTFUTEX_NR_CMDS], writes;
 };
 
-_Noreturn void run_vandals(struct chaos *chaos);
+_Noreturn void run_fuzzers(struct fuzz *fuzz);
 
 /* watch.c */
 void random_calls(uint64_t length);

@@ -45,7 +45,7 @@ static void refuse_command(int cmd)
 	}
 }
 
-static void refuse_strangers(void)
+static void refuse_unregistered(void)
 {
 	const struct timespec too_many_ns = { .tv_nsec = FL_S }, negative = { .tv_sec = -1 };
 
@@ -108,7 +108,7 @@ void wrong_arguments(void)
 	become_nobody(0);
 	fd = open_domain();
 	other = open_domain();
-	refuse_strangers();
+	refuse_unregistered();
 	refuse_ioctls(fd);
 	refuse_mappings(fd);
 	REFUSED(ENXIO, control(fd, RTFUTEX_IOC_UNREGISTER, 0));

@@ -55,44 +55,44 @@ static void raise_above_limit(void)
 	fl_sleep(10 * FL_MS);
 }
 
-/* One process of bad callers, from its start until it is killed. */
-static void run_generation(struct chaos *chaos, pid_t first_tid)
+/* One process of fuzzers, from its start until it is killed. */
+static void run_generation(struct fuzz *fuzz, pid_t first_tid)
 {
-	/* Some may boost, or MPCP and FMLP+ would refuse them at the door. */
+	/* Some may boost, or MPCP and FMLP+ would refuse to open a lock. */
 	static const int limits[] = { ALLOWED_PRIO, ALLOWED_PRIO, RTFUTEX_PRIO_BOOST, 0 };
 	static unsigned int generation;
 	const char *floor;
 	int status;
 	pid_t pid;
 
-	chaos->rtprio_limit = limits[generation++ % 4];
+	fuzz->rtprio_limit = limits[generation++ % 4];
 	/* Even a normal thread passes on what it inherits from an interrupt thread. */
-	trace_floors_above(chaos->rtprio_limit ?: ALLOWED_PRIO, first_tid);
+	trace_floors_above(fuzz->rtprio_limit ?: ALLOWED_PRIO, first_tid);
 	pid = fl_stress_fork();
 	if (!pid)
-		run_vandals(chaos);
+		run_fuzzers(fuzz);
 
 	fl_sleep(GENERATION);
-	bystanders_check(chaos->bystanders);
+	bystanders_check(fuzz->bystanders);
 	kill(pid, SIGKILL);
 	if (!FL_EVENTUALLY(has_ended(pid, &status)))
-		fl_fail("a bad caller cannot be killed");
+		fl_fail("a fuzzer cannot be killed");
 	if (!WIFSIGNALED(status) || WTERMSIG(status) != SIGKILL)
-		fl_fail("the bad callers ended by themselves, with status %#x", status);
+		fl_fail("the fuzzers ended by themselves, with status %#x", status);
 	floor = traced_floor();
 	if (floor)
 		fl_fail("callers limited to priority %d caused a forbidden one: %s",
-			chaos->rtprio_limit, floor);
+			fuzz->rtprio_limit, floor);
 }
 
 void random_calls(uint64_t length)
 {
 	struct bystanders *bystanders = bystanders_start();
 	const pid_t first_tid = bystanders->each[bystanders->count - 1].waiter + 1;
-	struct chaos *chaos = fl_alloc_shared(sizeof(*chaos));
+	struct fuzz *fuzz = fl_alloc_shared(sizeof(*fuzz));
 	unsigned int accepted = 0;
 
-	chaos->bystanders = bystanders;
+	fuzz->bystanders = bystanders;
 	fl_become(1, 0);
 	trace_floors_above(ALLOWED_PRIO, first_tid);
 	set_for_floors("enable", "1");
@@ -101,13 +101,13 @@ void random_calls(uint64_t length)
 		fl_fail("tracing does not show a raised priority, so it proves nothing");
 
 	for (uint64_t end = fl_now() + length; fl_now() < end;)
-		run_generation(chaos, first_tid);
+		run_generation(fuzz, first_tid);
 	set_for_floors("enable", "0");
 	bystanders_finish(bystanders);
 
 	for (int i = 0; i < RTFUTEX_NR_CMDS; i++)
-		accepted += !!chaos->accepted[i];
-	fl_record_count("misuse", "random calls", chaos->calls);
+		accepted += !!fuzz->accepted[i];
+	fl_record_count("misuse", "random calls", fuzz->calls);
 	fl_record_count("misuse", "commands that succeeded at least once", accepted);
-	fl_record_count("misuse", "scribbles", chaos->scribbles);
+	fl_record_count("misuse", "random writes", fuzz->writes);
 }

@@ -18,9 +18,9 @@
 #include "cases.h"
 
 #define TIMEOUT_NS	(20 * FL_MS)
-#define PATIENCE_NS	(5 * FL_S)
+#define STUCK_AFTER_NS	(5 * FL_S)
 
-enum { IDLER_PRIO = 1, OTHER_PRIO = 10, SUBJECT_PRIO = 20, RIVAL_PRIO = 30, DIRECTOR_PRIO = 40 };
+enum { IDLER_PRIO = 1, OTHER_PRIO = 10, SUBJECT_PRIO = 20, RIVAL_PRIO = 30, CONTROL_PRIO = 40 };
 enum step { END, LOCK, UNLOCK, WAIT, WAIT_IN_VAIN, NOTIFY_ALL };
 
 struct actor {
@@ -97,7 +97,7 @@ static void settle(void)
 
 static void await_change(const uint32_t *word, uint32_t old)
 {
-	uint64_t give_up = fl_now() + PATIENCE_NS;
+	uint64_t give_up = fl_now() + STUCK_AFTER_NS;
 
 	while (RTF_READ(*word) == old) {
 		if (fl_now() > give_up)
@@ -253,7 +253,7 @@ static void start(struct actor *actor, int prio)
 static void set_stage(void)
 {
 	fl_need_cpus(2);
-	fl_become(DIRECTOR_PRIO, 0);
+	fl_become(CONTROL_PRIO, 0);
 	FL_MUST(rtf_mutex_open(mutex));
 	sem_init(&idler_go, 0, 0);
 	sem_init(&all_asleep, 0, 0);
@@ -264,7 +264,7 @@ static void set_stage(void)
 	start(&third, OTHER_PRIO);
 	start(&rival, RIVAL_PRIO);
 	fl_spawn(IDLER_PRIO, 0, idle, NULL);
-	fl_spawn(DIRECTOR_PRIO, 1, trap, NULL);
+	fl_spawn(CONTROL_PRIO, 1, trap, NULL);
 	/* Opening may sleep in the kernel, which settle() would take for being done. */
 	while (!RTF_READ(subject.area) || !RTF_READ(other.area) || !RTF_READ(third.area) ||
 	       !RTF_READ(rival.area))

@@ -24,7 +24,7 @@ static bool read_flag(const char *option)
 
 static bool suits(const struct scene *scene, enum rtf_variant variant)
 {
-	return !(rtf_variant_traits(variant) & RTF_ONE_CPU && is_remote(intruders_of(scene)));
+	return !(rtf_variant_traits(variant) & RTF_ONE_CPU && is_remote(preemptors_of(scene)));
 }
 
 /* A mask of indices. */

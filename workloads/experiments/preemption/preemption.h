@@ -5,7 +5,7 @@
  *
  * In a trial the victim sets timers for one instant, and waits until a chosen number
  * of instructions before it. Then it calls the operation. The interrupt wakes the
- * intruders of a scene and sends the victim a signal, whose context says where it
+ * preemptors of a scene and sends the victim a signal, whose context says where it
  * landed. Every thread logs its steps, and rules.c judges the log.
  */
 #ifndef PREEMPTION_H
@@ -76,7 +76,7 @@ struct scene {
 extern const struct scene scenes[], empty_scene;
 extern const size_t nr_scenes;
 
-unsigned int intruders_of(const struct scene *scene);
+unsigned int preemptors_of(const struct scene *scene);
 bool is_remote(unsigned int set);
 
 /* trial.c */
@@ -159,8 +159,8 @@ extern const char *const rule_names[RULES];
 
 struct verdict {
 	unsigned int broken;	/* a mask of rules */
-	uint64_t wait;		/* the longest of any intruder on the victim's CPU, in instructions */
-	bool at_once;		/* an intruder got its way before the victim went on */
+	uint64_t wait;		/* the longest of any preemptor on the victim's CPU, in instructions */
+	bool at_once;		/* a preemptor got its way before the victim went on */
 	bool queued;		/* two competitors waited for the lock together */
 	bool inverted;		/* a bystander finished while the competitor waited */
 };

@@ -24,7 +24,7 @@ static unsigned int when(const struct trial *trial, enum role role, enum step st
 
 static bool plays(const struct trial *trial, enum role role)
 {
-	return intruders_of(trial->scene) & BIT(role);
+	return preemptors_of(trial->scene) & BIT(role);
 }
 
 /* Under PCP the ceiling makes two locks exclude each other too. */
@@ -60,7 +60,7 @@ static void judge_queue(const struct trial *trial, unsigned int traits, struct v
 }
 
 /* Once the victim's unlock has returned, it has kept nobody more urgent waiting. */
-static void judge_intruder(const struct trial *trial, enum role role, struct verdict *verdict)
+static void judge_preemptor(const struct trial *trial, enum role role, struct verdict *verdict)
 {
 	const unsigned int victim_ends = when(trial, VICTIM, ENDS);
 	const unsigned int served = when(trial, role, roles[role].locks ? ENTERS : STARTS);
@@ -97,7 +97,7 @@ struct verdict judge(const struct trial *trial, unsigned int traits)
 
 	for (enum role role = 0; role < ROLES; role++)
 		if (plays(trial, role))
-			judge_intruder(trial, role, &verdict);
+			judge_preemptor(trial, role, &verdict);
 	judge_queue(trial, traits, &verdict);
 
 	verdict.inverted = plays(trial, COMPETITOR) &&

@@ -30,7 +30,7 @@ const struct scene scenes[] = {
 
 const size_t nr_scenes = ARRAY_SIZE(scenes);
 
-unsigned int intruders_of(const struct scene *scene)
+unsigned int preemptors_of(const struct scene *scene)
 {
 	return scene->woken | scene->by_bystander | scene->by_victim;
 }

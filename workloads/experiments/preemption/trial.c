@@ -27,7 +27,7 @@
 #define MOST_DITHER	8192		/* so that trials do not keep step with the tick */
 #define DITHER_STEP	3163
 #define NAP		20000		/* for other threads to block or finish */
-#define PATIENCE	20000000
+#define TIME_LIMIT	20000000
 
 static struct thread {
 	pid_t tid;
@@ -134,7 +134,7 @@ static void play_victim(void)
 
 	while (!trial->uninterrupted && !landed)
 		;
-	if (!intruders_of(trial->scene))
+	if (!preemptors_of(trial->scene))
 		return;
 	trial->prio_after_unlock = fl_effective_prio(threads[VICTIM].tid);
 	wake(BIT(WITNESS));
@@ -233,20 +233,20 @@ void start_threads(enum rtf_variant variant)
 
 void run_trial(struct trial *next)
 {
-	const struct timespec deadline = fl_timespec(fl_now() + ns_of(PATIENCE));
-	const unsigned int intruders = intruders_of(next->scene);
-	const unsigned int playing = BIT(VICTIM) | (intruders ? intruders | BIT(WITNESS) : 0);
+	const struct timespec deadline = fl_timespec(fl_now() + ns_of(TIME_LIMIT));
+	const unsigned int preemptors = preemptors_of(next->scene);
+	const unsigned int playing = BIT(VICTIM) | (preemptors ? preemptors | BIT(WITNESS) : 0);
 
 	trial = next;
 	began = landed = witnessed = false;
 	wake(BIT(VICTIM));
 	for (int left = __builtin_popcount(playing); left && !trial->stuck; left--)
 		trial->stuck = sem_clockwait(&done, CLOCK_MONOTONIC, &deadline);
-	if (!intruders || trial->stuck)
+	if (!preemptors || trial->stuck)
 		return;
 
 	/* A thread of the other CPU may not have got from its report to its rest yet. */
-	if (is_remote(intruders))
+	if (is_remote(preemptors))
 		fl_sleep(ns_of(NAP));
 	for (enum role role = 0; role < ROLES; role++)
 		if (playing & BIT(role) && roles[role].locks &&

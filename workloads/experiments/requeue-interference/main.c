@@ -165,7 +165,7 @@ static struct fl_reading move_one(struct process *alpha, struct fl_meter *meter)
 
 	fl_meter_arm(meter);
 	start = fl_counter();
-	moved = fl_futex_requeue(alpha->crowd.kind, alpha->source, alpha->destination, FL_ONE);
+	moved = fl_futex_requeue(alpha->waiters.kind, alpha->source, alpha->destination, FL_ONE);
 	end = fl_counter();
 	fl_expect_taken(moved, 1);
 	return fl_meter_read(meter, start, end);
@@ -246,8 +246,8 @@ static void parse(int argc, char **argv)
 	timing_holds = !strcmp(metric, "hold");
 	if (!timing_holds && strcmp(metric, "requeue"))
 		fl_fail("--metric must be requeue or hold");
-	threads = fl_arg_number("threads", 1, FL_CROWD_MAX);
-	every = fl_arg_number("every", 1, FL_CROWD_MAX);
+	threads = fl_arg_number("threads", 1, FL_POOL_MAX);
+	every = fl_arg_number("every", 1, FL_POOL_MAX);
 	fl_args_done();
 }
 

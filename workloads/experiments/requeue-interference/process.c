@@ -55,20 +55,20 @@ void process_start(struct process *self, struct fl_futexes kind, int cpu, uint32
 		   long buckets[BUCKETS])
 {
 	*self = (struct process){ .pool = fl_alloc_shared(POOL_WORDS * sizeof(*self->pool)) };
-	fl_crowd_init(&self->crowd, kind, cpu);
+	fl_pool_init(&self->waiters, kind, cpu);
 	find_collisions(self, buckets);
-	fl_crowd_place(&self->crowd, threads, 0, self->home, 0);
+	fl_pool_place(&self->waiters, threads, 0, self->home, 0);
 }
 
 void process_requeue_all(struct process *self, uint32_t *from, uint32_t *to)
 {
-	fl_expect_taken(fl_futex_requeue(self->crowd.kind, from, to, FL_ALL), self->crowd.size);
+	fl_expect_taken(fl_futex_requeue(self->waiters.kind, from, to, FL_ALL), self->waiters.size);
 }
 
 void process_enter_case(struct process *self, uint32_t flags, int source, int destination)
 {
-	if (flags != self->crowd.kind.flags)
-		fl_crowd_place(&self->crowd, self->crowd.size, flags, self->home, 0);
+	if (flags != self->waiters.kind.flags)
+		fl_pool_place(&self->waiters, self->waiters.size, flags, self->home, 0);
 	self->source = self->in_bucket[source][0];
 	self->destination = self->in_bucket[destination][1];
 	*self->source = FL_HELD;

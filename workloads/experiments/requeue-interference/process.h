@@ -3,13 +3,13 @@
 #ifndef FL_REQUEUE_PROCESS_H
 #define FL_REQUEUE_PROCESS_H
 
-#include "bench/crowd.h"
+#include "bench/waiter_pool.h"
 
 /* Patterns name hash buckets by numbers below this. */
 #define BUCKETS 4
 
 struct process {
-	struct fl_crowd crowd;
+	struct fl_waiter_pool waiters;
 	uint32_t *pool;
 	/* For each of the buckets, two private futexes that the kernel puts there. */
 	uint32_t *in_bucket[BUCKETS][2];

@@ -3,7 +3,7 @@
  * No runnable real-time thread waits for long while a CPU that it may use runs something
  * less urgent. The kernel's idea of a worker's priority is what is in question, so this
  * goes by progress: a worker that has just left its locks computes without a system call,
- * and a more urgent canary is woken on a CPU that the supervisor keeps busy.
+ * and a more urgent wakee is woken on a CPU that the supervisor keeps busy.
  */
 
 #include <sched.h>
@@ -18,35 +18,35 @@
 #define ASKING_TIME	(8 * FL_MS)
 
 static sem_t wake_up;
-static pid_t canary;
-static uint32_t flights;
+static pid_t wakee;
+static uint32_t wakee_runs;
 
-static void *fly_when_woken(void *unused)
+static void *run_when_woken(void *unused)
 {
-	STORE(canary, gettid());
+	STORE(wakee, gettid());
 	for (;;)
 		if (!sem_wait(&wake_up))
-			ADD(flights, 1);
+			ADD(wakee_runs, 1);
 	return unused;
 }
 
-void start_canary(void)
+void start_wakee(void)
 {
 	sem_init(&wake_up, 0, 0);
-	fl_spawn(SUPERVISOR_PRIO, 0, fly_when_woken, NULL);
-	FL_MUST(FL_EVENTUALLY(LOAD(canary)) ? 0 : ESRCH);
+	fl_spawn(SUPERVISOR_PRIO, 0, run_when_woken, NULL);
+	FL_MUST(FL_EVENTUALLY(LOAD(wakee)) ? 0 : ESRCH);
 }
 
 void compute_if_asked(struct worker *me)
 {
-	enum errand asked = ASKED;
+	enum activity asked = ASKED;
 
-	if (LOAD(me->errand) != ASKED ||
-	    !__atomic_compare_exchange_n(&me->errand, &asked, COMPUTING, false, __ATOMIC_SEQ_CST,
+	if (LOAD(me->activity) != ASKED ||
+	    !__atomic_compare_exchange_n(&me->activity, &asked, COMPUTING, false, __ATOMIC_SEQ_CST,
 					 __ATOMIC_SEQ_CST))
 		return;
 	me->doing = "computing after";
-	while (LOAD(me->errand) == COMPUTING) {
+	while (LOAD(me->activity) == COMPUTING) {
 		ADD(me->steps, 1);
 		fl_relax();
 	}
@@ -64,7 +64,7 @@ static int cpu_of(pid_t tid)
 			return cpu;
 }
 
-static void place_canary(int prio, int cpu, int other_cpu)
+static void place_wakee(int prio, int cpu, int other_cpu)
 {
 	const struct sched_param param = { .sched_priority = prio };
 	cpu_set_t cpus;
@@ -72,44 +72,44 @@ static void place_canary(int prio, int cpu, int other_cpu)
 	CPU_ZERO(&cpus);
 	CPU_SET(cpu, &cpus);
 	CPU_SET(other_cpu, &cpus);
-	FL_MUST(sched_setaffinity(canary, sizeof(cpus), &cpus) ? errno : 0);
-	FL_MUST(sched_setscheduler(canary, SCHED_FIFO, &param) ? errno : 0);
+	FL_MUST(sched_setaffinity(wakee, sizeof(cpus), &cpus) ? errno : 0);
+	FL_MUST(sched_setscheduler(wakee, SCHED_FIFO, &param) ? errno : 0);
 }
 
 /* A thread wakes where it last ran, unless the balancer knows better. */
-static void perch_canary(int cpu)
+static void move_wakee_to(int cpu)
 {
-	uint32_t before = LOAD(flights);
+	uint32_t before = LOAD(wakee_runs);
 
-	place_canary(SUPERVISOR_PRIO, cpu, cpu);
+	place_wakee(SUPERVISOR_PRIO, cpu, cpu);
 	sem_post(&wake_up);
-	while (LOAD(flights) == before || !fl_asleep(canary))
+	while (LOAD(wakee_runs) == before || !fl_asleep(wakee))
 		fl_sleep(paced(50 * FL_US));
 }
 
 static bool starts_computing(struct worker *worker)
 {
-	STORE(worker->errand, ASKED);
-	for (int polls = 0; polls < 8 && LOAD(worker->errand) != COMPUTING; polls++)
+	STORE(worker->activity, ASKED);
+	for (int polls = 0; polls < 8 && LOAD(worker->activity) != COMPUTING; polls++)
 		fl_sleep(paced(ASKING_TIME / 8));
-	return LOAD(worker->errand) == COMPUTING;
+	return LOAD(worker->activity) == COMPUTING;
 }
 
-static void race_canary(struct worker *worker, int own_cpu, int its_cpu)
+static void race_wakee(struct worker *worker, int own_cpu, int its_cpu)
 {
-	uint32_t before = LOAD(flights), steps = 0, seen;
+	uint32_t before = LOAD(wakee_runs), steps = 0, seen;
 	struct sched_param param;
 	uint64_t woken;
 
 	if (cpu_of(worker->tid) != its_cpu || sched_getparam(worker->tid, &param))
 		return;
-	place_canary(param.sched_priority + 1, own_cpu, its_cpu);
+	place_wakee(param.sched_priority + 1, own_cpu, its_cpu);
 	sem_post(&wake_up);
 	woken = fl_now();
-	note(EVENT_CANARY);
+	note(EVENT_WAKEE);
 
 	/* If the worker stands still, something more urgent has its CPU. */
-	for (seen = LOAD(worker->steps); LOAD(flights) == before; fl_relax()) {
+	for (seen = LOAD(worker->steps); LOAD(wakee_runs) == before; fl_relax()) {
 		uint32_t now = LOAD(worker->steps);
 
 		steps += now != seen;
@@ -117,30 +117,31 @@ static void race_canary(struct worker *worker, int own_cpu, int its_cpu)
 		if (fl_now() - woken < paced(LONG_TIME))
 			continue;
 		if (steps >= LONG_STEPS)
-			VIOLATION("inversion: priority %d waited beside a CPU that ran priority %d after %s, and had %d on its books",
+			VIOLATION("inversion: priority %d waited beside a CPU that ran priority %d after %s, and was shown at %d",
 				  param.sched_priority + 1, param.sched_priority,
 				  rtf_variant_name(worker->variant), fl_effective_prio(worker->tid));
 		if (fl_now() - woken > paced(4 * LONG_TIME))
 			break;
 	}
-	/* Its flight must not be taken for the next. */
-	place_canary(SUPERVISOR_PRIO, own_cpu, own_cpu);
-	while (LOAD(flights) == before)
+	/* This run must not be taken for the next. */
+	place_wakee(SUPERVISOR_PRIO, own_cpu, own_cpu);
+	while (LOAD(wakee_runs) == before)
 		fl_sleep(paced(50 * FL_US));
 }
 
 void check_balance(void)
 {
-	struct worker *worker = &this_round->crews[fl_below(STEADY_CREWS)].workers[fl_below(LONERS)];
+	struct process *process = &this_round->processes[fl_below(NR_LONG_LIVED)];
+	struct worker *worker = &process->workers[fl_below(NON_HELPERS)];
 	int its_cpu = LOAD(worker->tid) ? cpu_of(worker->tid) : -1;
 	int own_cpu = (its_cpu + 1) % fl_cpus();
 
 	if (its_cpu < 0)
 		return;
 	fl_become(SUPERVISOR_PRIO, own_cpu);
-	perch_canary(own_cpu);
+	move_wakee_to(own_cpu);
 	if (starts_computing(worker))
-		race_canary(worker, own_cpu, its_cpu);
-	STORE(worker->errand, WORKING);
+		race_wakee(worker, own_cpu, its_cpu);
+	STORE(worker->activity, WORKING);
 	fl_become(SUPERVISOR_PRIO, FL_ANY_CPU);
 }

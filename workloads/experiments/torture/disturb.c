@@ -40,21 +40,21 @@ static void stop_briefly(pid_t pid)
 
 void disturb_somebody(void)
 {
-	struct crew *crew = &this_round->crews[fl_below(CREWS)];
-	pid_t tid = LOAD(crew->workers[fl_below(crew_size(crew))].tid);
+	struct process *process = &this_round->processes[fl_below(PROCESSES)];
+	pid_t tid = LOAD(process->workers[fl_below(WORKERS)].tid);
 	unsigned int choice = fl_below(64);
 
-	if (!crew->pid || !tid)
+	if (!process->pid || !tid)
 		return;
 	if (choice < 5) {
 		move(tid);
 	} else if (choice < 12) {
 		reprioritise(tid);
-	} else if (crew == this_round->crews) {
-		/* A signal would rescue a thread whose wake-up was lost, so one crew gets none. */
+	} else if (process == this_round->processes) {
+		/* A signal would rescue a thread whose wake-up was lost, so this one gets none. */
 	} else if (choice < 14) {
-		stop_briefly(crew->pid);
-	} else if (!tgkill(crew->pid, tid, SIGUSR1)) {
+		stop_briefly(process->pid);
+	} else if (!tgkill(process->pid, tid, SIGUSR1)) {
 		note(EVENT_SIGNAL);
 	}
 }

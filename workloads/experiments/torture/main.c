@@ -19,7 +19,7 @@
 
 #define ROUND_LENGTH (3 * FL_S)
 
-struct ledger *ledger;
+struct stats *stats;
 enum rtf_variant variants[VARIANT_NUMBERS];
 int nr_variants;
 unsigned int pace;
@@ -48,7 +48,7 @@ uint64_t fewest_entries(void)
 	uint64_t fewest = UINT64_MAX;
 
 	for (int i = 0; i < nr_variants; i++) {
-		uint64_t entries = LOAD(ledger->variants[variants[i]].entries);
+		uint64_t entries = LOAD(stats->variants[variants[i]].entries);
 
 		if (!has_trait(variants[i], RTF_STOCK) && entries < fewest)
 			fewest = entries;
@@ -59,7 +59,7 @@ uint64_t fewest_entries(void)
 static bool goals_are_met(void)
 {
 	return fewest_entries() >= wanted_entries &&
-	       ledger->events[EVENT_KILLED_HOLDER] >= wanted_kills;
+	       stats->events[EVENT_KILLED_HOLDER] >= wanted_kills;
 }
 
 static bool round_passes(uint64_t length)
@@ -73,10 +73,10 @@ static bool round_passes(uint64_t length)
 	}
 	waitpid(supervisor, &status, 0);
 	note(EVENT_ROUND);
-	return !status && !ledger->failed;
+	return !status && !stats->failed;
 }
 
-static void record_ledger(void)
+static void record_stats(void)
 {
 	static const char *const names[] = {
 #define X(constant, name) name,
@@ -85,18 +85,18 @@ static void record_ledger(void)
 	};
 
 	for (int i = 0; i < nr_variants; i++) {
-		const struct tally *tally = &ledger->variants[variants[i]];
+		const struct counts *counts = &stats->variants[variants[i]];
 		const char *name = rtf_variant_name(variants[i]);
 
-		fl_record_count(name, "sections", tally->sections);
+		fl_record_count(name, "sections", counts->sections);
 		if (has_trait(variants[i], RTF_STOCK))
 			continue;
-		fl_record_count(name, "entries", tally->entries);
-		fl_record_count(name, "knocks", tally->knocks);
-		fl_record_count(name, "waits", tally->waits);
+		fl_record_count(name, "entries", counts->entries);
+		fl_record_count(name, "expired", counts->expired);
+		fl_record_count(name, "waits", counts->waits);
 	}
 	for (int event = 0; event < NR_EVENTS; event++)
-		fl_record_count("events", names[event], ledger->events[event]);
+		fl_record_count("events", names[event], stats->events[event]);
 }
 
 int main(int argc, char **argv)
@@ -105,7 +105,7 @@ int main(int argc, char **argv)
 	bool has_goals, passed = true;
 
 	fl_args_init(argc, argv);
-	fl_dice_seed(fl_arg_number("seed", 0, UINT64_MAX));
+	fl_random_seed(fl_arg_number("seed", 0, UINT64_MAX));
 	end = fl_now() + fl_arg_number("seconds", 1, UINT32_MAX) * FL_S;
 	wanted_entries = fl_arg_number("entries", 0, UINT64_MAX);
 	wanted_kills = fl_arg_number("kills", 0, UINT64_MAX);
@@ -117,17 +117,17 @@ int main(int argc, char **argv)
 	fl_need_cpus(2);
 	fl_record_fact("CPUs", "%d", fl_cpus());
 	fl_stress_begin();
-	ledger = fl_alloc_shared(sizeof(*ledger));
+	stats = fl_alloc_shared(sizeof(*stats));
 
 	while (passed && (now = fl_now()) < end && !(has_goals && goals_are_met())) {
 		passed = round_passes(MIN(end - now, paced(ROUND_LENGTH)));
 		dprintf(STDOUT_FILENO, "round %" PRIu64 ": %" PRIu64 " entries, %" PRIu64 " kills\n",
-			ledger->events[EVENT_ROUND], fewest_entries(),
-			ledger->events[EVENT_KILLED_HOLDER]);
+			stats->events[EVENT_ROUND], fewest_entries(),
+			stats->events[EVENT_KILLED_HOLDER]);
 	}
-	record_ledger();
+	record_stats();
 	if (!passed)
-		fl_fail("round %" PRIu64 " failed", ledger->events[EVENT_ROUND]);
+		fl_fail("round %" PRIu64 " failed", stats->events[EVENT_ROUND]);
 	fl_stress_end();
 	if (!goals_are_met())
 		fl_fail("nothing went wrong, but the time ran out before the goals were met");

@@ -13,22 +13,23 @@
 
 #define TICK		(8 * FL_MS)
 #define TICKS_PER_FOCUS	16
-#define TICKS_PER_CANARY 4
+#define TICKS_PER_WAKEE 4
 /* Deaths are expensive. This share of them leaves most of the time to the locks. */
 #define ENTRIES_PER_KILL 28
 
 struct round *this_round;
 
-#define for_each_crew(crew) \
-	for (struct crew *crew = this_round->crews; crew < this_round->crews + CREWS; crew++)
+#define for_each_process(process) \
+	for (struct process *process = this_round->processes; \
+	     process < this_round->processes + PROCESSES; process++)
 
-#define for_each_worker(worker, crew) \
-	for (struct worker *worker = (crew)->workers; \
-	     worker < (crew)->workers + crew_size(crew); worker++)
+#define for_each_worker(worker, process) \
+	for (struct worker *worker = (process)->workers; \
+	     worker < (process)->workers + WORKERS; worker++)
 
 static uint64_t entries_of(enum rtf_variant variant)
 {
-	return has_trait(variant, RTF_STOCK) ? UINT64_MAX : LOAD(ledger->variants[variant].entries);
+	return has_trait(variant, RTF_STOCK) ? UINT64_MAX : LOAD(stats->variants[variant].entries);
 }
 
 /* Each hot variant is the one furthest behind in a random sample. */
@@ -59,55 +60,55 @@ static void describe(const struct worker *worker)
 
 static void report_hang(const char *what)
 {
-	for_each_crew(crew)
-		for_each_worker(worker, crew)
-			if (crew->pid && worker->tid && !worker->at_rest)
+	for_each_process(process)
+		for_each_worker(worker, process)
+			if (process->pid && worker->tid && !worker->at_rest)
 				describe(worker);
 	VIOLATION("no progress: %s", what);
 }
 
-static void count_death(struct crew *crew, int status)
+static void count_death(struct process *process, int status)
 {
 	bool killed = WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL;
 
-	if (LOAD(crew->doomed) != crew->serial && (crew->mortal || status))
-		VIOLATION("a crew ended by itself with status %#x", status);
+	if (LOAD(process->dying) != process->serial && (process->short_lived || status))
+		VIOLATION("a process ended by itself with status %#x", status);
 	if (!killed)
 		return;
 	note(EVENT_KILL);
-	for_each_worker(worker, crew)
+	for_each_worker(worker, process)
 		if (worker->holding)
 			note(EVENT_KILLED_HOLDER);
 }
 
-static bool is_gone(struct crew *crew)
+static bool is_gone(struct process *process)
 {
 	int status;
 
-	if (LOAD(ledger->failed))
+	if (LOAD(stats->failed))
 		_exit(1);
-	if (crew->pid && waitpid(crew->pid, &status, WNOHANG) == crew->pid) {
-		crew->pid = 0;
-		count_death(crew, status);
+	if (process->pid && waitpid(process->pid, &status, WNOHANG) == process->pid) {
+		process->pid = 0;
+		count_death(process, status);
 	}
-	return !crew->pid;
+	return !process->pid;
 }
 
-static void kill_crew(struct crew *crew)
+static void kill_process(struct process *process)
 {
-	crew_doom(crew);
-	kill(crew->pid, SIGKILL);
+	process_mark_dying(process);
+	kill(process->pid, SIGKILL);
 }
 
-static void tend_mortals(struct crew *crew)
+static void kill_or_restart(struct process *process)
 {
-	uint64_t kills = LOAD(ledger->events[EVENT_KILLED_HOLDER]), kill_at = LOAD(crew->kill_at);
+	uint64_t kills = LOAD(stats->events[EVENT_KILLED_HOLDER]), kill_at = LOAD(process->kill_at);
 
-	if (is_gone(crew)) {
+	if (is_gone(process)) {
 		if (kills * ENTRIES_PER_KILL <= fewest_entries() || fl_one_in(128))
-			crew_start(crew);
-	} else if (LOAD(crew->ripe) == MORTAL_WORKERS || (kill_at && fl_now() >= kill_at)) {
-		kill_crew(crew);
+			process_start(process);
+	} else if (LOAD(process->awaiting_kill) == WORKERS || (kill_at && fl_now() >= kill_at)) {
+		kill_process(process);
 	}
 }
 
@@ -119,20 +120,20 @@ static void supervise(uint64_t length, bool hotplug)
 		fl_sleep(paced(TICK / 2) + up_to(TICK));
 		if (tick % TICKS_PER_FOCUS == 0)
 			choose_hot_variants();
-		if (tick % TICKS_PER_CANARY == 0 && !hotplug)
+		if (tick % TICKS_PER_WAKEE == 0 && !hotplug)
 			check_balance();
 		for (unsigned int i = 0; i <= pace / 8; i++)
 			disturb_somebody();
-		for (int i = STEADY_CREWS; i < CREWS; i++)
-			tend_mortals(&this_round->crews[i]);
+		for (int i = NR_LONG_LIVED; i < PROCESSES; i++)
+			kill_or_restart(&this_round->processes[i]);
 	}
 }
 
-static bool is_at_rest(struct crew *crew)
+static bool is_at_rest(struct process *process)
 {
-	if (is_gone(crew))
-		VIOLATION("a steady crew has left early");
-	for_each_worker(worker, crew)
+	if (is_gone(process))
+		VIOLATION("a long-lived process has left early");
+	for_each_worker(worker, process)
 		if (!LOAD(worker->at_rest))
 			return false;
 	return true;
@@ -147,9 +148,9 @@ static int base_prio(pid_t tid)
 }
 
 /* Nobody holds or waits for anything now, and all are still registered. */
-static void check_priorities(struct crew *crew)
+static void check_priorities(struct process *process)
 {
-	for_each_worker(worker, crew)
+	for_each_worker(worker, process)
 		if (!FL_EVENTUALLY(fl_effective_prio(worker->tid) == base_prio(worker->tid)))
 			VIOLATION("a thread ended at priority %d, but its base is %d",
 				  fl_effective_prio(worker->tid), base_prio(worker->tid));
@@ -159,42 +160,43 @@ static void check_priorities(struct crew *crew)
 static void wind_down(void)
 {
 	STORE(this_round->halted, true);
-	for_each_crew(crew)
-		if (crew->mortal && crew->pid)
-			kill_crew(crew);
-	for_each_crew(crew)
-		if (!FL_EVENTUALLY(crew->mortal ? is_gone(crew) : is_at_rest(crew)))
-			report_hang(crew->mortal ? "a killed process lives on" : "a worker is stuck");
-	for (int i = 0; i < STEADY_CREWS; i++)
-		check_priorities(&this_round->crews[i]);
+	for_each_process(process)
+		if (process->short_lived && process->pid)
+			kill_process(process);
+	for_each_process(process)
+		if (!FL_EVENTUALLY(process->short_lived ? is_gone(process) : is_at_rest(process)))
+			report_hang(process->short_lived ? "a killed process lives on" :
+							   "a worker is stuck");
+	for (int i = 0; i < NR_LONG_LIVED; i++)
+		check_priorities(&this_round->processes[i]);
 
-	STORE(this_round->dismissed, true);
-	for_each_crew(crew)
-		if (!FL_EVENTUALLY(is_gone(crew)))
+	STORE(this_round->may_exit, true);
+	for_each_process(process)
+		if (!FL_EVENTUALLY(is_gone(process)))
 			report_hang("a process cannot exit");
 }
 
 void run_round(uint64_t length)
 {
-	bool hotplug = ledger->events[EVENT_ROUND] % 3 == 0;
-	pthread_t plugger;
+	bool hotplug = stats->events[EVENT_ROUND] % 3 == 0;
+	pthread_t hotplug_thread;
 
 	this_round = fl_alloc_shared(sizeof(*this_round));
 	lock_set_init(&this_round->shared, true);
 	choose_hot_variants();
 
 	fl_become(SUPERVISOR_PRIO, FL_ANY_CPU);
-	for (int i = 0; i < CREWS; i++)
-		this_round->crews[i].mortal = i >= STEADY_CREWS;
-	for_each_crew(crew)
-		crew_start(crew);
+	for (int i = 0; i < PROCESSES; i++)
+		this_round->processes[i].short_lived = i >= NR_LONG_LIVED;
+	for_each_process(process)
+		process_start(process);
 	if (hotplug)
-		plugger = fl_spawn(SUPERVISOR_PRIO, 0, cycle_last_cpu, NULL);
+		hotplug_thread = fl_spawn(SUPERVISOR_PRIO, 0, cycle_last_cpu, NULL);
 	else
-		start_canary();
+		start_wakee();
 
 	supervise(length, hotplug);
 	wind_down();
 	if (hotplug)
-		pthread_join(plugger, NULL);
+		pthread_join(hotplug_thread, NULL);
 }

@@ -8,47 +8,47 @@
 #include "torture.h"
 
 #define LONGEST_TIMEOUT	(2 * FL_MS)
-/* A sleep costs a slow kernel so much more than a knock that it gets more of these. */
-#define MOST_KNOCKS	(8 * pace)
+/* A sleep costs a slow kernel so much more than an expired call that it gets more of these. */
+#define MOST_EXPIRED	(8 * pace)
 
 /*
  * With this deadline a caller joins the queue, lends its priority and takes both back without
- * sleeping. Knocking like that again and again, it meets the wake-ups of another CPU.
+ * sleeping. Calling like that again and again, it meets the wake-ups of another CPU.
  */
 static const struct timespec long_past;
 
-/* Run @call, and book what the kernel counted meanwhile to @lock's variant. */
-#define BOOKED(me, lock, what, knocks, call) ({ \
+/* Run @call, and add what the kernel counted meanwhile to @lock's variant. */
+#define COUNTED_AS(me, lock, what, expired, call) ({ \
 	const volatile struct rtfutex_core_area *counts_ = rtf_thread_counts(); \
 	uint32_t calls_ = counts_->calls, waits_ = counts_->waits; \
 	int result_; \
 	(me)->doing = (what); \
 	(me)->variant = (lock)->variant; \
 	result_ = (call); \
-	book((lock), counts_->calls - calls_, counts_->waits - waits_, (knocks)); \
+	add_counts((lock), counts_->calls - calls_, counts_->waits - waits_, (expired)); \
 	result_; \
 })
 
-#define COUNTED(me, lock, what, call) BOOKED(me, lock, what, false, call)
+#define COUNTED(me, lock, what, call) COUNTED_AS(me, lock, what, false, call)
 
-static void book(const struct lock *lock, uint32_t entries, uint32_t waits, bool knocks)
+static void add_counts(const struct lock *lock, uint32_t entries, uint32_t waits, bool expired)
 {
-	struct tally *tally = &ledger->variants[lock->variant];
+	struct counts *counts = &stats->variants[lock->variant];
 
 	if (!entries)
 		return;
-	ADD(tally->entries, entries);
-	if (knocks)
-		ADD(tally->knocks, entries);
+	ADD(counts->entries, entries);
+	if (expired)
+		ADD(counts->expired, entries);
 	else
-		ADD(tally->waits, waits);
+		ADD(counts->waits, waits);
 }
 
-static void insist_on_success(struct worker *me, int err)
+static void expect_success(struct worker *me, int err)
 {
 	if (!err)
 		return;
-	stop_if_doomed(me);
+	stop_if_dying(me);
 	VIOLATION("%s %s: %s", me->doing, rtf_variant_name(me->variant), strerror(err));
 }
 
@@ -63,13 +63,13 @@ static void enter(struct worker *me, struct lock *lock, int err)
 		VIOLATION("no exclusion: workers %#x and %#x both hold %s", before, me->name, name);
 	if (before && err != EOWNERDEAD)
 		VIOLATION("%s was taken from a dead or dying holder without EOWNERDEAD", name);
-	ADD(ledger->variants[lock->variant].sections, 1);
+	ADD(stats->variants[lock->variant].sections, 1);
 
 	if (err != EOWNERDEAD)
 		return;
 	note(EVENT_DEATH_REPORTED);
 	if (lock->variant >= RTF_FULOCK && lock->variant <= RTF_FULOCK_KCO)
-		insist_on_success(me, COUNTED(me, lock, "healing",
+		expect_success(me, COUNTED(me, lock, "healing",
 					      rtf_fulock_heal(&lock->memory->mutex)));
 }
 
@@ -83,22 +83,22 @@ static void leave(struct worker *me, struct lock *lock)
 			  rtf_variant_name(lock->variant), me->name);
 }
 
-static int knock(struct worker *me, struct lock *lock)
+static int poll_lock(struct worker *me, struct lock *lock)
 {
 	int err = ETIMEDOUT;
 
-	for (int left = fl_below(MOST_KNOCKS); left && err == ETIMEDOUT; left--)
-		err = BOOKED(me, lock, "knocking at", true,
+	for (int left = fl_below(MOST_EXPIRED); left && err == ETIMEDOUT; left--)
+		err = COUNTED_AS(me, lock, "expired locking", true,
 			     rtf_mutex_timedlock(&lock->memory->mutex, &long_past));
 	return err;
 }
 
-enum attempt take(struct worker *me, struct lock *lock, bool insist)
+enum attempt take(struct worker *me, struct lock *lock, bool must_take)
 {
-	unsigned int how = insist ? 0 : fl_below(8);
+	unsigned int how = must_take ? 0 : fl_below(8);
 	rtf_mutex_t *mutex = &lock->memory->mutex;
-	bool knocks = !insist && (LOAD(lock->holder) ? !fl_one_in(4) : fl_one_in(16));
-	int err = knocks ? knock(me, lock) : ETIMEDOUT;
+	bool polls = !must_take && (LOAD(lock->holder) ? !fl_one_in(4) : fl_one_in(16));
+	int err = polls ? poll_lock(me, lock) : ETIMEDOUT;
 
 	if (err != ETIMEDOUT) {
 		/* It was free, or has come free. */
@@ -121,7 +121,7 @@ enum attempt take(struct worker *me, struct lock *lock, bool insist)
 	if (err == ESTALE && has_trait(lock->variant, RTF_PINNED))
 		return REVOKED;
 	if (err != EOWNERDEAD || !has_trait(lock->variant, RTF_REPORTS_DEATH))
-		insist_on_success(me, err);
+		expect_success(me, err);
 	enter(me, lock, err);
 	return TAKEN;
 }
@@ -129,10 +129,10 @@ enum attempt take(struct worker *me, struct lock *lock, bool insist)
 void release(struct worker *me, struct lock *lock)
 {
 	leave(me, lock);
-	insist_on_success(me, COUNTED(me, lock, "unlocking", rtf_mutex_unlock(&lock->memory->mutex)));
+	expect_success(me, COUNTED(me, lock, "unlocking", rtf_mutex_unlock(&lock->memory->mutex)));
 }
 
-/* With @until at 0, this is a knock. */
+/* With @until at 0, the deadline has expired already. */
 static void wait_until(struct worker *me, struct lock *lock, uint64_t until)
 {
 	const struct timespec deadline = fl_timespec(until);
@@ -140,9 +140,9 @@ static void wait_until(struct worker *me, struct lock *lock, uint64_t until)
 	int err;
 
 	leave(me, lock);
-	err = BOOKED(me, lock, "waiting with", !until, cond_wait(lock, &deadline));
+	err = COUNTED_AS(me, lock, "waiting with", !until, cond_wait(lock, &deadline));
 	if (err != ETIMEDOUT && err != EOWNERDEAD)
-		insist_on_success(me, err);
+		expect_success(me, err);
 	enter(me, lock, err);
 
 	if (err != ETIMEDOUT || !until)
@@ -157,15 +157,16 @@ static void wait_until(struct worker *me, struct lock *lock, uint64_t until)
 /* Nearly any worker will do, even one that is leaving or has the wrong address space. */
 static void change_helpers(struct worker *me, struct lock *lock)
 {
-	struct crew *crew = fl_one_in(2) ? me->crew : &this_round->crews[fl_below(CREWS)];
-	pid_t tid = LOAD(crew->workers[LONERS + fl_below(crew_size(crew) - LONERS)].tid);
+	struct process *process = fl_one_in(2) ? me->process :
+						 &this_round->processes[fl_below(PROCESSES)];
+	pid_t tid = LOAD(process->workers[NON_HELPERS + fl_below(WORKERS - NON_HELPERS)].tid);
 	rtf_picv_cond_t *cond = &lock->memory->cond.picv;
 	int err = COUNTED(me, lock, "changing the helpers of",
 			  fl_one_in(2) ? rtf_picv_cond_add_helper(cond, tid) :
 					 rtf_picv_cond_remove_helper(cond, tid));
 
 	if (err != ESRCH && err != EPERM && err != EEXIST)
-		insist_on_success(me, err);
+		expect_success(me, err);
 }
 
 void use_cond(struct worker *me, struct lock *lock, bool holds_it)
@@ -176,16 +177,16 @@ void use_cond(struct worker *me, struct lock *lock, bool holds_it)
 		change_helpers(me, lock);
 	if (holds_it && fl_one_in(2)) {
 		/* Where the mutex is glibc's, only the condition has a slow path of ours. */
-		int knocks = fl_below(has_trait(lock->variant, RTF_COND_ONLY) ? MOST_KNOCKS / 2 : 2);
+		int polls = fl_below(has_trait(lock->variant, RTF_COND_ONLY) ? MOST_EXPIRED / 2 : 2);
 
-		while (knocks--)
+		while (polls--)
 			wait_until(me, lock, 0);
 		if (fl_one_in(2))
 			wait_until(me, lock, fl_now() + up_to(4 * LONGEST_TIMEOUT));
 		return;
 	}
 
-	insist_on_success(me, COUNTED(me, lock, "signalling with", cond_wake(lock, all)));
+	expect_success(me, COUNTED(me, lock, "signalling with", cond_wake(lock, all)));
 	if (holds_it && all) {
 		/* In this order, since we may be killed in between. */
 		STORE(lock->last_broadcast, fl_now());

@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * fl-torture runs in rounds. Each has a new domain, a supervisor, and crews:
- * processes whose threads, the workers, take locks of every variant at random.
+ * fl-torture runs in rounds. Each has a new domain, a supervisor, and processes
+ * whose threads, the workers, take locks of every variant at random.
  *
- *	steady crews	live for the whole round, and use the shared locks
- *	mortal crews	die early and are replaced; they use those shared locks that
+ *	long-lived	processes last the whole round, and use the shared locks
+ *	short-lived	ones die early and are replaced; they use those shared locks that
  *			survive a holder's death, and private ones of the other variants
  *
  * The supervisor signals, stops, moves, reprioritises and kills workers, and takes
- * a CPU away. Then it calls a halt, and every steady worker must come to rest at
- * its base priority.
+ * a CPU away. Then it calls a halt, and every long-lived worker must come to rest
+ * at its base priority.
  */
 #ifndef FL_TORTURE_H
 #define FL_TORTURE_H
@@ -27,16 +27,15 @@
 #define TOP_PRIO	90
 #define SUPERVISOR_PRIO	99
 
-#define STEADY_CREWS	2
-#define MORTAL_CREWS	2
-#define CREWS		(STEADY_CREWS + MORTAL_CREWS)
-#define STEADY_WORKERS	6
-#define MORTAL_WORKERS	6
+#define NR_LONG_LIVED	2
+#define NR_SHORT_LIVED	2
+#define PROCESSES	(NR_LONG_LIVED + NR_SHORT_LIVED)
+#define WORKERS		6
 #define HOT_VARIANTS	3
-/* A crew's first workers are nobody's helpers, so outside their locks they have their own priority. */
-#define LONERS		3
+/* The first workers are nobody's helpers, so outside their locks they have their own priority. */
+#define NON_HELPERS	3
 
-/* Everything in the ledger and the round is shared between processes. */
+/* Everything in the statistics and the round is shared between processes. */
 #define LOAD(x)		__atomic_load_n(&(x), __ATOMIC_SEQ_CST)
 #define STORE(x, value)	__atomic_store_n(&(x), (value), __ATOMIC_SEQ_CST)
 #define ADD(x, amount)	__atomic_fetch_add(&(x), (amount), __ATOMIC_SEQ_CST)
@@ -58,7 +57,7 @@
 	X(REPRIORITISE, "changes of priority") \
 	X(REVOKED, "revocations") \
 	X(RENEWED, "renewals") \
-	X(CANARY, "wake-ups beside a computing worker") \
+	X(WAKEE, "wake-ups beside a computing worker") \
 	X(HOTPLUG, "CPUs unplugged") \
 	X(NO_MEMORY, "failed allocations")
 
@@ -69,16 +68,16 @@ enum event {
 	NR_EVENTS
 };
 
-struct tally {
+struct counts {
 	uint64_t sections;
 	/* From the counts that the kernel keeps in each thread's page. */
 	uint64_t entries, waits;
 	/* The entries that had a deadline long past. They are left out of the waits. */
-	uint64_t knocks;
+	uint64_t expired;
 };
 
-struct ledger {
-	struct tally variants[VARIANT_NUMBERS];
+struct stats {
+	struct counts variants[VARIANT_NUMBERS];
 	uint64_t events[NR_EVENTS];
 	bool failed;
 };
@@ -112,47 +111,42 @@ struct lock_set {
 };
 
 /* The supervisor asks a worker to compute, and sets it back to WORKING. */
-enum errand { WORKING, ASKED, COMPUTING };
+enum activity { WORKING, ASKED, COMPUTING };
 
 struct worker {
-	struct crew *crew;
+	struct process *process;
 	uint64_t seed;
-	/* Never repeated within a round: the crew's serial number and the worker's place. */
+	/* Never repeated within a round: the process's serial number and the worker's place. */
 	uint32_t name;
 	pid_t tid;
 	int holding;
 	bool at_rest;
-	enum errand errand;
+	enum activity activity;
 	uint32_t steps;		/* of its computing */
 	/* For the report of a hang. */
 	const char *doing;
 	enum rtf_variant variant;
 };
 
-struct crew {
+struct process {
 	pid_t pid;
-	bool mortal;
+	bool short_lived;
 	uint32_t serial;
-	/* The serial number of the last crew in this place that may be dead. */
-	uint32_t doomed;
+	/* The serial number of the last process in this place that may be dead. */
+	uint32_t dying;
 	/* How many workers hold a lock and wait to be killed, and the latest time for that. */
-	int ripe;
+	int awaiting_kill;
 	uint64_t kill_at;
-	struct worker workers[STEADY_WORKERS];
+	struct worker workers[WORKERS];
 };
 
 struct round {
 	struct lock_set shared;
-	struct crew crews[CREWS];
+	struct process processes[PROCESSES];
 	/* Most workers go for these, so that they meet. */
 	enum rtf_variant hot[HOT_VARIANTS];
-	bool halted, dismissed;
+	bool halted, may_exit;
 };
-
-static inline int crew_size(const struct crew *crew)
-{
-	return crew->mortal ? MORTAL_WORKERS : STEADY_WORKERS;
-}
 
 static inline bool has_trait(enum rtf_variant variant, unsigned int trait)
 {
@@ -160,10 +154,10 @@ static inline bool has_trait(enum rtf_variant variant, unsigned int trait)
 }
 
 /* main.c */
-extern struct ledger *ledger;
+extern struct stats *stats;
 extern enum rtf_variant variants[];
 extern int nr_variants;
-/* Every time in the mix is stretched by this, or a debug kernel would do little but set up rounds. */
+/* Every time is stretched by this, or a debug kernel would do little but set up rounds. */
 extern unsigned int pace;
 
 static inline uint64_t paced(uint64_t ns)
@@ -178,11 +172,11 @@ static inline uint64_t up_to(uint32_t ns)
 
 /* Only the first is reported. Its process ends with locks held, which looks like further ones. */
 #define VIOLATION(...) \
-	(__atomic_exchange_n(&ledger->failed, true, __ATOMIC_SEQ_CST) ? _exit(1) : fl_fail(__VA_ARGS__))
+	(__atomic_exchange_n(&stats->failed, true, __ATOMIC_SEQ_CST) ? _exit(1) : fl_fail(__VA_ARGS__))
 
 static inline void note(enum event event)
 {
-	ADD(ledger->events[event], 1);
+	ADD(stats->events[event], 1);
 }
 
 /* The fewest slow-path entries of any variant that has a kernel half. */
@@ -193,7 +187,7 @@ extern struct round *this_round;
 void run_round(uint64_t length);
 
 /* balance.c */
-void start_canary(void);
+void start_wakee(void);
 void check_balance(void);
 /* For a worker that holds nothing. */
 void compute_if_asked(struct worker *me);
@@ -202,27 +196,27 @@ void compute_if_asked(struct worker *me);
 void disturb_somebody(void);
 void *cycle_last_cpu(void *unused);
 
-/* crew.c */
-void crew_start(struct crew *crew);
-/* Returns when all of the caller's crew have called it. */
-void crew_gather(void);
-void crew_doom(struct crew *crew);
+/* process.c */
+void process_start(struct process *process);
+/* Returns when all workers of the caller's process have called it. */
+void process_barrier(void);
+void process_mark_dying(struct process *process);
 bool may_be_dead(uint32_t worker_name);
-_Noreturn void meet_fate(struct worker *me);
-/* Does not return if @me's crew is dying, since any call may fail then. */
-void stop_if_doomed(struct worker *me);
+_Noreturn void die_holding_lock(struct worker *me);
+/* Does not return if @me's process is dying, since any call may fail then. */
+void stop_if_dying(struct worker *me);
 
 /* locks.c */
 void lock_set_init(struct lock_set *set, bool shared);
 void lock_set_unmap(struct lock_set *set);
 void lock_drop_page(struct lock *lock);
 
-/* worker.c. @own is the crew's set of private locks, or NULL. */
+/* worker.c. @own is the process's set of private locks, or NULL. */
 void work(struct worker *me, struct lock_set *own);
 
 /* section.c */
 enum attempt { TAKEN, MISSED, REVOKED };
-enum attempt take(struct worker *me, struct lock *lock, bool insist);
+enum attempt take(struct worker *me, struct lock *lock, bool must_take);
 void release(struct worker *me, struct lock *lock);
 void use_cond(struct worker *me, struct lock *lock, bool holds_it);
 void fork_inside(struct worker *me, struct lock *lock);

@@ -16,7 +16,7 @@
 #define DESTROYING 0x80000000U
 
 /* A process that was killed in a wait stays in a shared count for ever. */
-#define SHARED_PATIENCE_S 1
+#define SHARED_TIMEOUT_S 1
 
 static int futex_op(const rtf_picv_cond_t *cond, int command)
 {
@@ -239,7 +239,7 @@ static int let_waiters_finish(rtf_picv_cond_t *cond)
 
 	if (cond->flags & RTF_SHARED) {
 		clock_gettime(CLOCK_MONOTONIC, &limit);
-		limit.tv_sec += SHARED_PATIENCE_S;
+		limit.tv_sec += SHARED_TIMEOUT_S;
 		deadline = &limit;
 	}
 	/* Pairs with the release in stop_waiting(). */

@@ -14,7 +14,7 @@
 #include "uprio.h"
 
 #define SPINS_PER_LOOK	1024
-#define PATIENCE_NS	2000000
+#define SPIN_LIMIT_NS	2000000
 #define MIN_NAP_NS	50000
 #define MAX_NAP_NS	20000000
 /* A waiter oversleeps by this fraction of a stall at most, so a queue of them speeds up again. */
@@ -71,7 +71,7 @@ void rtf_spin_await(struct rtf_spin *spin, uint32_t ticket)
 		if (serving != seen)
 			stalled_since = time;
 		seen = serving;
-		if (serving != ticket && time - since > PATIENCE_NS)
+		if (serving != ticket && time - since > SPIN_LIMIT_NS)
 			nap(time - stalled_since);
 	}
 }

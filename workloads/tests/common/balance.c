@@ -58,7 +58,7 @@ static void set_scene(int busy_prio)
 /* Without a system call, which would put the scheduler's books right. */
 static void compute_until(volatile bool *done)
 {
-	uint64_t give_up = fl_now() + check_patience();
+	uint64_t give_up = fl_now() + check_timeout();
 
 	while (!*done) {
 		EXPECT(fl_now() < give_up, "priority %d waits beside a CPU that runs less", URGENT);

@@ -66,7 +66,7 @@ CHECK(trylock_and_timeout)
 	       "the holder kept the priority of a waiter that gave up");
 
 	sem_post(&holder->leave);
-	EXPECT_ERROR(0, lock_within(holder->mutex, check_patience()));
+	EXPECT_ERROR(0, lock_within(holder->mutex, check_timeout()));
 	EXPECT_ERROR(0, rtf_mutex_unlock(holder->mutex));
 	EXPECT_ERROR(0, rtf_mutex_trylock(holder->mutex));
 	EXPECT_ERROR(0, rtf_mutex_unlock(holder->mutex));
@@ -129,7 +129,7 @@ CHECK(death_is_reported_to_a_waiter, .traits = RTF_REPORTS_DEATH, .controls = "g
 	struct holder *holder = start_holder(variant);
 
 	start_pest(holder, true);
-	EXPECT_ERROR(EOWNERDEAD, lock_within(holder->mutex, check_patience()));
+	EXPECT_ERROR(EOWNERDEAD, lock_within(holder->mutex, check_timeout()));
 	EXPECT_ERROR(0, rtf_mutex_unlock(holder->mutex));
 }
 

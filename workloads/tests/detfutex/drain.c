@@ -113,12 +113,12 @@ CHECK(detfutex_drain_appears_atomic, .variants = "detfutex", .extended = true)
 CHECK(detfutex_drain_meets_timeout, .variants = "detfutex", .extended = true)
 {
 	for_each_drain(kind) {
-		uint64_t deadline = fl_now() + check_patience() / (fl_takes_turns() ? 50 : 20);
+		uint64_t deadline = fl_now() + check_timeout() / (fl_takes_turns() ? 50 : 20);
 		struct drain *drain = preempt_drain(variant, kind, deadline);
 
 		fl_become(GUARD_PRIO, 0);
 		while (!drain->home->sleepers[1].rank)
-			EXPECT(fl_now() < deadline + check_patience(), "the timeout never came");
+			EXPECT(fl_now() < deadline + check_timeout(), "the timeout never came");
 		fl_become(CHECK_PRIO, 0);
 		expect_none_lost(drain, NULL);
 	}

@@ -7,7 +7,7 @@ static rtf_mutex_t *first, *second;
 
 static void *back_off(void *unused)
 {
-	const struct timespec deadline = fl_timespec(fl_now() + check_patience() / 8);
+	const struct timespec deadline = fl_timespec(fl_now() + check_timeout() / 8);
 
 	FL_MUST(rtf_mutex_open(first) ?: rtf_mutex_lock(first));
 	FL_MUST(rtf_mutex_timedlock(second, &deadline) == ETIMEDOUT ? 0 : EINVAL);

@@ -25,7 +25,7 @@ static const char *first_to_run;
 /* Unlike EXPECT_SOON, this gives the CPU to nobody. */
 #define SPIN_UNTIL(condition, ...) \
 	for (uint64_t since = fl_now(); !(condition); fl_relax()) \
-		EXPECT(fl_now() - since < check_patience(), __VA_ARGS__)
+		EXPECT(fl_now() - since < check_timeout(), __VA_ARGS__)
 
 static void *run_once_woken(void *name)
 {

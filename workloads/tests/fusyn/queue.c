@@ -148,7 +148,7 @@ CHECK(fusyn_wake_all_beats_a_later_timeout, .variants = "fulock", .cpus = 2, .ex
 	int woken = 0;
 
 	for (uint64_t patience = 10 * FL_MS; !woken_in_time; patience *= 2) {
-		EXPECT(patience < check_patience(), "the wake-up never began before the deadline");
+		EXPECT(patience < check_timeout(), "the wake-up never began before the deadline");
 		puppet_begin(first, wait_then_hold_up_the_waker, mutex);
 		laggard_result = EINPROGRESS;
 		deadline = fl_now() + patience;
@@ -208,7 +208,7 @@ CHECK(fusyn_cond_wait_ends_with_the_mutex, .variants = FULOCKS, .extended = true
 static void take_turns(rtf_mutex_t *mutex, int parity)
 {
 	for (int i = 0; i < ITEMS; i++) {
-		const struct timespec stuck = fl_timespec(fl_now() + check_patience());
+		const struct timespec stuck = fl_timespec(fl_now() + check_timeout());
 
 		EXPECT_ERROR(0, rtf_mutex_lock(mutex));
 		while (shared->items % 2 != parity)

@@ -143,7 +143,7 @@ CHECK(fusyn_reused_thread_id_is_not_the_owner, .variants = FULOCKS, .controls = 
 		check_skip("cannot choose a thread ID here");
 	if (!namesake) {
 		*joined = !rtf_mutex_open(mutex);
-		fl_sleep(2 * check_patience());
+		fl_sleep(2 * check_timeout());
 		_exit(0);
 	}
 	EXPECT_SOON(*joined, "the thread with the dead owner's ID did not join the domain");

@@ -133,7 +133,7 @@ CHECK(fusyn_cycle_behind_a_stolen_lock, .variants = FAST_FULOCKS, .extended = tr
 	EXPECT_ERROR(0, rtf_mutex_unlock(stolen));
 	EXPECT_ERROR(0, rtf_mutex_lock(stolen));
 
-	deadline = fl_timespec(fl_now() + check_patience());
+	deadline = fl_timespec(fl_now() + check_timeout());
 	EXPECT_ERROR(EDEADLK, rtf_mutex_timedlock(other, &deadline));
 	EXPECT_ERROR(0, rtf_mutex_unlock(stolen));
 	EXPECT_ERROR(0, puppet_result(first));

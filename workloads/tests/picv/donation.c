@@ -82,7 +82,7 @@ PICV_CHECK(timeout_withdraws, .controls = "condvar")
 	/* A look that comes after the deadline says nothing about the loan. */
 	do {
 		FL_MUST(looks++ < 10 ? 0 : ETIME);
-		deadline = fl_now() + check_patience() / 10;
+		deadline = fl_now() + check_timeout() / 10;
 		puppet_wait_until(waiter, condition, deadline);
 		seen = check_effective_prio(helper->tid);
 	} while (seen != 30 && fl_now() >= deadline);

@@ -176,7 +176,7 @@ void puppet_exit(struct puppet *puppet)
 
 void expect_prio(const struct puppet *puppet, int prio, const char *name, int line)
 {
-	uint64_t give_up = fl_now() + check_patience(), pause = 100 * FL_US;
+	uint64_t give_up = fl_now() + check_timeout(), pause = 100 * FL_US;
 	int seen;
 
 	/* Controls wait here to the end, so look less and less often. */

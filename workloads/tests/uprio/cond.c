@@ -97,7 +97,7 @@ static void take_turns(int parity, int cpu)
 	fl_become(10 + parity, cpu);
 	FL_MUST(rtf_mutex_open(it->mutex) ?: rtf_mutex_lock(it->mutex));
 	while (it->turn < TURNS) {
-		const struct timespec give_up = fl_timespec(fl_now() + check_patience());
+		const struct timespec give_up = fl_timespec(fl_now() + check_timeout());
 
 		if (it->turn % 2 == parity) {
 			it->turn++;

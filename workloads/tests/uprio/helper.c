@@ -41,7 +41,7 @@ pthread_t uprio_start_sleeper(int prio, int cpu, rtf_mutex_t *mutex, void *(*run
 
 void uprio_expect_end(pthread_t thread, const char *complaint)
 {
-	const struct timespec give_up = fl_timespec(fl_now() + check_patience());
+	const struct timespec give_up = fl_timespec(fl_now() + check_timeout());
 
 	EXPECT(!pthread_clockjoin_np(thread, NULL, CLOCK_MONOTONIC, &give_up), "%s", complaint);
 }

@@ -60,7 +60,7 @@ CHECK(uprio_messages_cross_processes_at_any_address, .variants = "monitor")
 
 	fl_become(15, 0);
 	for (int i = 0; i < SENDERS * MESSAGES; i++) {
-		const struct timespec give_up = fl_timespec(fl_now() + check_patience());
+		const struct timespec give_up = fl_timespec(fl_now() + check_timeout());
 
 		EXPECT_ERROR(0, msgq_receive(queue, &message, &give_up));
 		EXPECT(message.prio < SENDERS && message.data == received[message.prio]++,

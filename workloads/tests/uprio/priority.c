@@ -66,7 +66,7 @@ static void start_remote_waker(void)
 /* Returns once this CPU has dealt with the wake-up: the rival has run, or waits behind us. */
 static void wake_from_afar(struct rival *rival)
 {
-	uint64_t give_up = fl_now() + check_patience();
+	uint64_t give_up = fl_now() + check_timeout();
 	int logged = uprio_log_length();
 
 	errand = rival;

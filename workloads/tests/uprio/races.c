@@ -84,7 +84,7 @@ static struct race *start_race(enum rtf_variant variant, bool on_cond, int cpu)
 
 static void await_one(struct race *race)
 {
-	const struct timespec give_up = fl_timespec(fl_now() + check_patience());
+	const struct timespec give_up = fl_timespec(fl_now() + check_timeout());
 
 	EXPECT(!sem_clockwait(&race->done, CLOCK_MONOTONIC, &give_up), "the race lost %s",
 	       race->on_cond ? "a notification" : "the mutex or a wake-up");
@@ -182,7 +182,7 @@ CHECK(uprio_notified_waiter_outlives_its_deadline, .variants = "monitor syscall"
 static bool hand_over_at_the_door(struct race *race, int tries)
 {
 	struct rtf_monitor_mutex *state = rtf_monitor_mutex_of(race->mutex);
-	uint64_t give_up = fl_now() + check_patience();
+	uint64_t give_up = fl_now() + check_timeout();
 	uint32_t old_prio;
 	bool queued;
 

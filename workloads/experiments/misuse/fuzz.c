@@ -17,7 +17,7 @@
 #define MAPPED_FAMILIES	(RTFUTEX_UPRIO + 1)
 #define COUNT(x)	__atomic_fetch_add(&(x), 1, __ATOMIC_RELAXED)
 
-static struct chaos *chaos;
+static struct fuzz *fuzz;
 static int domain, commands[RTFUTEX_NR_CMDS], nr_commands;
 static bool timed[RTFUTEX_NR_CMDS];
 static uint32_t *shared_words;
@@ -27,16 +27,16 @@ static __thread sigjmp_buf recovery;
 
 static uint32_t some_value(void)
 {
-	const struct bystander *other = &chaos->bystanders->each[fl_below(chaos->bystanders->count)];
+	const struct bystander *other = &fuzz->bystanders->each[fl_below(fuzz->bystanders->count)];
 	uint32_t flags = fl_one_in(4) ? fl_below(4) << 30 : 0;
 
 	switch (fl_below(16)) {
-	case 0: return fl_dice();
+	case 0: return fl_random();
 	case 1: return UINT32_MAX;
 	case 2: return cookie | flags;
-	case 3: return chaos->tids[fl_below(VANDALS)] | flags;
+	case 3: return fuzz->tids[fl_below(FUZZERS)] | flags;
 	case 4: return (fl_one_in(2) ? other->pid : other->waiter) | flags;
-	case 5: return fl_below(2 * VANDALS) | flags;
+	case 5: return fl_below(2 * FUZZERS) | flags;
 	case 6: return 90 + fl_below(12);
 	case 7: return fl_below(ALLOWED_PRIO + 1);
 	case 8: return 16 * fl_below(4);
@@ -57,7 +57,7 @@ static uint32_t *some_word(void)
 static uintptr_t some_address(void)
 {
 	if (fl_one_in(32))
-		return fl_one_in(2) ? fl_dice() : fl_below(8);
+		return fl_one_in(2) ? fl_random() : fl_below(8);
 	return (uintptr_t)some_word() & (fl_one_in(8) ? -1UL : -8UL);
 }
 
@@ -73,8 +73,8 @@ static void call(void)
 	op |= fl_one_in(16) ? FUTEX_CLOCK_REALTIME : 0;
 	if (command(op, some_address(), some_value(), fourth, some_address(),
 		    fl_one_in(2) ? 0 : some_value()) >= 0)
-		COUNT(chaos->accepted[cmd - RTFUTEX_FIRST_CMD]);
-	COUNT(chaos->calls);
+		COUNT(fuzz->accepted[cmd - RTFUTEX_FIRST_CMD]);
+	COUNT(fuzz->calls);
 }
 
 static void set_up_something(void)
@@ -84,10 +84,10 @@ static void set_up_something(void)
 	unsigned long request = request_of(fl_one_in(16) ? 16 + fl_below(NR_IOCTLS) : number);
 
 	control(domain, request, _IOC_SIZE(request) ? (uintptr_t)attributes : some_value());
-	COUNT(chaos->calls);
+	COUNT(fuzz->calls);
 }
 
-static void scribble(void)
+static void write_random_word(void)
 {
 	int family = fl_below(MAPPED_FAMILIES + 2);
 	uint32_t *page = family < MAPPED_FAMILIES ? maps[family] : NULL, *word = some_word();
@@ -96,11 +96,11 @@ static void scribble(void)
 		page = RTFUTEX_AREA(page, fl_below(RTFUTEX_DETFUTEX + 1));
 	if (page)
 		word = page + (fl_one_in(2) ? 0 : fl_below(fl_one_in(8) ? 128 : 24));
-	COUNT(chaos->scribbles);
+	COUNT(fuzz->writes);
 	RTF_WRITE(*word, some_value());
 }
 
-static void meddle_with_mapping(void)
+static void change_mapping(void)
 {
 	const size_t size = getpagesize();
 	void *page = fl_one_in(2) ? shared_words : maps[fl_below(MAPPED_FAMILIES)];
@@ -130,7 +130,7 @@ static void meddle_with_mapping(void)
 
 static void reschedule(void)
 {
-	struct sched_param param = { .sched_priority = fl_below(chaos->rtprio_limit + 1) };
+	struct sched_param param = { .sched_priority = fl_below(fuzz->rtprio_limit + 1) };
 	cpu_set_t cpus;
 
 	/* CPU 0 is left to the watcher and the bystanders. */
@@ -166,7 +166,7 @@ static void on_alarm(int signal)
 	(void)signal;
 }
 
-static _Noreturn void vandalise(pid_t *tid)
+static _Noreturn void fuzz_forever(pid_t *tid)
 {
 	if (!sigsetjmp(recovery, true)) {
 		*tid = gettid();
@@ -178,11 +178,11 @@ static _Noreturn void vandalise(pid_t *tid)
 		if (choice < 700)
 			call();
 		else if (choice < 920)
-			scribble();
+			write_random_word();
 		else if (choice < 1005)
 			set_up_something();
 		else if (choice < 1020)
-			meddle_with_mapping();
+			change_mapping();
 		else if (choice < 1022)
 			reschedule();
 		else
@@ -190,12 +190,12 @@ static _Noreturn void vandalise(pid_t *tid)
 	}
 }
 
-static void *vandal_thread(void *seed)
+static void *fuzzer_thread(void *seed)
 {
 	static int started;
 
-	fl_dice_seed((uintptr_t)seed);
-	vandalise(&chaos->tids[COUNT(started)]);
+	fl_random_seed((uintptr_t)seed);
+	fuzz_forever(&fuzz->tids[COUNT(started)]);
 }
 
 static void make_some_objects(void)
@@ -211,14 +211,14 @@ static void make_some_objects(void)
 	}
 }
 
-void run_vandals(struct chaos *shared)
+void run_fuzzers(struct fuzz *shared)
 {
 	const struct sigaction bad_access = { .sa_handler = on_bad_access };
 	const struct sigaction alarm = { .sa_handler = on_alarm };
-	pthread_t threads[VANDALS];
+	pthread_t threads[FUZZERS];
 
-	chaos = shared;
-	become_nobody(chaos->rtprio_limit);
+	fuzz = shared;
+	become_nobody(fuzz->rtprio_limit);
 	for (int cmd = RTFUTEX_FIRST_CMD; cmd <= LAST_CMD; cmd++) {
 		timed[cmd - RTFUTEX_FIRST_CMD] = takes_deadline(cmd);
 		if (command(cmd, 0, 0, 0, 0, 0) != -ENOSYS)
@@ -232,11 +232,12 @@ void run_vandals(struct chaos *shared)
 	sigaction(SIGSEGV, &bad_access, NULL);
 	sigaction(SIGBUS, &bad_access, NULL);
 	sigaction(SIGALRM, &alarm, NULL);
-	for (int i = 0; i < VANDALS; i++)
-		FL_MUST(pthread_create(&threads[i], NULL, vandal_thread, (void *)(uintptr_t)fl_dice()));
+	for (int i = 0; i < FUZZERS; i++)
+		FL_MUST(pthread_create(&threads[i], NULL, fuzzer_thread,
+				       (void *)(uintptr_t)fl_random()));
 	/* Ends the waits that have no deadline. */
 	for (;;) {
 		fl_sleep(2 * FL_MS);
-		pthread_kill(threads[fl_below(VANDALS)], SIGALRM);
+		pthread_kill(threads[fl_below(FUZZERS)], SIGALRM);
 	}
 }

@@ -3,15 +3,15 @@
  * Thousands of threads that wait on bare futexes, and wait again whenever they are
  * woken. They share a CPU with the thread that leads them, and run only when it lets them.
  */
-#ifndef FL_CROWD_H
-#define FL_CROWD_H
+#ifndef FL_WAITER_POOL_H
+#define FL_WAITER_POOL_H
 
 #include "bench/futexes.h"
 #include "bench/meter.h"
 
-#define FL_CROWD_MAX 4096
+#define FL_POOL_MAX 4096
 
-struct fl_crowd {
+struct fl_waiter_pool {
 	struct fl_futexes kind;
 	int cpu;
 	uint32_t *words;
@@ -23,17 +23,17 @@ struct fl_crowd {
 struct fl_futexes fl_arg_futexes(void);
 
 /* Makes the caller the leader, on @cpu, and locks its process's memory. */
-void fl_crowd_init(struct fl_crowd *crowd, struct fl_futexes kind, int cpu);
+void fl_pool_init(struct fl_waiter_pool *pool, struct fl_futexes kind, int cpu);
 
 /*
- * Have @size threads wait, thread i on words[i * stride], which must be 0. A crowd
+ * Have @size threads wait, thread i on words[i * stride], which must be 0. A pool
  * only grows, and its threads must be where the last call put them.
  */
-void fl_crowd_place(struct fl_crowd *crowd, uint32_t size, uint32_t flags, uint32_t *words,
-		    uint32_t stride);
+void fl_pool_place(struct fl_waiter_pool *pool, uint32_t size, uint32_t flags, uint32_t *words,
+		   uint32_t stride);
 
 /* Let the woken threads go back to sleep. */
-void fl_crowd_settle(struct fl_crowd *crowd);
+void fl_pool_settle(struct fl_waiter_pool *pool);
 
 /* End the job unless an operation, which gave @result, took @expected threads. */
 void fl_expect_taken(long result, uint32_t expected);
@@ -41,4 +41,4 @@ void fl_expect_taken(long result, uint32_t expected);
 /* The longest hold of a futex lock on @cpu since the probe's head was @since. */
 struct fl_reading fl_longest_hold(struct fl_futexes kind, int cpu, uint32_t since);
 
-#endif /* FL_CROWD_H */
+#endif /* FL_WAITER_POOL_H */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 
-#include "bench/crowd.h"
+#include "bench/waiter_pool.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -12,11 +12,11 @@
 #include "bench/task.h"
 
 #define YIELDING_PRIO	10
-#define CROWD_PRIO	20
+#define WAITER_PRIO	20
 #define LEADER_PRIO	30
 
 struct member {
-	struct fl_crowd *crowd;
+	struct fl_waiter_pool *pool;
 	uint32_t number;
 };
 
@@ -37,9 +37,9 @@ void fl_expect_taken(long result, uint32_t expected)
 		fl_fail("a futex operation took %ld threads instead of %u", result, expected);
 }
 
-void fl_crowd_init(struct fl_crowd *crowd, struct fl_futexes kind, int cpu)
+void fl_pool_init(struct fl_waiter_pool *pool, struct fl_futexes kind, int cpu)
 {
-	*crowd = (struct fl_crowd){ .kind = kind, .cpu = cpu };
+	*pool = (struct fl_waiter_pool){ .kind = kind, .cpu = cpu };
 	fl_become(LEADER_PRIO, cpu);
 	fl_lock_memory();
 	/* Whole stacks would take half a gigabyte. Lock only the pages that get used. */
@@ -52,50 +52,50 @@ void fl_crowd_init(struct fl_crowd *crowd, struct fl_futexes kind, int cpu)
 static void *keep_waiting(void *arg)
 {
 	const struct member *self = arg;
-	struct fl_crowd *crowd = self->crowd;
+	struct fl_waiter_pool *pool = self->pool;
 
-	if (!crowd->kind.stock)
+	if (!pool->kind.stock)
 		FL_MUST(rtf_thread_register());
 	for (;;) {
 		long result;
 
-		__atomic_fetch_add(&crowd->asleep, 1, __ATOMIC_SEQ_CST);
-		result = fl_futex_wait(crowd->kind, &crowd->words[self->number * crowd->stride],
+		__atomic_fetch_add(&pool->asleep, 1, __ATOMIC_SEQ_CST);
+		result = fl_futex_wait(pool->kind, &pool->words[self->number * pool->stride],
 				       NULL, NULL);
-		__atomic_fetch_sub(&crowd->asleep, 1, __ATOMIC_SEQ_CST);
+		__atomic_fetch_sub(&pool->asleep, 1, __ATOMIC_SEQ_CST);
 		FL_MUST(result < 0 && result != -EINTR ? -result : 0);
 	}
 	return NULL;
 }
 
 /* Only a thread that is still starting can sleep anywhere but on its futex. */
-void fl_crowd_settle(struct fl_crowd *crowd)
+void fl_pool_settle(struct fl_waiter_pool *pool)
 {
-	fl_become(YIELDING_PRIO, crowd->cpu);
-	while (RTF_READ(crowd->asleep) != crowd->size)
+	fl_become(YIELDING_PRIO, pool->cpu);
+	while (RTF_READ(pool->asleep) != pool->size)
 		fl_sleep(100 * FL_US);
-	fl_become(LEADER_PRIO, crowd->cpu);
+	fl_become(LEADER_PRIO, pool->cpu);
 }
 
-void fl_crowd_place(struct fl_crowd *crowd, uint32_t size, uint32_t flags, uint32_t *words,
-		    uint32_t stride)
+void fl_pool_place(struct fl_waiter_pool *pool, uint32_t size, uint32_t flags, uint32_t *words,
+		   uint32_t stride)
 {
-	uint32_t each = crowd->stride ? 1 : crowd->size;
+	uint32_t each = pool->stride ? 1 : pool->size;
 
-	for (uint32_t i = 0; i < crowd->size; i += each)
-		fl_expect_taken(fl_futex_wake(crowd->kind, &crowd->words[i * crowd->stride], FL_ALL),
+	for (uint32_t i = 0; i < pool->size; i += each)
+		fl_expect_taken(fl_futex_wake(pool->kind, &pool->words[i * pool->stride], FL_ALL),
 				each);
-	crowd->kind.flags = flags;
-	crowd->words = words;
-	crowd->stride = stride;
+	pool->kind.flags = flags;
+	pool->words = words;
+	pool->stride = stride;
 
-	for (; crowd->size < size; crowd->size++) {
+	for (; pool->size < size; pool->size++) {
 		struct member *member = fl_alloc(1, sizeof(*member));
 
-		*member = (struct member){ crowd, crowd->size };
-		fl_spawn(CROWD_PRIO, crowd->cpu, keep_waiting, member);
+		*member = (struct member){ pool, pool->size };
+		fl_spawn(WAITER_PRIO, pool->cpu, keep_waiting, member);
 	}
-	fl_crowd_settle(crowd);
+	fl_pool_settle(pool);
 }
 
 struct fl_reading fl_longest_hold(struct fl_futexes kind, int cpu, uint32_t since)
