@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import base64
-import binascii
 from pathlib import Path
+
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives.serialization import load_ssh_public_identity
 
 from futexlab.errors import FutexlabError
 from futexlab.support.text import decode
@@ -39,13 +40,9 @@ def read_public_keys(path: Path) -> bytes:
 
 
 def _is_key(kind: str, encoded: str) -> bool:
-    """A key is a sequence of counted strings, of which the first repeats its kind."""
+    """Options may come before a line's key, and a comment after it."""
     try:
-        rest = base64.b64decode(encoded, validate=True)
-    except (binascii.Error, ValueError):
+        load_ssh_public_identity(f"{kind} {encoded}".encode())
+    except (ValueError, UnsupportedAlgorithm):
         return False
-    strings = []
-    while len(rest) >= (end := 4 + int.from_bytes(rest[:4])):
-        strings.append(rest[4:end])
-        rest = rest[end:]
-    return not rest and len(strings) > 1 and strings[0] == kind.encode()
+    return True

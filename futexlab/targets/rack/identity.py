@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import base64
 import stat
 from dataclasses import dataclass
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
 from futexlab.builder import cpio
 
@@ -32,7 +32,7 @@ def new_identity(authorized_keys: bytes | None = None) -> Identity:
         files["root/.ssh/authorized_keys"] = authorized_keys
         folders |= {"root": _PRIVATE_FOLDER, "root/.ssh": _PRIVATE_FOLDER}
     entries = {name: cpio.Entry(stat.S_IFREG | 0o600, data) for name, data in files.items()}
-    line = f"{_KIND.decode()} {base64.b64encode(_blob(public)).decode()}"
+    line = key.public_key().public_bytes(Encoding.OpenSSH, PublicFormat.OpenSSH).decode()
     return Identity(line, cpio.archive(folders | entries))
 
 
