@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Collection, Sequence
 
-from rich.cells import cell_len
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
 
 
 def printable(text: str) -> str:
@@ -15,12 +18,13 @@ def printable(text: str) -> str:
 
 def aligned(header: Sequence[str], rows: Sequence[Sequence[str]], right: Collection[str]) -> str:
     """Columns that are never cut or wrapped, so that no digit is lost. Empty ones are left out."""
-    grid = [[printable(cell) for cell in row] for row in (header, *rows)]
-    used = [i for i in range(len(header)) if any(row[i] for row in rows)]
-    widths = {i: max(cell_len(row[i]) for row in grid) for i in used}
-
-    def padded(cell: str, column: int) -> str:
-        gap = " " * (widths[column] - cell_len(cell))
-        return gap + cell if header[column] in right else cell + gap
-
-    return "\n".join("  ".join(padded(row[i], i) for i in used).rstrip() for row in grid)
+    table = Table.grid(padding=(0, 2))
+    columns = []
+    for title, *cells in zip(header, *rows, strict=True):
+        if any(cells):
+            table.add_column(justify="right" if title in right else "left", no_wrap=True)
+            # A whole column as one cell: rich lays that out several times faster.
+            columns.append(Text("\n".join(map(printable, (title, *cells)))))
+    table.add_row(*columns)
+    lines = Console(width=sys.maxsize).render_lines(table, pad=False)
+    return "\n".join("".join(segment.text for segment in line).rstrip() for line in lines)
