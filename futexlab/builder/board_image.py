@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import shutil
-import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +17,7 @@ from futexlab.builder.image import CONFIG, INITRAMFS, KERNEL, Image, ImageManife
 from futexlab.errors import FutexlabError
 from futexlab.model.boards import Board
 from futexlab.results.manifest import KernelInfo
-from futexlab.support.files import sha256_of
+from futexlab.support.files import replacing, sha256_of
 from futexlab.support.processes import version_of
 
 DEVICE_TREE = "board.dtb"
@@ -53,13 +52,9 @@ def build_board_image(cache: Cache, order: Order, images: Path) -> Image:
     packages.ensure(PREREQUISITES)
     with build.locked():
         build.run(options, files)
-        with tempfile.TemporaryDirectory(prefix=f".{order.name}-", dir=images) as scratch:
-            draft = Path(scratch, "new")
+        with replacing(folder) as draft:
             _collect(order, build, draft)
-            if folder.exists():
-                _require_replaceable(folder)
-                folder.rename(Path(scratch, "old"))
-            draft.rename(folder)
+            _require_replaceable(folder)
     return Image.open(folder)
 
 

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import fcntl
 import os
-import shutil
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from futexlab.errors import FutexlabError
+from futexlab.support.files import remove_whole, replacing
+from futexlab.support.locks import locked
 from futexlab.support.progress import say
 
 _ALWAYS_KEPT = 8
@@ -33,31 +33,25 @@ class Cache:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Hold this while building. Finished products never change, and need no lock."""
-        try:
-            self.path.mkdir(parents=True, exist_ok=True)
-            file = (self.path / "lock").open("w")
-        except OSError as error:
-            raise FutexlabError(
-                f"cannot use the cache {self.path}: {error.strerror}. "
-                "Set FUTEXLAB_CACHE to a folder that you may write to."
-            ) from error
-        with file:
+        waiting = f"Waiting for another futexlab that is building in {self.path} ..."
+        with ExitStack() as stack:
             try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                say(f"Waiting for another futexlab that is building in {self.path} ...")
-                fcntl.flock(file, fcntl.LOCK_EX)
+                self.path.mkdir(parents=True, exist_ok=True)
+                stack.enter_context(locked(self.path / "lock", lambda holder: say(waiting)))
+            except OSError as error:
+                raise FutexlabError(
+                    f"cannot use the cache {self.path}: {error.strerror}. "
+                    "Set FUTEXLAB_CACHE to a folder that you may write to."
+                ) from error
             yield
 
     def product(self, kind: str, key: str, make: Callable[[Path], None]) -> Path:
         """The folder for ``key``. If there is none yet, ``make`` fills an empty one."""
         folder = self.path / kind / key
         if not folder.is_dir():
-            draft = folder.with_name(".draft")
-            shutil.rmtree(draft, ignore_errors=True)
-            draft.mkdir(parents=True)
-            make(draft)
-            draft.rename(folder)
+            with replacing(folder, folder.with_name(".draft")) as draft:
+                draft.mkdir(parents=True)
+                make(draft)
             _prune(folder.parent)
         os.utime(folder)
         return folder
@@ -67,5 +61,4 @@ def _prune(kind: Path) -> None:
     by_last_use = sorted(kind.iterdir(), key=lambda folder: folder.stat().st_mtime)
     for folder in by_last_use[:-_ALWAYS_KEPT]:
         if time.time() - folder.stat().st_mtime > _KEPT_SECONDS:
-            # Renamed first, so that an interrupted removal leaves no half product.
-            shutil.rmtree(folder.rename(kind / ".draft"))
+            remove_whole(folder)

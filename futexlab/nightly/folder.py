@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import fcntl
 import hashlib
 import itertools
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -15,6 +13,7 @@ from pathlib import Path
 from futexlab.errors import FutexlabError
 from futexlab.nightly.state import Night, State
 from futexlab.report.page import slug
+from futexlab.support.locks import locked
 
 
 class BusyError(FutexlabError):
@@ -70,21 +69,15 @@ class NightlyFolder:
     def save(self, state: State) -> None:
         state.write(self.state_path)
 
-    @contextmanager
-    def locked(self) -> Iterator[int]:
+    def locked(self) -> AbstractContextManager[int]:
         """Yields the lock's descriptor. It ends with the last process that has it open."""
+
+        def refuse(other: str) -> None:
+            raise BusyError(f"another futexlab nightly has {self.path} ({other or 'just started'})")
+
         self.path.mkdir(parents=True, exist_ok=True)
-        with (self.path / "lock").open("a+", errors="replace") as file:
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                file.seek(0)
-                holder = file.read(100).strip() or "just started"
-                raise BusyError(f"another futexlab nightly has {self.path} ({holder})") from None
-            file.truncate(0)
-            file.write(f"process {os.getpid()}, since {datetime.now():%Y-%m-%d %H:%M}\n")
-            file.flush()
-            yield file.fileno()
+        holder = f"process {os.getpid()}, since {datetime.now():%Y-%m-%d %H:%M}\n"
+        return locked(self.path / "lock", refuse, holder)
 
 
 def file_name(board: str) -> str:

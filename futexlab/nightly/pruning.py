@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -13,6 +12,7 @@ from futexlab.nightly.state import Night, State
 from futexlab.results import store
 from futexlab.results.folder import RunFolder
 from futexlab.results.normalise import has_samples, open_run, require_intact
+from futexlab.support.files import remove_whole
 
 
 @dataclass(frozen=True)
@@ -63,10 +63,6 @@ def _drop_samples(run: Path) -> None:
         if open_run(run).summary_differs:
             raise FutexlabError(f"{folder.summary_path} is not what the run's samples give")
     for name in (store.FOLDER, "raw"):
-        doomed = run / f".{name}.pruned"
-        if doomed.exists():
-            shutil.rmtree(doomed)
         if (run / name).is_symlink():
             raise FutexlabError(f"{run / name} is a link, and what it leads to may not be ours")
-        if (run / name).exists():
-            shutil.rmtree((run / name).rename(doomed))
+        remove_whole(run / name)

@@ -16,6 +16,7 @@ from futexlab.nightly.runs import boards_of
 from futexlab.nightly.state import Acceptance, Board, Night, Reference, State, Status
 from futexlab.readers import Hints
 from futexlab.support.choices import require_known
+from futexlab.support.files import replacing
 
 LATEST = "latest"
 _ACCEPTABLE = (Status.REGRESSION, Status.FAILURE)
@@ -132,11 +133,10 @@ def _copied(folder: NightlyFolder, run: Path, boards: Sequence[str]) -> dict[str
         copy = home / title
         while copy.exists():
             copy = copy.with_name(f"{copy.name}+")
-        draft = home / ".draft"
-        shutil.rmtree(draft, ignore_errors=True)
-        shutil.copytree(original, draft)
-        trends.write(draft, copy.name, name, open_side(str(draft), Hints()).series)
-        references[name] = Reference(name=copy.name, run=folder.relative(draft.rename(copy)))
+        with replacing(copy, home / ".draft") as draft:
+            shutil.copytree(original, draft)
+            trends.write(draft, copy.name, name, open_side(str(draft), Hints()).series)
+        references[name] = Reference(name=copy.name, run=folder.relative(copy))
     return references
 
 

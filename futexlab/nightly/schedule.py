@@ -14,6 +14,7 @@ from pathlib import Path
 from futexlab.errors import FutexlabError
 from futexlab.nightly.folder import NightlyFolder
 from futexlab.report.page import slug
+from futexlab.support.files import write_whole
 
 # Neither scheduler passes on the environment of the shell in which the schedule was made.
 _KEPT = re.compile(r"PATH|PYTHONPATH|XDG_CACHE_HOME|FUTEXLAB_\w+|ANSIBLE_CONFIG|LG_COORDINATOR")
@@ -86,10 +87,13 @@ def write_schedule(folder: NightlyFolder, at: time, arguments: Sequence[str]) ->
     for_cron = shlex.quote(script).replace("%", r"\%")
     home.mkdir(parents=True, exist_ok=True)
     # A notification command may hold a token.
-    _replace(files.script, _script([*arguments, f"--due={at:%H:%M}"]), 0o700)
-    _replace(files.service, _SERVICE.format(script=for_systemd), 0o644)
-    _replace(files.timer, _TIMER.format(at=at, check=check), 0o644)
-    _replace(files.crontab, _CRONTAB.format(at=at, check=check, script=for_cron), 0o644)
+    write_whole(files.script, os.fsencode(_script([*arguments, f"--due={at:%H:%M}"])), 0o700)
+    for path, text in (
+        (files.service, _SERVICE.format(script=for_systemd)),
+        (files.timer, _TIMER.format(at=at, check=check)),
+        (files.crontab, _CRONTAB.format(at=at, check=check, script=for_cron)),
+    ):
+        write_whole(path, os.fsencode(text), 0o644)
     return files
 
 
@@ -107,10 +111,3 @@ def _script(arguments: Sequence[str]) -> str:
         " \\\n  ".join(words),
     ]
     return "\n".join(lines) + "\n"
-
-
-def _replace(path: Path, text: str, mode: int) -> None:
-    draft = path.with_name(f".{path.name}.new")
-    draft.touch(mode)
-    draft.write_bytes(os.fsencode(text))
-    draft.replace(path)

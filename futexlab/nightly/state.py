@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path, PurePosixPath
@@ -12,6 +11,7 @@ from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field
 
 from futexlab.errors import FutexlabError
 from futexlab.model.series import SeriesKey
+from futexlab.support.files import write_whole
 from futexlab.support.text import decode
 
 FORMAT = 1
@@ -190,17 +190,9 @@ class State(_Model):
 
     def write(self, path: Path) -> None:
         """A power cut or a full disk leaves the old file or the new one, whole."""
-        draft, old = path.with_name(f".{path.name}.new"), path.with_name(f"{path.name}.old")
-        try:
-            with draft.open("w", encoding="utf-8") as file:
-                file.write(self.model_dump_json(indent=1) + "\n")
-                file.flush()
-                os.fsync(file.fileno())
-            if path.exists():
-                old.write_bytes(path.read_bytes())
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        if path.exists():
+            write_whole(path.with_name(f"{path.name}.old"), path.read_bytes())
+        write_whole(path, f"{self.model_dump_json(indent=1)}\n".encode(), sync=True)
 
 
 class _Version(BaseModel):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import os
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -11,6 +10,7 @@ from pathlib import Path
 from futexlab.errors import FutexlabError
 from futexlab.results.bundle import Bundle
 from futexlab.results.manifest import Manifest
+from futexlab.support.files import replacing
 
 LATEST = "latest"
 RACK_MANIFEST = "rack.json"
@@ -93,10 +93,8 @@ def create_folder(results: Path, started: datetime, target: str, profile: str) -
 
 
 def link_latest(run: Path) -> None:
-    draft = run.with_name(f".{LATEST}.{os.getpid()}")
-    draft.unlink(missing_ok=True)
-    draft.symlink_to(run.name)
-    draft.replace(run.with_name(LATEST))
+    with replacing(run.with_name(LATEST)) as draft:
+        draft.symlink_to(run.name)
 
 
 def refuse_rack(path: Path) -> None:

@@ -19,6 +19,7 @@ from futexlab.results.folder import RunFolder
 from futexlab.results.integrity import Checked, DamagedRunError, check_run, checksum_of
 from futexlab.results.manifest import Manifest
 from futexlab.results.store import FOLDER, Label, Samples, Segment, Store
+from futexlab.support.files import remove_whole, replacing, write_whole
 
 # Most of a sample's size is its place in the order. Above this size of the raw files, that is
 # kept in them alone, and not a second time in Parquet.
@@ -106,9 +107,7 @@ def require_intact(run_dir: Path) -> None:
 def discard_normalised(folder: RunFolder) -> None:
     """What was made from the raw files of an intact run, which are about to change."""
     folder.summary_path.unlink(missing_ok=True)
-    if (folder.path / FOLDER).exists():
-        with tempfile.TemporaryDirectory(prefix=f".{FOLDER}-", dir=folder.path) as scratch:
-            (folder.path / FOLDER).rename(Path(scratch) / FOLDER)
+    remove_whole(folder.path / FOLDER)
 
 
 def has_samples(folder: RunFolder) -> bool:
@@ -130,8 +129,7 @@ def _checked(run_dir: Path) -> Checked:
 
 def _normalised(run: Checked, earlier: Source | None) -> Run:
     home = run.folder.path / FOLDER
-    with tempfile.TemporaryDirectory(prefix=f".{FOLDER}-", dir=run.folder.path) as scratch:
-        draft = Path(scratch) / FOLDER
+    with replacing(home) as draft:
         source = _convert(run, draft)
         if earlier and earlier.jobs > source.jobs:
             # A boot that broke off has no checksum, so this is the only sign of damage to its file.
@@ -142,10 +140,7 @@ def _normalised(run: Checked, earlier: Source | None) -> Run:
         source.summary = hashlib.sha256(summary).hexdigest()
         source.write(draft)
         if earlier or not run.folder.summary_path.exists():
-            _replace(run.folder.summary_path, summary)
-        if home.exists():
-            home.rename(Path(scratch) / "old")
-        draft.rename(home)
+            write_whole(run.folder.summary_path, summary)
     return _opened(run, home, source, ())
 
 
@@ -159,18 +154,9 @@ def _opened(run: Checked, home: Path, source: Source, damage: Sequence[str]) -> 
     found = checksum_of(path)
     differs = False
     if not damage and found is None and os.access(run.folder.path, os.W_OK):
-        _replace(path, summary_of(store))
+        write_whole(path, summary_of(store))
     elif not damage and found not in (None, source.summary):
         differs = found != hashlib.sha256(summary_of(store)).hexdigest()
     problems = tuple(dict.fromkeys([*damage, *source.problems]))
     first_jobs = source.first_jobs if source.sorted else None
     return Run(run.folder, run.manifest, store, problems, first_jobs, differs)
-
-
-def _replace(path: Path, data: bytes) -> None:
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        draft.write_bytes(data)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)

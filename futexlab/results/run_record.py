@@ -9,6 +9,7 @@ from typing import ClassVar, Self
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from futexlab.errors import FutexlabError
+from futexlab.support.files import write_whole
 from futexlab.support.text import decode
 
 
@@ -53,13 +54,7 @@ class RunRecord(BaseModel):
         return f"{self.run} of {self.started.isoformat()}"
 
     def write(self, path: Path) -> None:
-        """Replaces the file in one step, so that a full disk leaves the old one whole."""
-        draft = path.with_name(f".{path.name}.new")
-        try:
-            draft.write_text(self.model_dump_json(indent=2) + "\n", encoding="utf-8")
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        write_whole(path, f"{self.model_dump_json(indent=2)}\n".encode())
 
 
 class _Version(BaseModel):

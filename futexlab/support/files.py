@@ -1,9 +1,13 @@
-"""Sets of source files by content: reading, hashing and writing only what changed."""
+"""Files by content, and changes to them that happen whole or not at all."""
 
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Mapping
+import os
+import secrets
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 Files = Mapping[str, bytes]
@@ -46,10 +50,60 @@ def write_if_changed(path: Path, data: bytes) -> None:
     if holds(path, data):
         return
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.new")
-    draft.write_bytes(data)
-    draft.chmod(0o755 if data.startswith(b"#!") else 0o644)
-    draft.replace(path)
+    write_whole(path, data, 0o755 if data.startswith(b"#!") else 0o644)
+
+
+@contextmanager
+def replacing(path: Path, draft: Path | None = None) -> Iterator[Path]:
+    """Make a file, a link or a folder at the name that this yields. It then becomes ``path``.
+
+    An error, such as a full disk, leaves ``path`` as it was and no draft. A caller that holds a
+    lock may name the draft, so that what a killed process left there is cleared away.
+    """
+    draft = draft or path.with_name(f".{path.name}.{secrets.token_hex(4)}")
+    old = draft.with_name(f"{draft.name}.old")
+    _delete(draft, old)
+    try:
+        yield draft
+        if _is_folder(draft) and path.exists():
+            path.rename(old)  # No rename replaces a folder that has something in it.
+        draft.replace(path)
+    finally:
+        _delete(draft, old)
+
+
+def write_whole(path: Path, data: bytes, mode: int | None = None, *, sync: bool = False) -> None:
+    """``mode`` holds before the first byte is there. With ``sync``, a power cut too leaves the
+    old file or the new one."""
+    with replacing(path) as draft:
+        draft.touch(mode or 0o666)
+        if mode:
+            draft.chmod(mode)  # Whatever the umask says.
+        with draft.open("wb") as file:
+            file.write(data)
+            if sync:
+                file.flush()
+                os.fsync(file.fileno())
+
+
+def remove_whole(folder: Path) -> None:
+    """Renamed first, so that an interrupted removal leaves no half folder under its name."""
+    doomed = folder.with_name(f".{folder.name}.pruned")
+    _delete(doomed)
+    if folder.exists():
+        _delete(folder.rename(doomed))
+
+
+def _is_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()
+
+
+def _delete(*paths: Path) -> None:
+    for path in paths:
+        if _is_folder(path):
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)
 
 
 def remove(root: Path, name: str) -> None:

@@ -11,6 +11,7 @@ from futexlab.builder import packages
 from futexlab.builder.board_image import SD_CARD
 from futexlab.builder.image import INITRAMFS
 from futexlab.errors import FutexlabError
+from futexlab.support.files import replacing
 from futexlab.targets.prebuilt import open_image
 from futexlab.targets.rack.identity import new_identity
 
@@ -28,8 +29,10 @@ def write_card(image_folder: Path, output: Path) -> str:
         raise FutexlabError(f"{output} exists already. Name a new file, and copy that to the card")
     packages.ensure(["mtools"])
     identity = new_identity()
-    with tempfile.TemporaryDirectory(prefix=".card-", dir=output.parent) as scratch:
-        card = shutil.copyfile(image.folder / SD_CARD, Path(scratch, SD_CARD))
+    with replacing(output) as draft, tempfile.TemporaryDirectory(prefix="futexlab-") as scratch:
+        draft.touch(0o600)
+        card = shutil.copyfile(image.folder / SD_CARD, draft)
+        Path(scratch, SD_CARD).symlink_to(card.absolute())  # To mcopy, @@ in a name is special.
         initramfs = (image.folder / INITRAMFS).read_bytes()
         padding = bytes(-len(initramfs) % 4)
         Path(scratch, INITRAMFS).write_bytes(initramfs + padding + identity.archive)
@@ -39,6 +42,4 @@ def write_card(image_folder: Path, output: Path) -> str:
         answer = subprocess.run(copy, cwd=scratch, capture_output=True, text=True)
         if answer.returncode:
             raise FutexlabError(f"cannot put the key on the card: {answer.stderr.strip()}")
-        card.chmod(0o600)
-        card.rename(output)
     return identity.public_key
