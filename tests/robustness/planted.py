@@ -161,21 +161,21 @@ PROTOCOL_BUGS = [
 CORE_BUGS = [
     Bug(
         "missed push",
-        "core/lazy.c",
+        "sched/6.12.c",
         "&& next == current)",
         "&& !next)",
         "mpcp-du unseen_section_pushes_a_woken_thread_away",
     ),
     Bug(
         "stale pushable order",
-        "core/requeue.c",
+        "sched/6.12.c",
         "if (!plist_node_empty(&p->pushable_tasks))",
         "if (!plist_node_empty(&p->pushable_tasks) && prio < 0)",
         "fulock-pi fusyn_raised_owner_is_pushed_first",
     ),
     Bug(
         "missed pull",
-        "core/requeue.c",
+        "sched/6.12.c",
         "atomic_read(&rq->rd->rto_count))",
         "atomic_read(&rq->rd->rto_count) < 0)",
         "fulock-pi fusyn_lowered_owner_pulls_a_waiting_thread",

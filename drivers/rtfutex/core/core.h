@@ -67,7 +67,7 @@ struct rtfutex_thread {
 	unsigned long lazy;		/* the families whose hooks run for it */
 	/* The hooks of its one such family, or ones that call each family's, or NULL. */
 	int (*sample)(struct rtfutex_thread *self);
-	void (*publish)(struct rtfutex_thread *next, struct rq *rq);
+	void (*publish)(struct rtfutex_thread *next);
 	int base;			/* the priority and CPU that they rely on */
 	int cpu;
 	bool revoked;
@@ -138,7 +138,7 @@ struct rtfutex_family {
 	 * @next is picked, under the run queue's lock, and must take no lock.
 	 */
 	int (*sample)(struct rtfutex_thread *self);
-	void (*publish)(struct rtfutex_thread *next, struct rq *rq);
+	void (*publish)(struct rtfutex_thread *next);
 	/*
 	 * @self is revoked, and is about to have @base and @cpu. Close the locks
 	 * that it does not hold, or refuse. The domain's mutex is held.
@@ -239,8 +239,14 @@ static inline void rtfutex_note_wake(struct rtfutex_thread *waiter, unsigned int
 
 /* lazy.c */
 int rtfutex_lazy_enter(struct rtfutex_thread *self, unsigned int family);
-void rtfutex_revoke(struct rtfutex_thread *thread);
 void rtfutex_preempt(struct rtfutex_thread *self);
+
+/* On the thread's own CPU, with interrupts off. */
+static inline void rtfutex_revoke(struct rtfutex_thread *thread)
+{
+	thread->revoked = true;
+	thread->page->revoked = 1;
+}
 
 /*
  * Ask for ->reprioritise() while @self waits in a queue outside the graph.

@@ -16,32 +16,9 @@
  * not in user space, and its fast paths need compiler barriers only.
  */
 
-#include <linux/mmu_context.h>
-
-#include "sched/sched.h"
-
-#include "core/private.h"
+#include "core/hooks.h"
 
 static_assert(MAX_RT_PRIO - 1 - RTFUTEX_PRIO_BOOST == RTFUTEX_KPRIO_BOOST);
-
-static bool is_pinned_fifo(struct task_struct *p)
-{
-	return p->policy == SCHED_FIFO && p->nr_cpus_allowed == 1;
-}
-
-static bool setup_holds(struct rtfutex_thread *thread)
-{
-	struct task_struct *p = thread->task;
-
-	return is_pinned_fifo(p) && p->normal_prio == thread->base && task_cpu(p) == thread->cpu;
-}
-
-/* On the thread's own CPU, with interrupts off. */
-void rtfutex_revoke(struct rtfutex_thread *thread)
-{
-	thread->revoked = true;
-	thread->page->revoked = 1;
-}
 
 static int sample_each(struct rtfutex_thread *self)
 {
@@ -52,10 +29,10 @@ static int sample_each(struct rtfutex_thread *self)
 	return floor;
 }
 
-static void publish_each(struct rtfutex_thread *next, struct rq *rq)
+static void publish_each(struct rtfutex_thread *next)
 {
 	for (unsigned long todo = next->lazy; todo; todo &= todo - 1)
-		rtfutex_families[__ffs(todo)]->publish(next, rq);
+		rtfutex_families[__ffs(todo)]->publish(next);
 }
 
 /* Interrupts are off, so no hook sees half of this. */
@@ -155,88 +132,6 @@ void __rtfutex_sched_sample(struct task_struct *prev)
 }
 
 /*
- * A waker has chosen this CPU by a priority that Sample has just raised. Linux pushes
- * waiting tasks away only at a context switch, and now there is none.
- */
-static noinline void push_waiting(struct rq *rq)
-{
-	struct task_struct *p = plist_first_entry(&rq->rt.pushable_tasks, struct task_struct,
-						  pushable_tasks);
-
-	p->sched_class->switched_to(rq, p);
-}
-
-void __rtfutex_sched_publish(struct rq *rq, struct task_struct *next)
-{
-	struct rtfutex_thread *thread = next->rtfutex;
-
-	if (!thread->publish)
-		return;
-	if (unlikely(!setup_holds(thread)))
-		rtfutex_revoke(thread);
-	if (unlikely(!plist_head_empty(&rq->rt.pushable_tasks)) && next == current)
-		push_waiting(rq);
-	thread->publish(thread, rq);
-}
-
-void __rtfutex_sched_enqueue(struct rq *rq, struct task_struct *curr, struct task_struct *p)
-{
-	/* @curr may run on another CPU, and may just have unregistered. */
-	struct rtfutex_thread *thread = READ_ONCE(curr->rtfutex);
-
-	if (thread && p != curr && p->prio < curr->normal_prio &&
-	    READ_ONCE(thread->lazy_floor) != RTFUTEX_PRIO_NONE)
-		resched_curr(rq);
-}
-
-int __rtfutex_setscheduler(struct rq *rq, struct task_struct *p, int prio)
-{
-	/* Have Publish check the thread's set-up before it runs on. */
-	if (p->rtfutex->lazy && task_current(rq, p))
-		resched_curr(rq);
-	return __rtfutex_effective_prio(p, prio);
-}
-
-/* Threads that are on the boost level for any other reason go first. */
-static u64 boost_key(struct sched_rt_entity *entity)
-{
-	struct rtfutex_thread *thread =
-		READ_ONCE(container_of(entity, struct task_struct, rt)->rtfutex);
-
-	return thread ? thread->boost_key : 0;
-}
-
-struct sched_rt_entity *__rtfutex_sched_pick(struct list_head *queue)
-{
-	struct sched_rt_entity *entity, *best = NULL;
-	u64 best_key = 0;
-
-	list_for_each_entry(entity, queue, run_list) {
-		u64 key = boost_key(entity);
-
-		if (!best || key < best_key) {
-			best = entity;
-			best_key = key;
-		}
-	}
-	return best;
-}
-
-/* Whether the current thread keeps one waiting that outranks its base priority. */
-static bool holds_somebody_back(void)
-{
-	struct rt_prio_array *array;
-	int level;
-
-	guard(irq)();
-	array = &this_rq()->rt.active;
-	level = sched_find_first_bit(array->bitmap);
-	if (level == current->prio && level < MAX_RT_PRIO && list_is_singular(array->queue + level))
-		level = find_next_bit(array->bitmap, MAX_RT_PRIO, level + 1);
-	return level < min(current->normal_prio, MAX_RT_PRIO);
-}
-
-/*
  * Have Sample lower the floor, which lets any deferred preemption happen. Unlike a
  * yield, this keeps @self first among its equals.
  */
@@ -244,7 +139,7 @@ void rtfutex_preempt(struct rtfutex_thread *self)
 {
 	unsigned long switches = current->nivcsw;
 
-	if (trace_rtfutex_deferred_preempt_enabled() && holds_somebody_back())
+	if (trace_rtfutex_deferred_preempt_enabled() && rtfutex_holds_somebody_back())
 		trace_rtfutex_deferred_preempt(current->pid, rtfutex_prio_to_fifo(current->prio));
 	schedule();
 	self->page->deferred += current->nivcsw != switches;

@@ -4,6 +4,7 @@
 #define _RTFUTEX_PRIVATE_H
 
 #include "core/core.h"
+#include "core/sched.h"
 
 extern const struct rtfutex_family *rtfutex_families[RTFUTEX_FAMILIES];
 
@@ -31,16 +32,12 @@ void *rtfutex_alloc_with_state(size_t size, size_t state_offset, bool per_thread
 /* floor.c */
 void rtfutex_attach(struct rtfutex_thread *self);
 void rtfutex_detach(struct rtfutex_thread *self);
-void rtfutex_set_floor(struct rtfutex_thread *thread, int *floor, int prio);
 
 /* graph.c */
 void rtfutex_graph_refresh(struct rtfutex_thread *thread);
 
 /* lazy.c */
 int rtfutex_lazy_renew(struct rtfutex_thread *self);
-
-/* requeue.c */
-void rtfutex_requeue_and_unlock(struct task_struct *p, int prio) __releases(p->pi_lock);
 
 /* propagate.c */
 enum rtfutex_pending {

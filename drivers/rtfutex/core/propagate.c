@@ -57,7 +57,7 @@ static void propagate(struct rtfutex_thread *thread)
 				family->reprioritise(thread);
 	}
 	if (work & BIT(RTFUTEX_PENDING_CHAIN))
-		rt_mutex_adjust_pi(thread->task);
+		rtfutex_adjust_pi_chain(thread->task);
 	rtfutex_thread_put(thread);
 }
 

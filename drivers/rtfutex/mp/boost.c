@@ -95,7 +95,7 @@ int mp_sample(struct rtfutex_thread *self)
 	return RTFUTEX_PRIO_NONE;
 }
 
-void mp_publish(struct rtfutex_thread *next, struct rq *rq)
+void mp_publish(struct rtfutex_thread *next)
 {
 	struct mp_thread *me = mp_thread(next);
 

@@ -102,7 +102,7 @@ static inline struct mp_lock *mp_lock_among(struct rtfutex_thread *self, const u
 void mp_begin_request(struct rtfutex_thread *self, struct mp_lock *lock);
 void mp_end_request(struct rtfutex_thread *self);
 int mp_sample(struct rtfutex_thread *self);
-void mp_publish(struct rtfutex_thread *next, struct rq *rq);
+void mp_publish(struct rtfutex_thread *next);
 
 /* queue.c */
 long mp_lock(struct rtfutex_thread *self, const struct rtfutex_call *call);

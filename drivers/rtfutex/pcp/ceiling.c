@@ -141,7 +141,7 @@ static noinline void publish_change(struct pcp_thread *me, bool admitted, u32 ge
 }
 
 /* Also called by the thread itself, with interrupts off, after it has changed the ceiling. */
-void pcp_publish(struct rtfutex_thread *next, struct rq *rq)
+void pcp_publish(struct rtfutex_thread *next)
 {
 	struct pcp_thread *me = pcp_thread(next);
 	struct rtfutex_pcp_area *area = RTFUTEX_AREA(next->page, RTFUTEX_PCP);
@@ -230,7 +230,7 @@ void pcp_wait_for_admission(struct pcp_thread *me)
 	raw_spin_lock_irq(&me->cpu->lock);
 	pcp_collect(me);
 	me->fault.store_idle = admit(me, NULL, UNKNOWN_LOCK, patience_ms) == -ETIME;
-	pcp_publish(me->thread, NULL);
+	pcp_publish(me->thread);
 	raw_spin_unlock_irq(&me->cpu->lock);
 }
 
@@ -266,7 +266,7 @@ static void release_waiters_and_unlock(struct pcp_thread *me, unsigned int id)
 		rtfutex_note_wake(waiter->thread, RTFUTEX_PCP, id);
 		/* Pairs with the acquiring load in rtfutex_sleep(). */
 		smp_store_release(&waiter->woken, true);
-		pcp_publish(me->thread, NULL);
+		pcp_publish(me->thread);
 		last = !next_to_release(me);
 
 		preempt_disable();
@@ -277,7 +277,7 @@ static void release_waiters_and_unlock(struct pcp_thread *me, unsigned int id)
 			return;
 		raw_spin_lock_irq(&me->cpu->lock);
 	}
-	pcp_publish(me->thread, NULL);
+	pcp_publish(me->thread);
 	raw_spin_unlock_irq(&me->cpu->lock);
 }
 
@@ -348,7 +348,7 @@ long pcp_lock(struct rtfutex_thread *self, const struct rtfutex_call *call)
 			me->fault.store_idle = false;
 			pcp_fault_publish(me);
 		}
-		pcp_publish(self, NULL);
+		pcp_publish(self);
 	}
 	raw_spin_unlock_irq(&me->cpu->lock);
 	return err;

@@ -135,7 +135,7 @@ bool pcp_is_held(struct pcp_cpu *cpu, unsigned int id);
 void pcp_update_ceiling(struct pcp_thread *me);
 void pcp_collect(struct pcp_thread *me);
 int pcp_sample(struct rtfutex_thread *self);
-void pcp_publish(struct rtfutex_thread *next, struct rq *rq);
+void pcp_publish(struct rtfutex_thread *next);
 void pcp_wait_for_admission(struct pcp_thread *me);
 long pcp_lock(struct rtfutex_thread *self, const struct rtfutex_call *call);
 long pcp_unlock(struct rtfutex_thread *self, const struct rtfutex_call *call);

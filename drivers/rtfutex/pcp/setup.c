@@ -5,6 +5,7 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
+#include "core/sched.h"
 #include "pcp/pcp.h"
 
 static void destroy_left(struct rtfutex_domain *domain, struct rtfutex_asset *asset);
@@ -67,7 +68,7 @@ static int add_user(struct pcp_cpu *cpu, struct pcp_thread *me, struct pcp_lock 
 	me->defers |= lock->form != RTFUTEX_PCP_IN_KERNEL;
 
 	pcp_new_generation(cpu);
-	pcp_publish(self, NULL);
+	pcp_publish(self);
 	return 0;
 }
 
@@ -93,9 +94,8 @@ struct lock_user {
 static int close_if_gone(struct task_struct *task, void *arg)
 {
 	struct lock_user *user = arg;
-	int home = user->member->thread->cpu;
 
-	if (cpumask_test_cpu(home, &task->cpus_mask) || (task_cpu(task) == home && task->on_rq))
+	if (rtfutex_may_run_on(task, user->member->thread->cpu))
 		return -EINVAL;
 	close_for(user->member, user->id);
 	pcp_new_generation(user->member->cpu);
@@ -171,7 +171,7 @@ static int remove_users(struct pcp_cpu *cpu, struct rtfutex_thread *self, unsign
 	WRITE_ONCE(cpu->orphaned[word], cpu->orphaned[word] & keep);
 	pcp_new_generation(cpu);
 	if (is_member)
-		pcp_publish(self, NULL);
+		pcp_publish(self);
 	return 0;
 }
 
@@ -230,7 +230,7 @@ static int renew_member(struct rtfutex_thread *self, int base, int cpu_number)
 		}
 	}
 	pcp_update_ceiling(me);
-	pcp_publish(self, NULL);
+	pcp_publish(self);
 	if (list_empty(&me->holder)) {
 		list_del(&me->member);
 		me->cpu = NULL;

@@ -63,7 +63,7 @@ int uprio_sample(struct rtfutex_thread *self)
 	return prio;
 }
 
-void uprio_publish(struct rtfutex_thread *next, struct rq *rq)
+void uprio_publish(struct rtfutex_thread *next)
 {
 	WRITE_ONCE(uprio_area(next)->nprio, uprio_thread(next)->nprio);
 	if (unlikely(next->revoked))

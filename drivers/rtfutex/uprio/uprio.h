@@ -89,7 +89,7 @@ static inline struct rtfutex_uprio_area *uprio_area(struct rtfutex_thread *threa
 /* priority.c */
 int uprio_enter(struct rtfutex_thread *self);
 int uprio_sample(struct rtfutex_thread *self);
-void uprio_publish(struct rtfutex_thread *next, struct rq *rq);
+void uprio_publish(struct rtfutex_thread *next);
 int uprio_renew(struct rtfutex_thread *self, int base, int cpu);
 long uprio_wait_at_prio(struct rtfutex_thread *self, const struct rtfutex_call *call);
 long uprio_wake_set_prio(struct rtfutex_thread *self, const struct rtfutex_call *call);

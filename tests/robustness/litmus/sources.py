@@ -56,8 +56,8 @@ def read_sources(root):
 
 
 @cache
-def _code(text):
-    """With comments and strings blanked, so that everything else keeps its place."""
+def blank_comments(text):
+    """Strings too. They become spaces, so that everything else keeps its place."""
     return _COMMENT_OR_STRING.sub(lambda found: re.sub(r"[^\n]", " ", found[0]), text)
 
 
@@ -72,7 +72,7 @@ def _end_of_call(code, start):
 
 @cache
 def barriers_in(path, text):
-    code, found = _code(text), []
+    code, found = blank_comments(text), []
     for name, operation, default in _PRIMITIVES:
         for call in re.finditer(rf"\b(?:{name})\(", code):
             end = _end_of_call(code, call.start())
@@ -90,7 +90,7 @@ def _functions(text):
     """Where each function begins and ends, by its name."""
     return {
         name[1]: function.span()
-        for function in _FUNCTION.finditer(_code(text))
+        for function in _FUNCTION.finditer(blank_comments(text))
         if (name := _NAME.search(function[1]))
     }
 
@@ -114,7 +114,7 @@ def _occurrences(sources, tie):
     if tie.function not in _functions(text):
         raise BrokenTie(f"{tie}: there is no such function")
     pattern = re.compile(r"\s+".join(map(re.escape, tie.text.split())))
-    for found in pattern.finditer(_code(text), *_functions(text)[tie.function]):
+    for found in pattern.finditer(blank_comments(text), *_functions(text)[tie.function]):
         around = (b for b in barriers_in(paths[0], text) if b.start <= found.start() < b.end)
         yield found.start(), next(around, None)
 
