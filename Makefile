@@ -10,7 +10,7 @@ make eval     set up what is missing, then build, run, analyse and report
   SEED=         decides the task sets and the order of the jobs (default 1)
   REPEATS=      repetitions (default 1)
   SET=          options as EXPERIMENT.NAME=VALUE, separated by spaces
-  KERNEL_SRC=   your own Linux 6.12 tree or tarball; it is only read
+  KERNEL_SRC=   your own Linux tree or tarball; it is only read
   FLAVOUR=      kernel flavours: debug, preempt-rt (arm64 only), unpatched
   IMAGE=        boot this folder from `make image` instead of the default image
   TRACE=1       record the jobs with LTTng, for `futexlab trace`
@@ -27,7 +27,7 @@ make image    build a board's image with Buildroot, into images/
   BUILDROOT=    the folder of a Buildroot 2026.02 release
   SSH_KEY=      the public keys that may log in (default: your own in ~/.ssh)
   FLAVOUR=      preempt-rt (arm64 only)
-  KERNEL_SRC=   your own Linux 6.12 tarball
+  KERNEL_SRC=   your own Linux tarball
   BUILDROOT_CONFIG=  a file of further Buildroot options
 make docker-eval   `make eval` in the lab container, with the same variables
 make docker-shell  a shell in the lab container

@@ -18,8 +18,12 @@ ifeq ($(BR2_LINUX_KERNEL_EXT_RTFUTEX_PREEMPT_RT),y)
 LINUX_KCONFIG_FRAGMENT_FILES += $(BR2_EXTERNAL_FUTEXLAB_PATH)/../kernel-configs/preempt-rt.config
 endif
 
+# The source says which series it is, since a custom tarball has no version in Buildroot.
 define RTFUTEX_APPLY_PATCHES
-	$(APPLY_PATCHES) $(@D) $(FUTEXLAB_TOP)/kernel-configs/patches \*.patch
+	series=$$(sed -n -E 's/^(VERSION|PATCHLEVEL) = //p' $(@D)/Makefile | paste -s -d .); \
+	patches=$(FUTEXLAB_TOP)/kernel-configs/patches/$$series; \
+	test -d $$patches || { echo "futexlab has no patches for Linux $$series" >&2; exit 1; }; \
+	$(APPLY_PATCHES) $(@D) $$patches \*.patch
 endef
 LINUX_POST_PATCH_HOOKS += RTFUTEX_APPLY_PATCHES
 

@@ -60,7 +60,9 @@ def build_board_image(cache: Cache, order: Order, images: Path) -> Image:
 
 def _inputs(order: Order, build: BuildrootBuild) -> tuple[dict[str, str], dict[str, bytes]]:
     options = buildroot_config.read_options(buildroot_config.defconfig_of(order.board))
-    changes = buildroot_config.flavour_options(order.board, order.flavour)
+    changes = buildroot_config.flavour_options(
+        order.board, order.flavour, own_source=bool(order.kernel_tarball)
+    )
     # The same path with and without keys, since a changed option would start the build over.
     changes["BR2_PACKAGE_FUTEXLAB_SYSTEM_AUTHORIZED_KEYS"] = f'"{build.sources / KEYS}"'
     files = our_sources() | {KEYS: order.public_keys}

@@ -8,10 +8,11 @@ from pathlib import Path
 
 from futexlab.errors import FutexlabError
 from futexlab.model.boards import Board
+from futexlab.model.platforms import DEFAULT_SERIES, require_preempt_rt
 from futexlab.support import assets
 from futexlab.support.text import decode
 
-SERIES = "2026.02"
+SERIES = DEFAULT_SERIES.buildroot
 EXTERNAL = "buildroot-external"
 FLAVOURS = ("default", "preempt-rt")
 WHERE_TO_GET = (
@@ -66,13 +67,10 @@ def read_options(path: Path) -> dict[str, str]:
     return options
 
 
-def flavour_options(board: Board, flavour: str) -> dict[str, str]:
+def flavour_options(board: Board, flavour: str, *, own_source: bool) -> dict[str, str]:
     if flavour == "default":
         return {}
-    if board.arch != "arm64":
-        raise FutexlabError(
-            f"Linux 6.12 has PREEMPT_RT for arm64 only, and {board.name} is {board.arch}"
-        )
+    require_preempt_rt(board.name, board.arch, own_source=own_source)
     return {"BR2_LINUX_KERNEL_EXT_RTFUTEX_PREEMPT_RT": "y"}
 
 

@@ -17,6 +17,7 @@ from futexlab.builder.rootfs import build_rootfs
 from futexlab.builder.workloads import build_workloads
 from futexlab.errors import FutexlabError
 from futexlab.model.boards import Board
+from futexlab.model.platforms import DEFAULT_SERIES
 from futexlab.results.manifest import KernelInfo
 from futexlab.support import assets
 from futexlab.support.files import key_of, read_files, sha256_of
@@ -99,7 +100,7 @@ def build_image(
 
 def _ingredients(board: Board, kernel_source: Path | None) -> list[str]:
     """The packages whose contents end up in the image."""
-    source = [] if kernel_source else [packages.KERNEL_SOURCE]
+    source = [] if kernel_source else [DEFAULT_SERIES.debian_source]
     return [*packages.cross_toolchain(board.architecture), *source]
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from futexlab.builder import kconfig
 from futexlab.builder.cache import Cache
-from futexlab.builder.source import open_source
+from futexlab.builder.source import open_source, series_of
 from futexlab.builder.tree import KernelTree
 from futexlab.errors import FutexlabError
 from futexlab.model.boards import Board
@@ -67,8 +67,8 @@ class KernelBuild:
         self._arch = board.architecture
         self._flavour = "+".join(flavours) or "default"
         self._name = "-".join([board.same_kernel_as or board.name, *flavours])
-        compat = ["debug-arm64"] if "debug" in flavours and board.arch == "arm64" else []
-        self._wanted = kconfig.requested([*board.fragments, *flavours, *compat])
+        further = [name for each in flavours for name in self._arch.flavour_fragments.get(each, ())]
+        self._wanted = kconfig.requested([*board.fragments, *flavours, *further])
         self._source = open_source(cache, source)
         patches = read_files(assets.root() / "kernel-configs" / "patches")
         self._patches = {name: data for name, data in patches.items() if name.endswith(".patch")}
@@ -86,7 +86,7 @@ class KernelBuild:
     def configured_tree(self) -> KernelTree:
         """The patched tree, ready for ``make``."""
         tree = self._source.checkout()
-        overlay = tree.lay_over(self._patches, self._additions)
+        overlay = tree.lay_over(self._patches_for(tree), self._additions)
         menus = {name: data for name, data in overlay.items() if "Kconfig" in name}
         key = key_of(self._basis, menus).encode()
         stamp = self.output(tree) / ".futexlab-configured"
@@ -132,6 +132,10 @@ class KernelBuild:
         # The build folder may hold another version by now, and has no list of symbols yet.
         self.make(tree, "modules", on_line=on_line)
         self.make(tree, f"M={folder}", *settings, "modules", on_line=on_line)
+
+    def _patches_for(self, tree: KernelTree) -> dict[str, bytes]:
+        folder = f"{series_of(tree.path, self._source.path)}/"
+        return {name: data for name, data in self._patches.items() if name.startswith(folder)}
 
     def _configure(self, tree: KernelTree) -> None:
         config = self.output(tree) / ".config"

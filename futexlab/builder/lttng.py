@@ -19,7 +19,7 @@ from futexlab.support.progress import step
 
 PACKAGE = "lttng-modules-dkms"
 HOST_PACKAGES = ("kmod",)
-# Debian 12's version does not compile against Linux 6.12.
+# Debian 12's version does not compile against our kernels.
 _SUITE = "trixie"
 _ARCHIVE = "modules.cpio"
 # Where each of our files in images/lttng/ goes in the source of lttng-modules.

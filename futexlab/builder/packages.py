@@ -10,12 +10,11 @@ import sys
 from collections.abc import Iterable
 
 from futexlab.errors import FutexlabError
-from futexlab.model.boards import Architecture
+from futexlab.model.platforms import Architecture
 from futexlab.support.progress import say
 
 NATIVE = ("make", "gcc", "libc6-dev")
 KERNEL = (*NATIVE, "bc", "bison", "flex", "patch", "perl", "xz-utils")
-KERNEL_SOURCE = "linux-source-6.12"
 ROOTFS = ("mmdebstrap", "debian-archive-keyring")
 EMULATOR = ("qemu-system-arm",)
 SSH = ("openssh-client",)

@@ -24,7 +24,7 @@ from futexlab.builder.elf import linkage_of
 from futexlab.builder.workloads import build_against
 from futexlab.errors import FutexlabError
 from futexlab.layers import Layer
-from futexlab.model.boards import ARCHITECTURES
+from futexlab.model.platforms import ARCHITECTURES
 from futexlab.support import assets
 from futexlab.support.files import key_of
 from futexlab.support.processes import run_logged

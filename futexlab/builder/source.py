@@ -12,27 +12,28 @@ from pathlib import Path
 from futexlab.builder.cache import Cache
 from futexlab.builder.tree import KernelTree
 from futexlab.errors import FutexlabError
+from futexlab.model.platforms import ARCHITECTURES, DEFAULT_SERIES, KERNEL_SERIES, SUPPORTED_LINUX
 from futexlab.support.files import key_of, remove, sha256_of, write_if_changed
 from futexlab.support.processes import run_logged
 from futexlab.support.progress import step
 from futexlab.support.text import decode
 
-DEBIAN_TARBALL = Path("/usr/src/linux-source-6.12.tar.xz")
-SERIES = "6.12"
 _NOT_SOURCE = re.compile(
     r"(^|/)\.git$|^\.build-|^\.futexlab$|^include/config$|(^|/)include/generated$|\.(o|a|ko|cmd)$"
 )
 
 
-def check_series(tree: Path, origin: Path) -> None:
+def series_of(tree: Path, origin: Path) -> str:
+    """Refuses a series that we have no port for."""
     makefile = tree / "Makefile"
     text = decode(makefile.read_bytes()) if makefile.is_file() else ""
     found = re.search(r"^VERSION = (\d+)\nPATCHLEVEL = (\d+)$", text, re.MULTILINE)
     if not found or not (tree / "Kconfig").is_file():
         raise FutexlabError(f"{origin} is not a Linux source tree")
     series = ".".join(found.groups())
-    if series != SERIES:
-        raise FutexlabError(f"{origin} is Linux {series}, but futexlab needs Linux {SERIES}")
+    if series not in KERNEL_SERIES:
+        raise FutexlabError(f"{origin} is Linux {series}, but futexlab needs {SUPPORTED_LINUX}")
+    return series
 
 
 def _stamp(path: Path) -> str:
@@ -63,7 +64,7 @@ class Tarball:
             run_logged(f"unpacking {self.path}", command, self._cache.log("unpack"))
         entries = list(unpacked.iterdir())
         top = entries[0] if len(entries) == 1 and entries[0].is_dir() else unpacked
-        check_series(top, self.path)
+        series_of(top, self.path)
         for entry in list(top.iterdir()):
             entry.rename(folder / entry.name)
         shutil.rmtree(unpacked)
@@ -135,8 +136,8 @@ class UserTree:
 def _remove_build_products(tree: Path, cache: Cache) -> None:
     """Kbuild refuses a tree that was built in. Our own build folders are spared."""
     spare = r"RCS_FIND_IGNORE=\( -name '.build-*' -o -name .futexlab \) -prune -o"
-    for arch in ("arm", "arm64"):
-        command = ["make", f"ARCH={arch}", spare, "mrproper"]
+    for arch in ARCHITECTURES.values():
+        command = ["make", f"ARCH={arch.kernel}", spare, "mrproper"]
         run_logged("cleaning the copy of the kernel tree", command, cache.log("clean"), cwd=tree)
 
 
@@ -145,14 +146,14 @@ def locate_source(path: Path) -> Path:
     if not path.exists():
         raise FutexlabError(
             f"the kernel source {path} does not exist. "
-            f"KERNEL_SRC (--kernel-src) takes a Linux {SERIES} tree or tarball."
+            f"KERNEL_SRC (--kernel-src) takes a {SUPPORTED_LINUX} tree or tarball."
         )
     if path.is_dir():
-        check_series(path, path)
+        series_of(path, path)
     return path
 
 
 def open_source(cache: Cache, path: Path | None) -> Tarball | UserTree:
     """The user's tree or tarball, or else Debian's."""
-    path = locate_source(path or DEBIAN_TARBALL)
+    path = locate_source(path or DEFAULT_SERIES.debian_tarball)
     return UserTree(cache, path) if path.is_dir() else Tarball(cache, path)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from futexlab.model.platforms import DEFAULT_SERIES, SUPPORTED_LINUX
 from futexlab.support.choices import split_names
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -39,7 +40,7 @@ kernel_source = click.option(
     "--kernel-src",
     "kernel_source",
     type=click.Path(path_type=Path),
-    help="Your own Linux 6.12 tree or tarball. It is only read.  [default: Debian's]",
+    help=f"Your own {SUPPORTED_LINUX} tree or tarball. It is only read.  [default: Debian's]",
 )
 flavours = click.option(
     "--flavour",
@@ -47,7 +48,8 @@ flavours = click.option(
     multiple=True,
     callback=lambda _ctx, _param, texts: split_names(text.replace("+", ",") for text in texts),
     metavar="A,B",
-    help="Kernel flavours: debug, preempt-rt (arm64 only), unpatched.",
+    help=f"Kernel flavours: debug, preempt-rt ({', '.join(DEFAULT_SERIES.preempt_rt)} only), "
+    "unpatched.",
 )
 packages = click.option(
     "--package",

@@ -13,6 +13,7 @@ from futexlab.builder.source import locate_source
 from futexlab.builder.ssh_keys import read_public_keys, usual_key
 from futexlab.errors import FutexlabError
 from futexlab.model.boards import Board, image_boards
+from futexlab.model.platforms import SUPPORTED_LINUX
 from futexlab.support.choices import require_known
 from futexlab.support.progress import say
 
@@ -42,7 +43,7 @@ from futexlab.support.progress import say
 @click.option(
     "--kernel-src",
     type=click.Path(path_type=Path),
-    help="Your own Linux 6.12 tarball, instead of the pinned one.",
+    help=f"Your own {SUPPORTED_LINUX} tarball, instead of the pinned one.",
 )
 @click.option(
     "--images",

@@ -1,34 +1,15 @@
-"""The board descriptions in images/boards/, and the architectures that they name."""
+"""The board descriptions in images/boards/."""
 
 from __future__ import annotations
 
 import tomllib
-from dataclasses import dataclass
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 
 from futexlab.errors import FutexlabError
+from futexlab.model.platforms import ARCHITECTURES, Architecture
 from futexlab.support import assets
-
-
-@dataclass(frozen=True)
-class Architecture:
-    kernel: str
-    debian: str
-    triplet: str
-    kernel_image: str
-    qemu: str
-
-    @property
-    def cross_compile(self) -> str:
-        return f"{self.triplet}-"
-
-
-ARCHITECTURES = {
-    "arm64": Architecture("arm64", "arm64", "aarch64-linux-gnu", "Image", "qemu-system-aarch64"),
-    "armv7": Architecture("arm", "armhf", "arm-linux-gnueabihf", "zImage", "qemu-system-arm"),
-}
 
 
 class _Description(BaseModel):
@@ -44,7 +25,7 @@ class QemuModel(_Description):
 class Board(_Description):
     name: str
     description: str
-    arch: Literal["arm64", "armv7"]
+    arch: str
     cpus: int
     fragments: tuple[str, ...]
     """Files in kernel-configs/. A later one overrides an earlier one."""
@@ -60,6 +41,13 @@ class Board(_Description):
     """The board whose kernel build it shares. It then has no Buildroot image of its own."""
     compile_for: str | None = None
     """GCC's name for its CPU, if the programs are to use more than the base instruction set."""
+
+    @field_validator("arch")
+    @classmethod
+    def _is_known(cls, arch: str) -> str:
+        if arch not in ARCHITECTURES:
+            raise ValueError(f"it must be one of: {', '.join(ARCHITECTURES)}")
+        return arch
 
     @property
     def architecture(self) -> Architecture:

@@ -8,6 +8,7 @@ from pathlib import Path
 from futexlab.builder.source import locate_source
 from futexlab.errors import FutexlabError
 from futexlab.model.boards import all_boards
+from futexlab.model.platforms import require_preempt_rt
 from futexlab.support.choices import require_known
 from futexlab.targets.base import Target
 from futexlab.targets.host import HostTarget
@@ -32,7 +33,7 @@ def open_target(
                 "the host runs its own kernel: it takes no kernel source or flavour"
             )
         return HostTarget()
-    if "preempt-rt" in flavours and emulated[name].arch != "arm64":
-        raise FutexlabError(f"Linux 6.12 has preempt-rt for arm64, but not for {name}")
+    if "preempt-rt" in flavours:
+        require_preempt_rt(name, emulated[name].arch, own_source=bool(kernel_source))
     source = locate_source(kernel_source) if kernel_source else None
     return QemuTarget(emulated[name], source, sorted(set(flavours)))

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 # Replaces src/probes/Kbuild of lttng-modules. The other probes would take minutes to
-# build, and the one for timers does not compile against recent 6.12 kernels.
+# build, and the one for timers does not compile against recent stable kernels.
 
 TOP_LTTNG_MODULES_DIR := $(src)/../..
 include $(TOP_LTTNG_MODULES_DIR)/src/Kbuild.common

@@ -4,8 +4,8 @@ import pytest
 
 from futexlab.builder.cache import Cache
 from futexlab.builder.workloads import build_workloads
-from futexlab.model.boards import ARCHITECTURES
 from futexlab.model.plan import Plan, Task
+from futexlab.model.platforms import ARCHITECTURES
 from futexlab.results.records import Check
 from futexlab.run.oneoff import run_plans
 

@@ -10,6 +10,7 @@ from futexlab.builder.kernel import KernelBuild
 from futexlab.errors import FutexlabError
 from futexlab.experiments import all_experiments
 from futexlab.model.boards import all_boards
+from futexlab.model.platforms import DEFAULT_SERIES
 from futexlab.model.variants import all_variants
 from futexlab.report import write_report
 
@@ -39,7 +40,7 @@ def test_the_set_up_is_read_back_from_the_board(smoke_eval):
         "rt_runtime_us": "-1",
     }
     assert {name: manifest.setup[name] for name in expected} == expected
-    assert manifest.setup["kernel_release"].startswith("6.12.")
+    assert manifest.setup["kernel_release"].startswith(f"{DEFAULT_SERIES.name}.")
     assert manifest.job_setup
 
 

@@ -1,12 +1,14 @@
 """What can be said about buildroot-external/ without Buildroot."""
 
 import os
+import re
 import subprocess
 
 import pytest
 
 from futexlab.builder.buildroot_config import defconfig_of, read_options
 from futexlab.model.boards import image_boards
+from futexlab.model.platforms import ARCHITECTURES, DEFAULT_SERIES
 from futexlab.support import assets
 
 TREE = assets.root() / "buildroot-external"
@@ -32,7 +34,7 @@ def test_defconfig_agrees_with_the_description(board):
     assert fragments == [f"{folder}/{name}.config" for name in board.fragments]
     assert text_of(board, "BR2_LINUX_KERNEL_INTREE_DTS_NAME") == (board.device_tree or "")
     assert text_of(board, "BR2_ROOTFS_POST_IMAGE_SCRIPT_ARGS").split()[0] == board.console
-    assert text_of(board, {"arm64": "BR2_aarch64", "armv7": "BR2_arm"}[board.arch]) == "y"
+    assert text_of(board, f"BR2_{board.architecture.buildroot}") == "y"
 
 
 def test_the_common_part_is_common():
@@ -46,11 +48,39 @@ def test_the_common_part_is_common():
 @each_board
 def test_pinned_versions_have_hashes(board):
     linux = text_of(board, "BR2_LINUX_KERNEL_CUSTOM_VERSION_VALUE")
-    assert linux.startswith("6.12.")
+    assert linux == DEFAULT_SERIES.pinned
+    assert text_of(board, f"BR2_KERNEL_HEADERS_{DEFAULT_SERIES.name.replace('.', '_')}") == "y"
     assert f"  linux-{linux}.tar.xz\n" in (TREE / "patches/linux/linux.hash").read_text()
     if uboot := text_of(board, "BR2_TARGET_UBOOT_CUSTOM_VERSION_VALUE"):
         assert f"  u-boot-{uboot}.tar.bz2\n" in (TREE / "patches/uboot/uboot.hash").read_text()
     assert text_of(board, "BR2_DOWNLOAD_FORCE_CHECK_HASHES") == "y"
+
+
+def test_preempt_rt_is_offered_where_the_series_has_it():
+    option = (TREE / "linux" / "Config.ext.in").read_text().split("_PREEMPT_RT\n")[1]
+    offered = set(re.findall(r"BR2_(\w+)", option)) - {"LINUX_KERNEL_EXT_RTFUTEX"}
+    assert offered == {ARCHITECTURES[name].buildroot for name in DEFAULT_SERIES.preempt_rt}
+
+
+def test_the_kernel_gets_the_patches_of_its_series(tmp_path):
+    def patch(series):
+        (tmp_path / "Makefile").write_text(
+            "VERSION = {}\nPATCHLEVEL = {}\n".format(*series.split("."))
+        )
+        return run(
+            *("make", "--silent", "-f", TREE / "linux" / "linux-ext-rtfutex.mk"),
+            *(f"--eval={tmp_path}/.patched: ; $(RTFUTEX_APPLY_PATCHES)", tmp_path / ".patched"),
+            *(
+                "BR2_LINUX_KERNEL_EXT_RTFUTEX=y",
+                "APPLY_PATCHES=echo",
+                f"FUTEXLAB_TOP={TREE.parent}",
+            ),
+        )
+
+    patches = TREE.parent / "kernel-configs" / "patches" / DEFAULT_SERIES.name
+    assert patch(DEFAULT_SERIES.name).stdout == f"{tmp_path} {patches} *.patch\n"
+    refused = patch("5.4")
+    assert refused.returncode and "no patches for Linux 5.4" in refused.stderr
 
 
 @each_board
@@ -115,17 +145,15 @@ def test_the_build_id_follows_the_contents(tmp_path):
     assert build_id("a", "b") == first
 
 
-@pytest.mark.parametrize(
-    ("arch", "tree", "firmware", "boot"),
-    [("aarch64", "", [], "booti"), ("arm", "ti/omap/bone", ["MLO"], "bootz")],
-)
-def test_the_card_holds_the_image(tmp_path, arch, tree, firmware, boot):
+@pytest.mark.parametrize("arch", ARCHITECTURES.values(), ids=ARCHITECTURES)
+@pytest.mark.parametrize(("tree", "firmware"), [("", []), ("ti/omap/bone", ["MLO"])])
+def test_the_card_holds_the_image(tmp_path, arch, tree, firmware):
     images = tmp_path / "images"
     images.mkdir()
     for name in ("Image", "zImage", "rootfs.cpio", "bone.dtb", "MLO"):
         (images / name).write_text(name)
     config = tmp_path / "config"
-    config.write_text(f'BR2_ARCH="{arch}"\nBR2_LINUX_KERNEL_INTREE_DTS_NAME="{tree}"\n')
+    config.write_text(f'BR2_ARCH="{arch.buildroot}"\nBR2_LINUX_KERNEL_INTREE_DTS_NAME="{tree}"\n')
     result = run(
         *(TREE / "board/common/post-image.sh", images, "ttyX9", *firmware),
         **{"BINARIES_DIR": images, "BUILD_DIR": tmp_path, "BR2_CONFIG": config},
@@ -137,9 +165,9 @@ def test_the_card_holds_the_image(tmp_path, arch, tree, firmware, boot):
         command = ["mtype", "-i", f"{images}/sdcard.img@@1M", f"::{name}"]
         return subprocess.run(command, capture_output=True).stdout
 
-    assert on_card("kernel") == (b"Image" if arch == "aarch64" else b"zImage")
+    assert on_card("kernel") == arch.kernel_image.encode()
     assert on_card("initramfs.cpio") == b"rootfs.cpio"
     assert on_card("board.dtb") == (b"bone.dtb" if tree else b"")
     assert on_card("MLO") == (b"MLO" if firmware else b"")
     assert b"console=ttyX9," in on_card("boot.scr")
-    assert f"\n{boot} ".encode() in on_card("boot.scr")
+    assert f"\n{arch.boot_command} ".encode() in on_card("boot.scr")

@@ -139,7 +139,7 @@ def test_a_users_file_is_not_replaced():
         ("images/lttng/rtfutex.h", {"lttng-modules-dirclean"}),
         ("drivers/rtfutex/core/new.c", {"linux-clean-for-rebuild", "lttng-modules-dirclean"}),
         (
-            "kernel-configs/patches/0009-new.patch",
+            "kernel-configs/patches/9.9/0009-new.patch",
             {"linux-dirclean", "linux-clean-for-rebuild", "lttng-modules-dirclean"},
         ),
     ],

@@ -11,6 +11,7 @@ from futexlab.builder.cache import Cache
 from futexlab.builder.kernel import KernelBuild
 from futexlab.errors import FutexlabError
 from futexlab.model.boards import Board
+from futexlab.model.platforms import KERNEL_SERIES
 from futexlab.support import assets
 from futexlab.support.files import read_files, write_if_changed
 
@@ -53,8 +54,8 @@ class Lab:
     def write(self, name, text):
         write_if_changed(self.linux.parent / name, text.encode())
 
-    def write_patch(self, name, text):
-        self.write(f"ours/kernel-configs/patches/{name}.patch", text)
+    def write_patch(self, name, text, series="6.12"):
+        self.write(f"ours/kernel-configs/patches/{series}/{name}.patch", text)
 
     def build(self, source=None, flavours=()):
         kernel = KernelBuild(self.cache, BOARD, source or self.linux, flavours).kernel()
@@ -101,7 +102,7 @@ def test_a_changed_patch_touches_only_the_files_whose_result_differs(lab):
     lab.write_patch("2", patch("kernel/fork.c", "stock fork", "hooked fork"))
     assert "hooked fork\nhooked sched" in lab.build()
     assert lab.cached("kernel/sched.c").stat().st_mtime_ns == untouched
-    (lab.ours / "kernel-configs/patches/1.patch").unlink()
+    (lab.ours / "kernel-configs/patches/6.12/1.patch").unlink()
     assert "hooked fork\nstock sched" in lab.build()
 
 
@@ -163,6 +164,21 @@ def test_a_tarball_builds_like_its_tree_and_a_replaced_one_is_noticed(lab, tmp_p
     assert lab.build(pack()) == lab.build()
     lab.write("linux/kernel/fork.c", "newer fork\n")
     assert "newer fork" in lab.build(pack())
+
+
+def test_a_source_gets_the_patches_of_its_own_series(lab, monkeypatch):
+    monkeypatch.setitem(KERNEL_SERIES, "6.120", KERNEL_SERIES["6.12"])
+    lab.write_patch("1", patch("kernel/fork.c", "stock fork", "ported fork"), series="6.120")
+    assert "stock fork\nhooked sched" in lab.build()
+    lab.write("linux/Makefile", MAKEFILE.replace("= 12", "= 120"))
+    assert "ported fork\nstock sched" in lab.build()
+
+
+def test_a_flavour_brings_the_architectures_own_fragments(lab):
+    lab.write("ours/kernel-configs/debug.config", "CONFIG_DEBUG=y\n")
+    lab.write("ours/kernel-configs/debug-arm64.config", "CONFIG_COMPAT=y\n")
+    assert lab.build(flavours=["debug"]).endswith("CONFIG_DEBUG=y\nCONFIG_COMPAT=y\n")
+    assert "COMPAT" not in lab.build()
 
 
 def test_other_sources_are_refused_by_name(lab, tmp_path):

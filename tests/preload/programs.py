@@ -4,8 +4,8 @@ import subprocess
 from pathlib import Path
 
 from futexlab.experiments.programs.launch import Launch
-from futexlab.model.boards import ARCHITECTURES
 from futexlab.model.plan import Plan, Task
+from futexlab.model.platforms import ARCHITECTURES
 from futexlab.model.variants import all_variants
 from futexlab.run.oneoff import run_plans
 from futexlab.support import assets

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from futexlab.model.platforms import DEFAULT_SERIES
+
 
 @dataclass(frozen=True)
 class Bug:
@@ -158,24 +160,26 @@ PROTOCOL_BUGS = [
     ),
 ]
 
+SCHEDULER = f"sched/{DEFAULT_SERIES.name}.c"
+
 CORE_BUGS = [
     Bug(
         "missed push",
-        "sched/6.12.c",
+        SCHEDULER,
         "&& next == current)",
         "&& !next)",
         "mpcp-du unseen_section_pushes_a_woken_thread_away",
     ),
     Bug(
         "stale pushable order",
-        "sched/6.12.c",
+        SCHEDULER,
         "if (!plist_node_empty(&p->pushable_tasks))",
         "if (!plist_node_empty(&p->pushable_tasks) && prio < 0)",
         "fulock-pi fusyn_raised_owner_is_pushed_first",
     ),
     Bug(
         "missed pull",
-        "sched/6.12.c",
+        SCHEDULER,
         "atomic_read(&rq->rd->rto_count))",
         "atomic_read(&rq->rd->rto_count) < 0)",
         "fulock-pi fusyn_lowered_owner_pulls_a_waiting_thread",

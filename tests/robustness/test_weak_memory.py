@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from futexlab.builder import packages
-from futexlab.model.boards import ARCHITECTURES
+from futexlab.model.platforms import ARCHITECTURES
 from futexlab.support import assets
 from tests.robustness.litmus.assembly import MACHINES
 from tests.robustness.litmus.handshakes import ORDERS, Step, all_handshakes, parse, unpaired

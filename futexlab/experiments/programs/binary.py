@@ -11,7 +11,7 @@ from pathlib import Path
 
 from futexlab.builder.elf import linkage_of
 from futexlab.errors import FutexlabError
-from futexlab.model.boards import ARCHITECTURES
+from futexlab.model.platforms import ARCHITECTURES
 from futexlab.results.manifest import BoardInfo
 
 _HOSTS = {"x86_64": "amd64", "aarch64": "arm64", "armv7l": "armhf", "i686": "i386"}

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from futexlab.model.boards import ARCHITECTURES
+from futexlab.model.platforms import ARCHITECTURES
 from futexlab.support.text import decode
 
 FACT_PREFIX = "site "

@@ -16,7 +16,6 @@ from futexlab.model.boards import Board
 
 _MEMORY_MIB = 1536
 _DISK_BYTES = 256 << 20
-_U_BOOT = {"arm64": "qemu_arm64", "armv7": "qemu_arm"}
 _FLASH_BYTES = 64 << 20
 _ENVIRONMENT_BYTES = 256 << 10
 _DYING_SECONDS = 60
@@ -67,7 +66,7 @@ class Emulator:
 
     def _u_boot(self, board: Board) -> tuple[str, ...]:
         """Like a real board's card, it asks the network first."""
-        boot = "booti" if board.arch == "arm64" else "bootz"
+        boot = board.architecture.boot_command
         settings = {
             "bootdelay": "-2",
             "autoload": "no",
@@ -87,7 +86,7 @@ class Emulator:
             flash.write(zlib.crc32(text).to_bytes(4, "little") + text)
             flash.truncate(_FLASH_BYTES)
         return (
-            *("-bios", f"/usr/lib/u-boot/{_U_BOOT[board.arch]}/u-boot.bin"),
+            *("-bios", f"/usr/lib/u-boot/{board.architecture.u_boot}/u-boot.bin"),
             *("-drive", f"if=pflash,index=1,format=raw,file={_option(self.folder / 'flash')}"),
         )
 

@@ -1,0 +1,66 @@
+"""The kernel series and the architectures, as kernel-configs/platforms.toml lists them."""
+
+from __future__ import annotations
+
+import tomllib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from futexlab.errors import FutexlabError
+from futexlab.support import assets
+
+
+@dataclass(frozen=True)
+class KernelSeries:
+    name: str
+    """Linux's VERSION.PATCHLEVEL."""
+    debian_source: str
+    """The package with the source of the default image."""
+    buildroot: str
+    """The Buildroot series that builds the board images."""
+    pinned: str
+    """The release of Linux that those are built from."""
+    preempt_rt: Sequence[str]
+    """The architectures that have that flavour."""
+
+    @property
+    def debian_tarball(self) -> Path:
+        return Path("/usr/src") / f"{self.debian_source}.tar.xz"
+
+
+@dataclass(frozen=True)
+class Architecture:
+    kernel: str
+    """Kbuild's ARCH."""
+    kernel_image: str
+    debian: str
+    triplet: str
+    buildroot: str
+    """Its BR2_ARCH."""
+    qemu: str
+    u_boot: str
+    """The folder of Debian's U-Boot for the emulator."""
+    boot_command: str
+    """What starts ``kernel_image`` in U-Boot."""
+    flavour_fragments: Mapping[str, Sequence[str]] = field(default_factory=dict, hash=False)
+    """Further config fragments that a flavour brings on this architecture."""
+
+    @property
+    def cross_compile(self) -> str:
+        return f"{self.triplet}-"
+
+
+_DATA = tomllib.loads((assets.root() / "kernel-configs" / "platforms.toml").read_text())
+ARCHITECTURES = {name: Architecture(**fields) for name, fields in _DATA["architectures"].items()}
+KERNEL_SERIES = {name: KernelSeries(name, **fields) for name, fields in _DATA["series"].items()}
+DEFAULT_SERIES = KERNEL_SERIES[_DATA["default_series"]]
+SUPPORTED_LINUX = f"Linux {' or '.join(KERNEL_SERIES)}"
+
+
+def require_preempt_rt(board: str, arch: str, *, own_source: bool) -> None:
+    """A user's source may be of any series. If its own lacks the flavour, Kconfig drops it."""
+    possible = list(KERNEL_SERIES.values()) if own_source else [DEFAULT_SERIES]
+    if not any(arch in series.preempt_rt for series in possible):
+        offers = (f"Linux {s.name} has preempt-rt for {', '.join(s.preempt_rt)}" for s in possible)
+        raise FutexlabError(f"{' and '.join(offers)} only, not for {board}, which is {arch}")
