@@ -8,7 +8,6 @@ from benchmarks.figure import Figure
 from benchmarks.lab import Lab
 from futexlab.errors import FutexlabError
 from futexlab.experiments import lazy_decision, stock_paths
-from futexlab.experiments.fast_path import median
 from futexlab.experiments.spliet.sched_overhead import over_stock
 from futexlab.results.view import ExperimentResults
 
@@ -24,7 +23,7 @@ def _known(value: float | None, results: ExperimentResults, variant: str) -> flo
 
 def hand_over(results: ExperimentResults) -> Figure:
     ours, stock = (
-        _known(median(results, variant, "contended"), results, variant)
+        _known(results.median(variant, "contended", "pair"), results, variant)
         for variant in (INHERITING, BASELINE)
     )
     detail = f"{ours:,.0f} against {stock:,.0f}"

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from benchmarks.figure import Figure
 from benchmarks.lab import Lab
 from futexlab.errors import FutexlabError
-from futexlab.experiments.fast_path import median
 from futexlab.model.variants import all_variants
 from futexlab.results.view import ExperimentResults
 
@@ -16,7 +15,7 @@ IMMEDIATE_CEILING = "detfutex-pp"
 
 
 def _pair(results: ExperimentResults, variant: str, case: str = "uncontended") -> float:
-    cost = median(results, variant, case)
+    cost = results.median(variant, case, "pair")
     if cost is None:
         raise FutexlabError(results.why_missing(variant))
     return cost
@@ -49,6 +48,6 @@ def measure(lab: Lab) -> Iterator[Figure]:
         detail=against(IMMEDIATE_CEILING, "prio-protect"),
     )
 
-    empty = [median(results, variant, "empty", "probe") for variant in results.variants]
+    empty = [results.median(variant, "empty", "probe") for variant in results.variants]
     worst = max(cost for cost in empty if cost is not None)
     yield Figure("An empty measurement", worst, 10, "instructions")

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from functools import partial
 
+from futexlab.experiments.claims import ClaimTest, Outcome, judge
 from futexlab.experiments.programs import tables
 from futexlab.experiments.programs.launch import Launch
 from futexlab.layers import Layer
 from futexlab.model.experiment import Experiment, Job, PlanContext
-from futexlab.model.findings import Cell, Claim, Findings, Number, Table, Verdict
+from futexlab.model.findings import Cell, Findings, Number, Table
 from futexlab.model.numbers import readable
-
-if TYPE_CHECKING:
-    from futexlab.results.view import ExperimentResults
+from futexlab.results.view import ExperimentResults
 
 DEBIAN = Layer(
     ("pigz", "rt-tests", "sysbench"), ("usr/bin/pi_stress", "usr/bin/pigz", "usr/bin/sysbench")
@@ -108,25 +107,21 @@ def _is_correct(results: ExperimentResults, variant: str, program: str) -> bool 
     return True if counts.get("correct") else None
 
 
-def _correctness(
-    results: ExperimentResults, key: str, statement: str, pairs: Sequence[tuple[str, str]]
-) -> Claim:
+def _all_correct(pairs: Sequence[tuple[str, str]], results: ExperimentResults) -> Outcome:
     outcomes = {pair: _is_correct(results, *pair) for pair in pairs}
     if wrong := [f"{p} under {v}" for (v, p), correct in outcomes.items() if correct is False]:
-        return Claim(key, statement, Verdict.NOT_REPRODUCED, f"Wrong: {', '.join(wrong)}.")
+        return False, f"Wrong: {', '.join(wrong)}."
     if missing := [variant for (variant, _), correct in outcomes.items() if correct is None]:
-        return Claim(key, statement, Verdict.NOT_DECIDABLE, results.why_missing(missing[0]))
+        return None, results.why_missing(missing[0])
     runs = sum(results.count(*pair, "correct") or 0 for pair in pairs)
     entries = sum(tables.total(results, *pair, "acquisitions") or 0 for pair in pairs)
     evidence = f"All {runs} runs passed, and none of {entries:,} recorded acquisitions overlapped."
-    return Claim(key, statement, Verdict.REPRODUCED, evidence)
+    return True, evidence
 
 
-def _refusal(results: ExperimentResults) -> Claim:
-    key = "pi-stress-refused"
-    statement = "pi_stress is refused, by the variant's name, where there is no inheritance."
+def _is_refused(results: ExperimentResults) -> Outcome:
     if ran := [v for v in WITHOUT_INHERITANCE if results.counts(v, PI_STRESS)]:
-        return Claim(key, statement, Verdict.NOT_REPRODUCED, f"It ran under {', '.join(ran)}.")
+        return False, f"It ran under {', '.join(ran)}."
     refusals = {
         str(entry.variant): entry.reason
         for entry in results.unsupported
@@ -134,9 +129,8 @@ def _refusal(results: ExperimentResults) -> Claim:
         and "priority inheritance" in entry.reason
     }
     if not refusals:
-        return Claim(key, statement, Verdict.NOT_DECIDABLE, results.why_missing("glibc-normal"))
-    evidence = f"Refused under {', '.join(sorted(refusals))}: “{min(refusals.values())}”."
-    return Claim(key, statement, Verdict.REPRODUCED, evidence)
+        return None, results.why_missing("glibc-normal")
+    return True, f"Refused under {', '.join(sorted(refusals))}: “{min(refusals.values())}”."
 
 
 def _pair_costs(results: ExperimentResults) -> dict[str, list[float]]:
@@ -149,36 +143,43 @@ def _pair_costs(results: ExperimentResults) -> dict[str, list[float]]:
     return costs
 
 
-def _overhead(results: ExperimentResults) -> Claim:
-    key = "library-cost"
-    statement = (
-        f"With recording off, the library adds at most {MOST_ADDED} instructions "
-        "to an uncontended pair."
-    )
+def _adds_little(results: ExperimentResults) -> Outcome:
     added = {v: round(after - before) for v, (_, before, after) in _pair_costs(results).items()}
-    if results.counter_unit != "instructions" or not added:
-        why = "No pair was measured." if not added else "This board does not count instructions."
-        return Claim(key, statement, Verdict.NOT_DECIDABLE, why)
-    evidence = ", ".join(f"{readable(cost)} under {variant}" for variant, cost in added.items())
-    verdict = Verdict.of(max(added.values()) <= MOST_ADDED)
-    return Claim(key, statement, verdict, f"To calling the variant directly it adds {evidence}.")
+    if not added:
+        return None, "No pair was measured."
+    if results.counter_unit != "instructions":
+        return None, "This board does not count instructions."
+    each = ", ".join(f"{readable(cost)} under {variant}" for variant, cost in added.items())
+    return max(added.values()) <= MOST_ADDED, f"To calling the variant directly it adds {each}."
+
+
+CLAIMS = (
+    ClaimTest(
+        "correct-results",
+        "sysbench and pigz give correct results under fulock-pi, detfutex and monitor.",
+        partial(_all_correct, [(v, program) for v in MUST_BE_CORRECT for program in CHECKED]),
+    ),
+    ClaimTest(
+        "pi-stress",
+        "pi_stress passes under fulock-pi.",
+        partial(_all_correct, [("fulock-pi", PI_STRESS)]),
+    ),
+    ClaimTest(
+        "pi-stress-refused",
+        "pi_stress is refused, by the variant's name, where there is no inheritance.",
+        _is_refused,
+    ),
+    ClaimTest(
+        "library-cost",
+        f"With recording off, the library adds at most {MOST_ADDED} instructions "
+        "to an uncontended pair.",
+        _adds_little,
+    ),
+)
 
 
 def analyse(results: ExperimentResults) -> Findings:
     programs = (*CHECKED, PI_STRESS)
-    claims = [
-        _correctness(
-            results,
-            "correct-results",
-            "sysbench and pigz give correct results under fulock-pi, detfutex and monitor.",
-            [(variant, program) for variant in MUST_BE_CORRECT for program in CHECKED],
-        ),
-        _correctness(
-            results, "pi-stress", "pi_stress passes under fulock-pi.", [("fulock-pi", PI_STRESS)]
-        ),
-        _refusal(results),
-        _overhead(results),
-    ]
     words = {True: "correct", False: "WRONG", None: "not run"}
     outcomes = Table(
         "outcomes",
@@ -204,7 +205,7 @@ def analyse(results: ExperimentResults) -> Findings:
     found = [outcomes, timed, cost, replace(tables.locks(results, programs), detail=True)]
     return Findings(
         method=METHOD + tables.method(results),
-        claims=claims,
+        claims=judge(results, CLAIMS),
         tables=[table for table in found if table.rows],
         figures=tables.figures(results, "sysbench-threads"),
     )

@@ -3,18 +3,14 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from futexlab.experiments import plots
 from futexlab.layers import Layer
 from futexlab.model.experiment import Experiment, Job, PlanContext
 from futexlab.model.findings import Cell, Figure, Findings, Number, Table
+from futexlab.model.numbers import relative_change
 from futexlab.model.variants import all_variants, mutex_variants
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
-
-    from futexlab.results.view import ExperimentResults
+from futexlab.results.view import ExperimentResults
 
 PROGRAM = "fl-fast-path"
 BARE = "cas"
@@ -69,13 +65,6 @@ def plan(context: PlanContext) -> list[Job]:
     return jobs
 
 
-def median(
-    results: ExperimentResults, variant: str, case: str, metric: str = "pair"
-) -> float | None:
-    found = results.distribution(variant, case, metric)
-    return found.quantile(0.5) if found else None
-
-
 def _is_inline(variant: str) -> bool:
     ours = all_variants().get(variant)
     return ours.family != "glibc" if ours else variant == BARE
@@ -85,21 +74,19 @@ def _costs(results: ExperimentResults, case: str) -> dict[str, tuple[float | Non
     """Inline and through a shared library, the cheapest first."""
     costs = {}
     for variant in results.variants:
-        first, shared = median(results, variant, case), median(results, variant, f"{case}-shared")
+        first, shared = (results.median(variant, c, "pair") for c in (case, f"{case}-shared"))
         if first is not None:
             costs[variant] = (first, shared) if _is_inline(variant) else (None, first)
-    return dict(sorted(costs.items(), key=lambda item: median(results, item[0], case) or 0))
+    return dict(sorted(costs.items(), key=lambda item: results.median(item[0], case, "pair") or 0))
 
 
 def _table(results: ExperimentResults, case: str) -> Table:
     baseline = BASELINES[case]
-    base = median(results, baseline, case)
+    base = results.median(baseline, case, "pair")
     parts = ("lock", "unlock", "next-unlock") if case == "contended" else ()
 
     def compared(variant: str, cost: float | None) -> Number:
-        if cost is None or not base or variant == baseline:
-            return Number(cost)
-        return Number(cost, change=cost / base - 1)
+        return Number(cost, change=None if variant == baseline else relative_change(cost, base))
 
     rows: list[list[Cell]] = []
     for variant, costs in _costs(results, case).items():
@@ -110,7 +97,7 @@ def _table(results: ExperimentResults, case: str) -> Table:
                 variant,
                 *(compared(variant, cost) for cost in costs),
                 *(Number(figure) for figure in (samples.quantile(0.99), samples.max)),
-                *(Number(median(results, variant, case, part)) for part in parts),
+                *(Number(results.median(variant, case, part)) for part in parts),
             ]
         )
     return Table(
@@ -124,7 +111,7 @@ def _table(results: ExperimentResults, case: str) -> Table:
     )
 
 
-def _draw(results: ExperimentResults, case: str, canvas: Canvas) -> None:
+def _draw(results: ExperimentResults, case: str, canvas: plots.Canvas) -> None:
     ax = canvas.subplots()
     costs = _costs(results, case)
     for column, (label, marker) in enumerate((("inline", "o"), ("shared library", "x"))):

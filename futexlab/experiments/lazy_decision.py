@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from futexlab.model.experiment import Experiment, Job, PlanContext
 from futexlab.model.findings import Cell, Findings, Number, Table
+from futexlab.model.numbers import difference
 from futexlab.model.variants import all_variants
-
-if TYPE_CHECKING:
-    from futexlab.results.view import ExperimentResults
+from futexlab.results.view import ExperimentResults
 
 VARIANTS = tuple(name for name, variant in all_variants().items() if "pinned" in variant.traits)
 STOCK = "stock"
@@ -39,21 +36,15 @@ def plan(context: PlanContext) -> list[Job]:
     ]
 
 
-def _median(results: ExperimentResults, variant: str, case: str) -> float | None:
-    samples = results.distribution(variant, case, "yield")
-    return samples.quantile(0.5) if samples else None
-
-
 def added(results: ExperimentResults, variant: str, case: str) -> float | None:
-    cost, stock = _median(results, variant, case), _median(results, variant, STOCK)
-    return None if cost is None or stock is None else cost - stock
+    return difference(*(results.median(variant, each, "yield") for each in (case, STOCK)))
 
 
 def analyse(results: ExperimentResults) -> Findings:
     rows: list[list[Cell]] = [
         [
             variant,
-            Number(_median(results, variant, STOCK)),
+            Number(results.median(variant, STOCK, "yield")),
             *(Number(added(results, variant, case)) for case in CASES),
         ]
         for variant in results.variants

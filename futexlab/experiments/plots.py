@@ -12,7 +12,11 @@ from numpy.typing import NDArray
 from futexlab.model.distribution import Distribution, Floats
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+    # Annotations elsewhere name these too, so that planning a run never loads Matplotlib.
+    from matplotlib import axes, figure
+
+    Axes = axes.Axes
+    Canvas = figure.Figure
 
 Curves = Mapping[str, Distribution | None]
 

@@ -2,17 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from futexlab.experiments import plots
 from futexlab.layers import Layer
 from futexlab.model.distribution import Distribution
-from futexlab.model.experiment import Experiment, Job, Option, PlanContext
+from futexlab.model.experiment import Experiment, Job, Option, PlanContext, whole_number
 from futexlab.model.findings import Cell, Figure, Findings, Number, Table
 from futexlab.results.view import ExperimentResults
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
 
 LOADS = ("idle", "hackbench")
 SAMPLING = ("cyclictest", "signaltest")
@@ -23,7 +18,7 @@ LAYER = Layer(
     keep=tuple(f"usr/bin/{name}" for name in (*TOOLS, "hackbench")),
     in_buildroot=True,
 )
-MOST_LOOPS = 10_000_000
+_LOOPS = Option("loops", "Cycles of each program, about 1 ms each", whole_number(1, 10_000_000))
 _QUANTILES = {"p50": 0.5, "p99": 0.99, "p99.9": 0.999}
 
 METHOD = """\
@@ -39,12 +34,6 @@ to whole microseconds. pi_stress times nothing: it must resolve all its priority
 
 On an emulated board hackbench shares the measured CPU, and an instruction takes 16 ns. These \
 times count instructions, and say nothing about any hardware."""
-
-
-def _parse_loops(text: str) -> int:
-    if not text.isdecimal() or not 1 <= int(text) <= MOST_LOOPS:
-        raise ValueError(f"it takes a whole number from 1 to {MOST_LOOPS:,}")
-    return int(text)
 
 
 def plan(context: PlanContext) -> list[Job]:
@@ -66,7 +55,7 @@ def analyse(results: ExperimentResults) -> Findings:
     }
     curves = {tool: of_tool for tool, of_tool in curves.items() if any(of_tool.values())}
 
-    def draw(canvas: Canvas) -> None:
+    def draw(canvas: plots.Canvas) -> None:
         axes = canvas.subplots(1, len(curves), sharey=True, squeeze=False)[0]
         for ax, (tool, of_tool) in zip(axes, curves.items(), strict=True):
             plots.tail(ax, of_tool, "us")
@@ -123,7 +112,7 @@ EXPERIMENTS = [
         plan=plan,
         analyse=analyse,
         order=90,
-        options=(Option("loops", "Cycles of each program, about 1 ms each", _parse_loops),),
+        options=(_LOOPS,),
         # Slow enough for whole microseconds to tell paths apart, and for load to be cheap.
         time_shift=4,
     )

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from futexlab.model.experiment import Experiment, Job, PlanContext
 from futexlab.model.findings import Cell, Findings, Number, Table
-
-if TYPE_CHECKING:
-    from futexlab.results.view import ExperimentResults
+from futexlab.model.numbers import difference
+from futexlab.results.view import ExperimentResults
 
 VARIANT = "linux"
 ALONE, BESIDE_DOMAIN = "alone", "beside-domain"
@@ -40,10 +37,8 @@ def plan(context: PlanContext) -> list[Job]:
 
 def cost(results: ExperimentResults, case: str, metric: str = ALONE) -> float | None:
     """The median round, without the cost of measuring it."""
-    rounds = results.distribution(VARIANT, case, metric)
-    empty = results.distribution(VARIANT, "empty", "probe")
-    median, probe = (samples.quantile(0.5) if samples else None for samples in (rounds, empty))
-    return None if median is None or probe is None else median - probe
+    probe = results.median(VARIANT, "empty", "probe")
+    return difference(results.median(VARIANT, case, metric), probe)
 
 
 def analyse(results: ExperimentResults) -> Findings:

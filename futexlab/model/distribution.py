@@ -96,6 +96,10 @@ class Distribution:
         return self.quantile(1)
 
     @property
+    def median(self) -> float | None:
+        return self.quantile(0.5)
+
+    @property
     def mean(self) -> float | None:
         # fsum is exactly rounded, so that the result is the same on every machine.
         return math.fsum((self.values * self.counts).tolist()) / self.n if self.n else None

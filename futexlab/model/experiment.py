@@ -54,6 +54,12 @@ class Job:
     """Whether it uses the network or a disk. Such jobs get a boot apart from the others."""
 
 
+def arguments(**options: object) -> tuple[str, ...]:
+    """A program's command line: ``up_to=8`` gives ``--up-to 8``."""
+    pairs = ((f"--{name.replace('_', '-')}", str(value)) for name, value in options.items())
+    return tuple(word for pair in pairs for word in pair)
+
+
 @dataclass(frozen=True)
 class Option:
     """A setting of one experiment: ``futexlab eval --set EXPERIMENT.NAME=VALUE``."""
@@ -62,6 +68,17 @@ class Option:
     help: str
     parse: Callable[[str], object]
     """Turns the user's text into a value, or raises ``ValueError`` with the reason."""
+
+
+def whole_number(low: int, high: int) -> Callable[[str], int]:
+    """A parser for an :class:`Option`."""
+
+    def parse(text: str) -> int:
+        if not (text.isascii() and text.isdigit() and low <= int(text) <= high):
+            raise ValueError(f"it takes a whole number from {low:,} to {high:,}")
+        return int(text)
+
+    return parse
 
 
 @dataclass(frozen=True)

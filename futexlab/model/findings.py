@@ -16,10 +16,6 @@ class Verdict(StrEnum):
     NOT_REPRODUCED = "not reproduced"
     NOT_DECIDABLE = "not decidable"
 
-    @classmethod
-    def of(cls, holds: bool) -> Verdict:
-        return cls.REPRODUCED if holds else cls.NOT_REPRODUCED
-
 
 @dataclass(frozen=True)
 class Claim:

@@ -1,10 +1,22 @@
-"""Figures as text, for people and for programs."""
+"""Figures that may be unknown: arithmetic, and text for people and for programs."""
 
 from __future__ import annotations
 
 import math
 
 UNKNOWN = "\N{EN DASH}"
+
+
+def ratio(value: float | None, base: float | None) -> float | None:
+    return value / base if value is not None and base else None
+
+
+def difference(value: float | None, base: float | None) -> float | None:
+    return None if value is None or base is None else value - base
+
+
+def relative_change(value: float | None, base: float | None) -> float | None:
+    return difference(ratio(value, base), 1)
 
 
 def exact(value: float | None) -> int | float | None:

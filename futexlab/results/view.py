@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, TypeVar, cast
 
 import numpy as np
 
@@ -45,6 +45,7 @@ class ExperimentResults:
         )
         self._segments = {k: s for k, s in run.store.segments.items() if k.experiment == name}
         self._distributions: dict[tuple[Segment, ...], Distribution] = {}
+        self._derived: dict[object, object] = {}
 
     @cached_property
     def variants(self) -> tuple[str, ...]:
@@ -73,6 +74,15 @@ class ExperimentResults:
         experiment = all_experiments().get(self.name)
         parsers = {o.name: o.parse for o in experiment.options} if experiment else {}
         return {name: parsers.get(name, str)(text) for name, text in self._info.options.items()}
+
+    def time_unit(self, unit: str) -> str:
+        return f"emulated {unit}" if self.emulated else unit
+
+    def once(self, derive: Callable[[ExperimentResults], T]) -> T:
+        """``derive(self)``, worked out only once for all the claims and tables that use it."""
+        if derive not in self._derived:
+            self._derived[derive] = derive(self)
+        return cast("T", self._derived[derive])
 
     def why_missing(self, variant: str) -> str:
         """Why a variant, or a part of it, has no figures: a phrase for a claim's evidence."""
@@ -126,6 +136,14 @@ class ExperimentResults:
         if chosen and chosen not in self._distributions:
             self._distributions[chosen] = self._run.store.distribution(chosen)
         return self._distributions.get(chosen)
+
+    def median(self, variant: str, case: str, metric: str) -> float | None:
+        found = self.distribution(variant, case, metric)
+        return found.median if found else None
+
+    def mean(self, variant: str, case: str, metric: str) -> float | None:
+        found = self.distribution(variant, case, metric)
+        return found.mean if found else None
 
     def values(
         self,

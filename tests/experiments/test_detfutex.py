@@ -129,7 +129,7 @@ def isolation_run(tmp_path, variant, *, exposed, control_raised=4, control_block
 @pytest.mark.parametrize("exposed", [False, True])
 def test_only_linux_is_expected_to_be_exposed(tmp_path, variant, exposed):
     found = claims(isolation, isolation_run(tmp_path, variant, exposed=exposed))
-    expected = Verdict.of(exposed == (variant == "futex"))
+    expected = YES if exposed == (variant == "futex") else NO
     assert found[f"memory-{variant}"].verdict == found[f"boost-{variant}"].verdict == expected
 
 

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from futexlab.experiments import all_experiments
-from futexlab.experiments.fast_path import BARE, LIBRARIES, VARIANTS, analyse, median
+from futexlab.experiments.fast_path import BARE, LIBRARIES, VARIANTS, analyse
 from futexlab.model.boards import all_boards
 from futexlab.model.plan import Plan, Task
 from futexlab.model.variants import all_variants
@@ -72,18 +72,22 @@ def test_every_lock_is_measured_in_one_boot(smoke_eval, target):
     assert {"musl", "libnsync1"} <= set(results.manifest.versions)
     assert [(each.variant, each.part) for each in results.unsupported] == [(BARE, "contended")]
     for variant in set(VARIANTS) - {BARE}:
-        assert median(results, variant, "contended") > median(results, variant, "uncontended")
+        assert results.median(variant, "contended", "pair") > results.median(
+            variant, "uncontended", "pair"
+        )
         assert results.count(variant, "contended", "excluded: contention unknown") == 0
     for variant in ("pcp-du-bool", "mpcp-du", "fulock-pi", "detfutex-pp"):
-        inline, shared = (median(results, variant, f"uncontended{w}") for w in ("", "-shared"))
+        inline, shared = (
+            results.median(variant, f"uncontended{w}", "pair") for w in ("", "-shared")
+        )
         assert shared > inline + 10
 
 
 def test_the_probe_s_cost_is_taken_off(smoke_eval):
     results = results_of(smoke_eval())
-    assert median(results, BARE, "empty", "probe") == 2
+    assert results.median(BARE, "empty", "probe") == 2
     # mov, ldaxr, cbnz, stxr, cbnz, cmp, b.ne and stlr.
-    assert median(results, BARE, "uncontended") == 8
+    assert results.median(BARE, "uncontended", "pair") == 8
 
 
 def test_the_a76_shares_a_kernel_and_runs_atomics_that_the_a53_lacks(board, tmp_path):
@@ -113,4 +117,6 @@ def test_lse_shortens_every_atomic_fast_path(smoke_eval):
     a76 = results_of(smoke_eval("fast-path", target=A76.name, variants=variants))
     assert a76.facts("fulock-pi")["inline atomics"] == ["LSE"]
     for variant in variants:
-        assert median(a76, variant, "uncontended") < median(a53, variant, "uncontended")
+        assert a76.median(variant, "uncontended", "pair") < a53.median(
+            variant, "uncontended", "pair"
+        )

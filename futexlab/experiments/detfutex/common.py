@@ -3,15 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 from futexlab.experiments import plots
 from futexlab.model.distribution import Distribution
 from futexlab.model.findings import Number
 from futexlab.results.view import ExperimentResults
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 STOCK, OURS = VARIANTS = ("futex", "detfutex")
 SIZES = tuple(2**power for power in range(4, 13))
@@ -23,7 +19,7 @@ Series = Mapping[int, Distribution]
 
 
 def median(distribution: Distribution) -> float:
-    return distribution.quantile(0.5) or 0.0
+    return distribution.median or 0.0
 
 
 def by_size(results: ExperimentResults, variant: str, kind: str, metric: str) -> Series:
@@ -43,7 +39,7 @@ def median_and_max(distribution: Distribution | None) -> tuple[Number, Number]:
     return Number(median(distribution)), Number(distribution.max)
 
 
-def draw_by_size(ax: Axes, title: str, unit: str, curves: Mapping[str, Series]) -> None:
+def draw_by_size(ax: plots.Axes, title: str, unit: str, curves: Mapping[str, Series]) -> None:
     """Each variant's medians as a line, and its maxima as crosses."""
     for variant, series in curves.items():
         if series:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from futexlab.experiments.claims import ClaimTest, Need, Outcome, UnfitError, judge
 from futexlab.experiments.detfutex import published
 from futexlab.experiments.detfutex.common import OURS, STOCK
-from futexlab.model.experiment import Experiment, Job, PlanContext
-from futexlab.model.findings import Cell, Claim, Findings, Number, Table, Verdict
+from futexlab.model.experiment import Experiment, Job, PlanContext, arguments
+from futexlab.model.findings import Cell, Findings, Number, Table
 from futexlab.results.view import ExperimentResults
 
 VARIANTS = (STOCK, OURS, "fulock-pi", "picv")
@@ -36,15 +37,10 @@ that it starts itself."""
 
 def plan(context: PlanContext) -> list[Job]:
     attempts = context.by_profile(smoke=4, default=20, paper=200)
+    seconds = 1 + attempts / 10
     return [
-        Job(
-            variant,
-            "fl-isolation",
-            ("--variant", variant, "--attempts", str(attempts)),
-            1 + attempts / 10,
-            needs_probe=True,
-        )
-        for variant in context.variants
+        Job(v, "fl-isolation", arguments(variant=v, attempts=attempts), seconds, needs_probe=True)
+        for v in context.variants
     ]
 
 
@@ -60,57 +56,54 @@ def analyse(results: ExperimentResults) -> Findings:
     table = Table(
         "isolation", "What became of each wait", "waits", ["variant", "attempts", *COLUMNS], rows
     )
-    claims = [claim(results, variant) for claim in (_memory, _boosting) for variant in VARIANTS]
-    return Findings(METHOD, claims, [table])
+    return Findings(METHOD, judge(results, CLAIMS), [table])
 
 
-def _obstacle(results: ExperimentResults, variant: str, case: str) -> str | None:
-    """Why ``case`` cannot be judged: it is missing, or the control did not behave."""
-    control = results.counts(variant, "own-thread")
-    if not control or not results.counts(variant, case):
-        return results.why_missing(variant)
+def _seen(results: ExperimentResults, variant: str, case: str) -> dict[str, int] | None:
+    """The counts of ``case``, provided that the control behaved."""
+    control, seen = results.counts(variant, "own-thread"), results.counts(variant, case)
+    if not control or not seen:
+        return None
     if control["blocked"] < control["attempts"]:
-        return "The wait did not block even in the control."
+        raise UnfitError("The wait did not block even in the control")
     if case == "stranger" and variant != OURS and control["raised"] < control["attempts"]:
-        return "No raise was seen even in the control."
-    return None
+        raise UnfitError("No raise was seen even in the control")
+    return seen
 
 
-def _memory(results: ExperimentResults, variant: str) -> Claim:
-    key = f"memory-{variant}"
+def _memory(variant: str) -> ClaimTest:
+    def test(_: ExperimentResults, seen: dict[str, int]) -> Outcome:
+        immune = seen["blocked"] == seen["attempts"] and not seen["allocated"]
+        return seen["out-of-memory"] > 0 if variant == STOCK else immune, (
+            f"Of {seen['attempts']} waits, {seen['allocated']} tried to allocate, "
+            f"{seen['out-of-memory']} failed with ENOMEM and {seen['blocked']} blocked."
+        )
+
     statement = (
         "Blocking on one of Linux's PI futexes fails when a kernel allocation fails."
         if variant == STOCK
         else f"Blocking with {variant} needs no kernel allocation."
     )
-    if obstacle := _obstacle(results, variant, "no-memory"):
-        return Claim(key, statement, Verdict.NOT_DECIDABLE, obstacle)
-    seen = results.counts(variant, "no-memory")
-    immune = seen["blocked"] == seen["attempts"] and not seen["allocated"]
-    holds = seen["out-of-memory"] > 0 if variant == STOCK else immune
-    evidence = (
-        f"Of {seen['attempts']} waits, {seen['allocated']} tried to allocate, "
-        f"{seen['out-of-memory']} failed with ENOMEM and {seen['blocked']} blocked."
-    )
-    return Claim(key, statement, Verdict.of(holds), evidence)
+    return ClaimTest(f"memory-{variant}", statement, test, [Need(_seen, variant, "no-memory")])
 
 
-def _boosting(results: ExperimentResults, variant: str) -> Claim:
-    key = f"boost-{variant}"
+def _boosting(variant: str) -> ClaimTest:
+    def test(results: ExperimentResults, seen: dict[str, int]) -> Outcome:
+        control = results.counts(variant, "own-thread")
+        return (seen["raised"] > 0) == (variant == STOCK), (
+            f"The stranger was raised in {seen['raised']} of {seen['attempts']} attempts, and a "
+            f"thread of the waiter's own process in {control['raised']} of {control['attempts']}."
+        )
+
     statement = (
         "One of Linux's PI futexes can raise a thread of an unrelated process."
         if variant == STOCK
         else f"A wait with {variant} does not raise a thread of an unrelated process."
     )
-    if obstacle := _obstacle(results, variant, "stranger"):
-        return Claim(key, statement, Verdict.NOT_DECIDABLE, obstacle)
-    seen, control = results.counts(variant, "stranger"), results.counts(variant, "own-thread")
-    evidence = (
-        f"The stranger was raised in {seen['raised']} of {seen['attempts']} attempts, and a "
-        f"thread of the waiter's own process in {control['raised']} of {control['attempts']}."
-    )
-    return Claim(key, statement, Verdict.of((seen["raised"] > 0) == (variant == STOCK)), evidence)
+    return ClaimTest(f"boost-{variant}", statement, test, [Need(_seen, variant, "stranger")])
 
+
+CLAIMS = [claim(variant) for claim in (_memory, _boosting) for variant in VARIANTS]
 
 EXPERIMENT = Experiment(
     name="isolation",

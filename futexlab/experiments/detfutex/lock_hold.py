@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from functools import partial
 
+from futexlab.experiments import plots
+from futexlab.experiments.claims import ClaimTest, Need, Outcome, judge
 from futexlab.experiments.detfutex import common, published
 from futexlab.experiments.detfutex.common import OURS, SIZES, STOCK, VARIANTS
 from futexlab.model.experiment import Experiment, Job, PlanContext
-from futexlab.model.findings import Cell, Claim, Figure, Findings, Number, Table, Verdict
+from futexlab.model.findings import Cell, Figure, Findings, Number, Table
 from futexlab.model.numbers import readable
 from futexlab.results.view import ExperimentResults
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
 
 OPERATIONS = ("wake-all", "requeue-all")
 
@@ -44,7 +43,7 @@ def plan(context: PlanContext) -> list[Job]:
 def analyse(results: ExperimentResults) -> Findings:
     unit = results.counter_unit
 
-    def draw(canvas: Canvas) -> None:
+    def draw(canvas: plots.Canvas) -> None:
         for ax, operation in zip(canvas.subplots(1, 2, sharey=True), OPERATIONS, strict=True):
             holds = {v: common.by_size(results, v, operation, "hold") for v in VARIANTS}
             common.draw_by_size(ax, operation, unit, holds)
@@ -53,34 +52,40 @@ def analyse(results: ExperimentResults) -> Findings:
     note = "Lines are medians over the calls, and crosses are maxima."
     return Findings(
         METHOD,
-        [_claim(results, variant) for variant in VARIANTS],
+        judge(results, CLAIMS),
         [_table(results, operation) for operation in OPERATIONS],
         [Figure("hold-by-waiters", "The longest hold of a lock in one call", unit, draw, note)],
     )
 
 
-def _claim(results: ExperimentResults, variant: str) -> Claim:
-    key = f"hold-{variant}"
-    statement = {
-        STOCK: "Linux's longest hold grows in proportion to the waiters (at least half as fast).",
-        OURS: f"The longest hold of {OURS} grows no faster than the logarithm of the waiters.",
-    }[variant]
+def _wide_series(results: ExperimentResults, variant: str, operation: str) -> common.Series | None:
+    series = common.by_size(results, variant, operation, "hold")
+    return series if series and max(series) >= LEAST_RANGE * min(series) else None
+
+
+def _grows(variant: str, results: ExperimentResults, *measured: common.Series) -> Outcome:
     holds, evidence = [], []
-    for operation in OPERATIONS:
-        series = common.by_size(results, variant, operation, "hold")
-        if not series or max(series) < LEAST_RANGE * min(series):
-            return Claim(key, statement, Verdict.NOT_DECIDABLE, results.why_missing(variant))
+    for operation, series in zip(OPERATIONS, measured, strict=True):
         fewest, most, growth = min(series), max(series), common.growth(series)
         if variant == STOCK:
             holds.append(growth >= most / fewest / 2)
         else:
             holds.append(growth <= (most.bit_length() - 1) / (fewest.bit_length() - 1))
         evidence.append(
-            f"{operation}: {readable(common.median(series[fewest]))} {results.counter_unit} with "
-            f"{fewest} waiters and {readable(common.median(series[most]))} with {most:,}, "
+            f"{operation}: {readable(series[fewest].median)} {results.counter_unit} with "
+            f"{fewest} waiters and {readable(series[most].median)} with {most:,}, "
             f"{growth:.1f} times"
         )
-    return Claim(key, statement, Verdict.of(all(holds)), f"Medians. {'; '.join(evidence)}.")
+    return all(holds), f"Medians. {'; '.join(evidence)}."
+
+
+CLAIMS = [
+    ClaimTest(f"hold-{v}", text, partial(_grows, v), [Need(_wide_series, v, o) for o in OPERATIONS])
+    for v, text in {
+        STOCK: "Linux's longest hold grows in proportion to the waiters (at least half as fast).",
+        OURS: f"The longest hold of {OURS} grows no faster than the logarithm of the waiters.",
+    }.items()
+]
 
 
 def _table(results: ExperimentResults, operation: str) -> Table:
@@ -92,7 +97,7 @@ def _table(results: ExperimentResults, operation: str) -> Table:
         row: list[Cell] = [Number(size)]
         for variant in VARIANTS:
             row += common.median_and_max(results.distribution(variant, case, "hold"))
-            row.append(common.median_and_max(results.distribution(variant, case, "call"))[0])
+            row.append(Number(results.median(variant, case, "call")))
         rows.append(row)
     figures = ("hold, median", "hold, max", "call, median")
     columns = ["waiters", *(f"{variant} {figure}" for variant in VARIANTS for figure in figures)]

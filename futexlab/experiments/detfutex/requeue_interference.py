@@ -4,19 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
 from futexlab.experiments import plots
+from futexlab.experiments.claims import judge
 from futexlab.experiments.detfutex import common, published, requeue_claims
 from futexlab.experiments.detfutex.common import OURS, STOCK, VARIANTS
 from futexlab.experiments.detfutex.requeue_claims import BUCKETS, PATTERNS, SHARING
 from futexlab.model.experiment import Experiment, Job, PlanContext
 from futexlab.model.findings import Cell, Figure, Findings, Number, Table
 from futexlab.results.view import ExperimentResults
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure as Canvas
 
 THREADS = 512
 
@@ -74,11 +70,11 @@ def analyse(results: ExperimentResults) -> Findings:
         draw = partial(_draw_sharing, results)
         figures.append(Figure("requeue-by-sharing", title, unit, draw, "After Figure 7."))
     tables = [_costs(results), published.REQUEUE, _buckets(results)]
-    return Findings(METHOD, requeue_claims.judge(results), tables, figures)
+    return Findings(METHOD, judge(results, requeue_claims.CLAIMS), tables, figures)
 
 
 def _scatter(
-    ax: Axes, results: ExperimentResults, variant: str, cases: Sequence[str], metric: str
+    ax: plots.Axes, results: ExperimentResults, variant: str, cases: Sequence[str], metric: str
 ) -> None:
     # Later cases get smaller dots, so that those with equal costs all stay visible.
     colours = (*plots.PALETTE[1:4], plots.PALETTE[0])
@@ -90,7 +86,9 @@ def _scatter(
     plots.add_legend(ax)
 
 
-def _draw_patterns(results: ExperimentResults, metric: str, log: bool, canvas: Canvas) -> None:
+def _draw_patterns(
+    results: ExperimentResults, metric: str, log: bool, canvas: plots.Canvas
+) -> None:
     for ax, variant in zip(canvas.subplots(1, 2, sharey=True), (STOCK, OURS), strict=True):
         _scatter(ax, results, variant, PATTERNS, metric)
         if log:
@@ -99,7 +97,7 @@ def _draw_patterns(results: ExperimentResults, metric: str, log: bool, canvas: C
             ax.update_datalim([(0, 0)])
 
 
-def _draw_sharing(results: ExperimentResults, canvas: Canvas) -> None:
+def _draw_sharing(results: ExperimentResults, canvas: plots.Canvas) -> None:
     _scatter(canvas.subplots(), results, OURS, SHARING, "requeue")
 
 

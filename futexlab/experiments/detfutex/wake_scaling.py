@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
+from futexlab.experiments import plots
+from futexlab.experiments.claims import ClaimTest, Need, Outcome, judge
 from futexlab.experiments.detfutex import common, published
 from futexlab.experiments.detfutex.common import OURS, SIZES, VARIANTS, Series
 from futexlab.model.experiment import Experiment, Job, PlanContext
-from futexlab.model.findings import Cell, Claim, Figure, Findings, Number, Table, Verdict
+from futexlab.model.findings import Cell, Figure, Findings, Number, Table
 from futexlab.model.numbers import readable
 from futexlab.results.view import ExperimentResults
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
 
 KINDS = {"same": "on the same futex", "distinct": "on distinct futexes"}
 MOST_GROWTH = 1.5
@@ -47,7 +45,7 @@ def analyse(results: ExperimentResults) -> Findings:
     }
     unit = results.counter_unit
 
-    def draw(canvas: Canvas) -> None:
+    def draw(canvas: plots.Canvas) -> None:
         for ax, kind in zip(canvas.subplots(1, 2, sharey=True), KINDS, strict=True):
             common.draw_by_size(ax, f"Waiters {KINDS[kind]}", unit, measured[kind])
             ax.update_datalim([(SIZES[0], 0)])
@@ -55,31 +53,38 @@ def analyse(results: ExperimentResults) -> Findings:
     note = "After Figure 6. Lines are medians, and crosses are maxima."
     return Findings(
         METHOD,
-        [_claim(results, kind, measured[kind][OURS]) for kind in KINDS],
+        judge(results, CLAIMS),
         [*(_table(kind, unit, measured) for kind in KINDS), published.WAKE],
         [Figure("wake-by-waiters", "Waking one thread", unit, draw, note)],
     )
 
 
-def _claim(results: ExperimentResults, kind: str, series: Series) -> Claim:
-    fewest, most = SIZES[0], SIZES[-1]
-    key = f"wake-{kind}"
-    statement = (
-        f"With waiters {KINDS[kind]}, a {OURS} wake among {most:,} costs at most "
-        f"{MOST_GROWTH} times a wake among {fewest}."
-    )
-    if fewest not in series:
-        return Claim(key, statement, Verdict.NOT_DECIDABLE, results.why_missing(OURS))
-    growth = common.growth(series)
+def _from_fewest(results: ExperimentResults, variant: str, kind: str) -> Series | None:
+    series = common.by_size(results, variant, kind, "wake")
+    return series if SIZES[0] in series else None
+
+
+def _scales(results: ExperimentResults, series: Series) -> Outcome:
+    growth, most = common.growth(series), max(series)
     evidence = (
-        f"The median goes from {readable(common.median(series[fewest]))} to "
-        f"{readable(common.median(series[max(series)]))} {results.counter_unit}: "
-        f"{growth:.2f} times."
+        f"The median goes from {readable(series[SIZES[0]].median)} to "
+        f"{readable(series[most].median)} {results.counter_unit}: {growth:.2f} times."
     )
-    if most not in series:
-        evidence = f"This run stops at {max(series):,} waiters. {evidence}"
-        return Claim(key, statement, Verdict.NOT_DECIDABLE, evidence)
-    return Claim(key, statement, Verdict.of(growth <= MOST_GROWTH), evidence)
+    if most < SIZES[-1]:
+        return None, f"This run stops at {most:,} waiters. {evidence}"
+    return growth <= MOST_GROWTH, evidence
+
+
+CLAIMS = [
+    ClaimTest(
+        f"wake-{kind}",
+        f"With waiters {where}, a {OURS} wake among {SIZES[-1]:,} costs at most "
+        f"{MOST_GROWTH} times a wake among {SIZES[0]}.",
+        _scales,
+        [Need(_from_fewest, OURS, kind)],
+    )
+    for kind, where in KINDS.items()
+]
 
 
 def _table(kind: str, unit: str, measured: Measured) -> Table:

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+from futexlab.experiments.claims import judge
 from futexlab.experiments.fusyn import progress, three_threads
-from futexlab.experiments.fusyn.common import arguments
 from futexlab.experiments.fusyn.published import PAPER
-from futexlab.model.experiment import Experiment, Job, PlanContext
+from futexlab.model.experiment import Experiment, Job, PlanContext, arguments
 from futexlab.model.findings import Findings
 from futexlab.model.variants import mutex_variants
 from futexlab.results.view import ExperimentResults
 
 PROGRAM = "fl-inversion"
 SLICES = 20
+CLAIMS = (progress.CLAIM, *three_threads.CLAIMS)
 
 
 def _three_threads_job(context: PlanContext, variant: str) -> Job:
@@ -45,7 +46,7 @@ def plan(context: PlanContext) -> list[Job]:
 def analyse(results: ExperimentResults) -> Findings:
     return Findings(
         method=f"{progress.METHOD}\n\n{three_threads.METHOD}",
-        claims=progress.claims(results) + three_threads.claims(results),
+        claims=judge(results, CLAIMS),
         tables=three_threads.tables(results) + progress.tables(results),
         figures=progress.figures(results) + three_threads.figures(results),
     )

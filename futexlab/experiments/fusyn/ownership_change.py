@@ -3,19 +3,14 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from futexlab.experiments import plots
+from futexlab.experiments.claims import ClaimTest, Need, Outcome, judge
 from futexlab.experiments.fusyn import published
-from futexlab.experiments.fusyn.common import arguments, undecided
-from futexlab.model.distribution import Distribution
-from futexlab.model.experiment import Experiment, Job, PlanContext
-from futexlab.model.findings import Cell, Claim, Figure, Findings, Number, Table, Verdict
-from futexlab.model.numbers import UNKNOWN, readable
+from futexlab.model.experiment import Experiment, Job, PlanContext, arguments
+from futexlab.model.findings import Cell, Figure, Findings, Number, Table
+from futexlab.model.numbers import UNKNOWN, difference, ratio, readable
 from futexlab.results.view import ExperimentResults
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
 
 OURS, STOCK = "fulock-pi", "prio-inherit"
 VARIANTS = ("glibc-normal", STOCK, "prio-protect", "fulock", OURS, "fulock-pp", "fulock-kco")
@@ -64,12 +59,9 @@ def plan(context: PlanContext) -> list[Job]:
     return jobs
 
 
-def _median(distribution: Distribution | None) -> float | None:
-    return distribution.quantile(0.5) if distribution else None
-
-
 def _handover(results: ExperimentResults, variant: str, case: str) -> float | None:
-    return _median(results.distribution(variant, case, "handover"))
+    """Zero is a clock too coarse to see it."""
+    return results.median(variant, case, "handover") or None
 
 
 def _by_waiters(results: ExperimentResults, variant: str) -> dict[int, float]:
@@ -81,92 +73,75 @@ def _by_waiters(results: ExperimentResults, variant: str) -> dict[int, float]:
 
 
 def _pair(results: ExperimentResults, variant: str) -> float | None:
-    pair = _median(results.distribution(variant, "uncontended", "pair"))
-    probe = _median(results.distribution(variant, "empty", "probe"))
-    return None if pair is None or probe is None else pair - probe
+    pair = results.median(variant, "uncontended", "pair")
+    return difference(pair, results.median(variant, "empty", "probe"))
 
 
-def _ratio(value: float | None, base: float | None) -> float | None:
-    return value / base if value is not None and base else None
-
-
-def _jitter(distribution: Distribution) -> float | None:
-    low, high = distribution.quantile(0.01), distribution.quantile(0.99)
-    return None if low is None or high is None else high - low
-
-
-def _scaling_claim(results: ExperimentResults) -> Claim:
-    key = "many-waiters"
-    statement = f"Hand-over with 2,048 waiters costs at most {SCALING_LIMIT} times that with one."
-    medians = _by_waiters(results, OURS)
-    ratio = _ratio(medians.get(MOST_WAITERS), medians.get(1))
-    if ratio is None:
-        return undecided(key, statement, results, OURS)
+def _scales(results: ExperimentResults, one: float, most: float) -> Outcome:
     evidence = (
-        f"{OURS}: {readable(medians[MOST_WAITERS])} against {readable(medians[1])} "
-        f"{results.counter_unit}, {ratio:.2f} times (the paper: "
+        f"{OURS}: {readable(most)} against {readable(one)} "
+        f"{results.counter_unit}, {most / one:.2f} times (the paper: "
         f"{published.MANY_WAITERS_US / published.FEW_WAITERS_US:.1f} times)"
     )
     if results.emulated:
         evidence += "; the paper suspects caches, which the emulator lacks"
-    return Claim(key, statement, Verdict.of(ratio <= SCALING_LIMIT), evidence)
+    return most / one <= SCALING_LIMIT, evidence
 
 
-def _stable_claim(results: ExperimentResults) -> Claim:
-    key, statement = "few-waiters", "Hand-over is stable from one to ten waiters."
-    few = [median for n, median in _by_waiters(results, OURS).items() if n <= FEW_WAITERS]
-    if len(few) < FEW_WAITERS:
-        return undecided(key, statement, results, OURS)
+def _is_stable(_: ExperimentResults, *few: float) -> Outcome:
     spread = max(few) / min(few)
-    evidence = (
+    return spread <= STABLE_LIMIT, (
         f"{OURS}: the largest median is {spread:.2f} times the smallest (limit {STABLE_LIMIT})"
     )
-    return Claim(key, statement, Verdict.of(spread <= STABLE_LIMIT), evidence)
 
 
-def _against_stock(
-    results: ExperimentResults, key: str, statement: str, costs: list[float | None], limit: float
-) -> Claim:
-    ours, stock = costs
-    if ours is None or stock is None:
-        return undecided(key, statement, results, OURS if ours is None else STOCK)
+def _against_stock(limit: float, results: ExperimentResults, ours: float, stock: float) -> Outcome:
     evidence = f"{readable(ours)} against {readable(stock)} {results.counter_unit}"
-    return Claim(key, statement, Verdict.of(ours <= limit * stock), evidence)
+    return ours <= limit * stock, evidence
 
 
-def _load_claim(results: ExperimentResults) -> Claim:
-    key, statement = "load", "Network and disk load each slow the hand-over."
-    idle = _handover(results, OURS, "idle")
-    net, disk = (_ratio(_handover(results, OURS, case), idle) for case in LOADS[1:])
-    if net is None or disk is None:
-        return undecided(key, statement, results, OURS)
-    evidence = f"{OURS}: {net:.2f} and {disk:.2f} times the idle median"
-    stalled = [case for case in LOADS[1:] if not results.count(OURS, case, "load bytes")]
-    if stalled:
-        return Claim(key, statement, Verdict.NOT_DECIDABLE, f"{stalled[0]} moved no data")
+def _load_slows(results: ExperimentResults, idle: float, net: float, disk: float) -> Outcome:
+    evidence = f"{OURS}: {net / idle:.2f} and {disk / idle:.2f} times the idle median"
+    if stalled := [case for case in IO_LOADS if not results.count(OURS, case, "load bytes")]:
+        return None, f"{stalled[0]} moved no data"
     if results.emulated:
-        evidence += ", but the emulator has no caches or buses for load to compete for"
-        return Claim(key, statement, Verdict.NOT_DECIDABLE, evidence)
-    return Claim(key, statement, Verdict.of(min(net, disk) > STABLE_LIMIT), evidence)
+        return None, f"{evidence}, but the emulator has no caches or buses for load to compete for"
+    return min(net, disk) / idle > STABLE_LIMIT, evidence
 
 
-def _claims(results: ExperimentResults) -> list[Claim]:
-    pair = _against_stock(
-        results,
+CLAIMS = (
+    ClaimTest(
+        "many-waiters",
+        f"Hand-over with 2,048 waiters costs at most {SCALING_LIMIT} times that with one.",
+        _scales,
+        [Need(_handover, OURS, f"waiters-{n}") for n in (1, MOST_WAITERS)],
+    ),
+    ClaimTest(
+        "few-waiters",
+        "Hand-over is stable from one to ten waiters.",
+        _is_stable,
+        [Need(_handover, OURS, f"waiters-{n + 1}") for n in range(FEW_WAITERS)],
+    ),
+    ClaimTest(
         "uncontended-pair",
         f"The uncontended {OURS} pair costs no more than glibc's {STOCK} pair.",
-        [_pair(results, variant) for variant in (OURS, STOCK)],
-        limit=1,
-    )
-    handover = _against_stock(
-        results,
+        partial(_against_stock, 1),
+        [Need(_pair, variant) for variant in (OURS, STOCK)],
+    ),
+    ClaimTest(
         "near-glibc",
         f"Hand-over under {OURS} is at worst slightly slower than under glibc's {STOCK} "
         f"({SLIGHTLY_SLOWER} times).",
-        [_handover(results, variant, "idle") for variant in (OURS, STOCK)],
-        limit=SLIGHTLY_SLOWER,
-    )
-    return [_scaling_claim(results), _stable_claim(results), pair, handover, _load_claim(results)]
+        partial(_against_stock, SLIGHTLY_SLOWER),
+        [Need(_handover, variant, "idle") for variant in (OURS, STOCK)],
+    ),
+    ClaimTest(
+        "load",
+        "Network and disk load each slow the hand-over.",
+        _load_slows,
+        [Need(_handover, OURS, case) for case in LOADS],
+    ),
+)
 
 
 def _load_table(results: ExperimentResults) -> Table:
@@ -177,10 +152,11 @@ def _load_table(results: ExperimentResults) -> Table:
             if not samples:
                 continue
             counts = results.counts(variant, case)
-            rate = _ratio(counts.get("load bytes"), counts.get("elapsed ns", 0) / 1e3)
-            ratio = _ratio(_median(samples), _handover(results, variant, "idle"))
-            figures = (_median(samples), samples.quantile(0.99), samples.max, _jitter(samples))
-            rows.append((variant, case, *map(Number, figures), Number(ratio, 2), Number(rate)))
+            rate = ratio(counts.get("load bytes"), counts.get("elapsed ns", 0) / 1e3)
+            slower = ratio(samples.median, _handover(results, variant, "idle"))
+            jitter = difference(samples.quantile(0.99), samples.quantile(0.01))
+            figures = (samples.median, samples.quantile(0.99), samples.max, jitter)
+            rows.append((variant, case, *map(Number, figures), Number(slower, 2), Number(rate)))
     columns = ("variant", "case", "p50", "p99", "max", "jitter", "p50 ÷ idle", "load, MB/s")
     return Table("load", "Hand-over under load", results.counter_unit, columns, rows)
 
@@ -203,7 +179,7 @@ def _waiters_table(results: ExperimentResults, curves: dict[str, dict[int, float
         (
             variant,
             *(Number(medians.get(n)) for n in (1, FEW_WAITERS, 128, MOST_WAITERS)),
-            Number(_ratio(medians.get(MOST_WAITERS), medians.get(1)), 2),
+            Number(ratio(medians.get(MOST_WAITERS), medians.get(1)), 2),
             _boosted(results, variant),
         )
         for variant, medians in curves.items()
@@ -225,7 +201,7 @@ def _pair_table(results: ExperimentResults) -> Table:
     return Table("pair", title, results.counter_unit, ("variant", "p50"), rows, note)
 
 
-def _draw_waiters(curves: dict[str, dict[int, float]], unit: str, canvas: Canvas) -> None:
+def _draw_waiters(curves: dict[str, dict[int, float]], unit: str, canvas: plots.Canvas) -> None:
     few, many = canvas.subplots(1, 2, sharey=True)
     for variant, medians in curves.items():
         start = {n: median for n, median in medians.items() if n <= FEW_WAITERS}
@@ -237,7 +213,7 @@ def _draw_waiters(curves: dict[str, dict[int, float]], unit: str, canvas: Canvas
     plots.add_legend(many)
 
 
-def _draw_tails(results: ExperimentResults, canvas: Canvas) -> None:
+def _draw_tails(results: ExperimentResults, canvas: plots.Canvas) -> None:
     for ax, case in zip(canvas.subplots(1, len(LOADS), sharey=True), LOADS, strict=True):
         curves = {v: results.distribution(v, case, "handover") for v in results.variants}
         plots.tail(ax, curves, results.counter_unit, legend=case == LOADS[-1])
@@ -250,7 +226,7 @@ def analyse(results: ExperimentResults) -> Findings:
     curves = {v: medians for v in results.variants if (medians := _by_waiters(results, v))}
     return Findings(
         method=METHOD,
-        claims=_claims(results),
+        claims=judge(results, CLAIMS),
         tables=(
             _load_table(results),
             published.LOAD,

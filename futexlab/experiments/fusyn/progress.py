@@ -5,14 +5,13 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING
 
-from futexlab.experiments.fusyn.common import time_unit, undecided
-from futexlab.experiments.plots import PALETTE
-from futexlab.model.findings import Cell, Claim, Figure, Number, Table, Verdict
+from futexlab.experiments import plots
+from futexlab.experiments.claims import ClaimTest, Need, Outcome
+from futexlab.model.findings import Cell, Figure, Number, Table
 from futexlab.results.view import ExperimentResults
 
 if TYPE_CHECKING:
     import pandas as pd
-    from matplotlib.figure import Figure as Canvas
 
 CASE = "progress"
 VARIANTS = ("fulock-pi", "prio-inherit", "fulock", "glibc-normal")
@@ -43,27 +42,25 @@ def _rates(rows: pd.DataFrame) -> pd.DataFrame:
     return gained[list(THREADS)].div(gained["ns"] / 1e9, axis=0)
 
 
-def claims(results: ExperimentResults) -> list[Claim]:
-    key = "progress"
-    statement = (
-        "While TB waits for a fulock with inheritance, its owner runs ahead of TP. "
-        "Lowering TB takes that boost away again."
-    )
-    rows = _timelines(results).get("fulock-pi")
-    if rows is None:
-        return [undecided(key, statement, results, "fulock-pi")]
+def _boost_comes_and_goes(_: ExperimentResults, rows: pd.DataFrame) -> Outcome:
     rates = _rates(rows)
     first, boosted, lowered = rates["TP"].tolist()[:3]
     if not first:
-        return [Claim(key, statement, Verdict.NOT_DECIDABLE, "TP never ran before TB waited")]
-
+        return None, "TP never ran before TB waited"
     owner = rates["TL"].tolist()
-    holds = boosted < STOPPED * first and lowered > GOING * first and owner[1] > owner[0]
-    evidence = (
+    return boosted < STOPPED * first and lowered > GOING * first and owner[1] > owner[0], (
         f"TP ran at {boosted / first:.0%} of its first rate while TB waited, "
         f"and at {lowered / first:.0%} once TB was lowered"
     )
-    return [Claim(key, statement, Verdict.of(holds), evidence)]
+
+
+CLAIM = ClaimTest(
+    "progress",
+    "While TB waits for a fulock with inheritance, its owner runs ahead of TP. "
+    "Lowering TB takes that boost away again.",
+    _boost_comes_and_goes,
+    [Need(ExperimentResults.rows, "fulock-pi", CASE, "progress")],
+)
 
 
 def tables(results: ExperimentResults) -> list[Table]:
@@ -72,19 +69,19 @@ def tables(results: ExperimentResults) -> list[Table]:
         for variant, timeline in _timelines(results).items()
         for name, rates in zip(PHASES, _rates(timeline).to_numpy(), strict=False)
     ]
-    unit = f"units of work per {time_unit(results, 'second')}"
+    unit = f"units of work per {results.time_unit('second')}"
     columns = ("variant", "phase", *THREADS)
     title = "Progress in each phase"
     return [Table("progress-rates", title, unit, columns, rows, detail=True)] if rows else []
 
 
-def _draw(timelines: dict[str, pd.DataFrame], unit: str, canvas: Canvas) -> None:
+def _draw(timelines: dict[str, pd.DataFrame], unit: str, canvas: plots.Canvas) -> None:
     panels = canvas.subplots(1, len(timelines), sharey=True, squeeze=False)[0]
     for ax, (variant, every) in zip(panels, timelines.items(), strict=True):
         rows = every[(every["run"] == every["run"].iloc[0])]
         time = rows["ns"] / 1e6
         for thread, colour in zip(
-            THREADS, (PALETTE[4], PALETTE[5], PALETTE[3], "grey"), strict=True
+            THREADS, (plots.PALETTE[4], plots.PALETTE[5], plots.PALETTE[3], "grey"), strict=True
         ):
             ax.plot([0, *time], [0, *rows[thread]], color=colour, label=thread)
         for end in time.groupby(rows["phase"]).max().iloc[:-1]:
@@ -95,7 +92,7 @@ def _draw(timelines: dict[str, pd.DataFrame], unit: str, canvas: Canvas) -> None
 
 
 def figures(results: ExperimentResults) -> list[Figure]:
-    timelines, unit = _timelines(results), time_unit(results, "ms")
+    timelines, unit = _timelines(results), results.time_unit("ms")
     if not timelines:
         return []
     note = (

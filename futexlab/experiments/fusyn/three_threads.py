@@ -4,18 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
 
-from futexlab.experiments.fusyn.common import time_unit, undecided
-from futexlab.experiments.plots import colour
+from futexlab.experiments import plots
+from futexlab.experiments.claims import ClaimTest, Need, Outcome
 from futexlab.model.distribution import Distribution
-from futexlab.model.findings import Claim, Figure, Number, Table, Verdict
-from futexlab.model.numbers import readable
+from futexlab.model.findings import Figure, Number, Table
+from futexlab.model.numbers import difference, ratio, readable
 from futexlab.model.variants import all_variants
 from futexlab.results.view import ExperimentResults
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
 
 CASE = "three-threads"
 CONTROL = "glibc-normal"
@@ -32,7 +28,7 @@ METHOD = (
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Rounds:
     """One variant's rounds. Times are in milliseconds."""
 
     blocking: Distribution
@@ -43,13 +39,11 @@ class Outcome:
     def growth(self) -> float | None:
         """The median blocking added by each millisecond that the middle thread computes."""
         short, long = min(self.by_middle), max(self.by_middle)
-        low, high = (self.by_middle[length].quantile(0.5) for length in (short, long))
-        if short == long or low is None or high is None:
-            return None
-        return (high - low) / (long - short)
+        added = difference(self.by_middle[long].median, self.by_middle[short].median)
+        return ratio(added, long - short)
 
 
-def _outcomes(results: ExperimentResults) -> dict[str, Outcome]:
+def _outcomes(results: ExperimentResults) -> dict[str, Rounds]:
     outcomes = {}
     for variant in results.variants:
         rows = results.rows(variant, CASE, "rounds")
@@ -61,7 +55,7 @@ def _outcomes(results: ExperimentResults) -> dict[str, Outcome]:
             for length in sorted(set(middle.tolist()))
         }
         whole = Distribution.merged(by_middle.values())
-        outcomes[variant] = Outcome(whole, int(rows["inverted"].sum()), by_middle)
+        outcomes[variant] = Rounds(whole, int(rows["inverted"].sum()), by_middle)
     return outcomes
 
 
@@ -70,25 +64,25 @@ def _promises_bound(variant: str) -> bool:
     return known is not None and "bounded" in known.traits
 
 
-def _control_claim(results: ExperimentResults, outcome: Outcome | None) -> Claim:
-    key = "unbounded-without-protocol"
-    statement = "Without a protocol, the high thread waits for as long as the middle one runs."
-    if outcome is None or outcome.growth is None:
-        return undecided(key, statement, results, CONTROL)
-    evidence = (
-        f"{CONTROL}: {outcome.inverted:,} of {outcome.blocking.n:,} rounds inverted, and each "
-        f"millisecond of the middle thread added {outcome.growth:z.2f} ms of blocking"
+def _control(results: ExperimentResults, variant: str) -> Rounds | None:
+    rounds = results.once(_outcomes).get(variant)
+    return rounds if rounds and rounds.growth is not None else None
+
+
+def _promised(results: ExperimentResults, _: str) -> dict[str, Rounds]:
+    """Any variant that promises a bound will do."""
+    outcomes = results.once(_outcomes)
+    return {name: outcome for name, outcome in outcomes.items() if _promises_bound(name)}
+
+
+def _is_unbounded(_: ExperimentResults, rounds: Rounds) -> Outcome:
+    return rounds.inverted == rounds.blocking.n and (rounds.growth or 0) > 0.5, (
+        f"{CONTROL}: {rounds.inverted:,} of {rounds.blocking.n:,} rounds inverted, and each "
+        f"millisecond of the middle thread added {rounds.growth:z.2f} ms of blocking"
     )
-    holds = outcome.inverted == outcome.blocking.n and outcome.growth > 0.5
-    return Claim(key, statement, Verdict.of(holds), evidence)
 
 
-def _bounded_claim(results: ExperimentResults, outcomes: dict[str, Outcome]) -> Claim:
-    key = "bounded-with-protocol"
-    statement = "Inheritance, ceilings and boosting keep the middle thread out of that wait."
-    promised = {name: outcome for name, outcome in outcomes.items() if _promises_bound(name)}
-    if not promised:
-        return undecided(key, statement, results, "fulock-pi")
+def _are_bounded(results: ExperimentResults, promised: dict[str, Rounds]) -> Outcome:
     broken = [
         f"{name} was inverted in {outcome.inverted:,} of {outcome.blocking.n:,} rounds"
         for name, outcome in promised.items()
@@ -97,14 +91,25 @@ def _bounded_claim(results: ExperimentResults, outcomes: dict[str, Outcome]) -> 
     worst = max(promised, key=lambda name: promised[name].blocking.max or 0)
     evidence = "; ".join(broken) or (
         f"no round inverted under {', '.join(promised)}; the longest blocking was "
-        f"{readable(promised[worst].blocking.max)} {time_unit(results, 'ms')} ({worst})"
+        f"{readable(promised[worst].blocking.max)} {results.time_unit('ms')} ({worst})"
     )
-    return Claim(key, statement, Verdict.of(not broken), evidence)
+    return not broken, evidence
 
 
-def claims(results: ExperimentResults) -> list[Claim]:
-    outcomes = _outcomes(results)
-    return [_control_claim(results, outcomes.get(CONTROL)), _bounded_claim(results, outcomes)]
+CLAIMS = (
+    ClaimTest(
+        "unbounded-without-protocol",
+        "Without a protocol, the high thread waits for as long as the middle one runs.",
+        _is_unbounded,
+        [Need(_control, CONTROL)],
+    ),
+    ClaimTest(
+        "bounded-with-protocol",
+        "Inheritance, ceilings and boosting keep the middle thread out of that wait.",
+        _are_bounded,
+        [Need(_promised, "fulock-pi")],
+    ),
+)
 
 
 def tables(results: ExperimentResults) -> list[Table]:
@@ -114,30 +119,30 @@ def tables(results: ExperimentResults) -> list[Table]:
             "yes" if _promises_bound(variant) else "no",
             Number(outcome.blocking.n),
             Number(outcome.inverted),
-            Number(outcome.blocking.quantile(0.5), 2),
+            Number(outcome.blocking.median, 2),
             Number(outcome.blocking.max, 2),
             Number(outcome.growth, 2),
         )
-        for variant, outcome in _outcomes(results).items()
+        for variant, outcome in results.once(_outcomes).items()
     ]
     columns = ("variant", "promises a bound", "rounds", "inverted", "p50", "max", "growth")
     note = "Growth is the blocking added by each millisecond that the middle thread computes."
     title = "Blocking of the high thread"
-    return [Table("blocking", title, time_unit(results, "ms"), columns, rows, note)] if rows else []
+    return [Table("blocking", title, results.time_unit("ms"), columns, rows, note)] if rows else []
 
 
-def _draw(outcomes: dict[str, Outcome], unit: str, canvas: Canvas) -> None:
+def _draw(outcomes: dict[str, Rounds], unit: str, canvas: plots.Canvas) -> None:
     ax = canvas.subplots()
     for row, (variant, outcome) in enumerate(outcomes.items()):
         worst = [distribution.max or 0 for distribution in outcome.by_middle.values()]
-        ax.plot(worst, [row] * len(worst), marker="o", color=colour(variant))
+        ax.plot(worst, [row] * len(worst), marker="o", color=plots.colour(variant))
     ax.axvline(SECTION_US / 1000, color="grey", linestyle=":")
     ax.set_yticks(range(len(outcomes)), list(outcomes))
     ax.set(xlim=(0, None), ylim=(len(outcomes) - 0.5, -0.5), xlabel=f"longest blocking, {unit}")
 
 
 def figures(results: ExperimentResults) -> list[Figure]:
-    outcomes, unit = _outcomes(results), time_unit(results, "ms")
+    outcomes, unit = results.once(_outcomes), results.time_unit("ms")
     if not outcomes:
         return []
     note = (

@@ -6,18 +6,14 @@ import math
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
-from typing import TYPE_CHECKING
 
-from futexlab.experiments.fusyn.common import arguments, time_unit, undecided
+from futexlab.experiments import plots
+from futexlab.experiments.claims import ClaimTest, Need, Outcome, judge
 from futexlab.experiments.fusyn.published import PAPER
-from futexlab.experiments.plots import PALETTE
 from futexlab.model.distribution import Distribution
-from futexlab.model.experiment import Experiment, Job, PlanContext
-from futexlab.model.findings import Claim, Figure, Findings, Number, Table, Verdict
+from futexlab.model.experiment import Experiment, Job, PlanContext, arguments
+from futexlab.model.findings import Figure, Findings, Number, Table
 from futexlab.results.view import ExperimentResults
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
 
 VARIANT = "fulock-pi"
 MODES = ("serialized", "parallel", "auto")
@@ -37,7 +33,7 @@ grant to another thread while it waits. The paper describes this trade but gives
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Measured:
     throughput: float
     """Grants in a millisecond."""
     fairness: float
@@ -46,7 +42,7 @@ class Outcome:
     wait: Distribution
 
 
-Outcomes = dict[str, Outcome]
+ByCase = dict[str, Measured]
 
 
 def plan(context: PlanContext) -> list[Job]:
@@ -76,7 +72,7 @@ def jain_index(shares: list[int]) -> float:
     return sum(shares) ** 2 / (len(shares) * sum(share**2 for share in shares))
 
 
-def _outcome(results: ExperimentResults, case: str) -> Outcome | None:
+def _outcome(results: ExperimentResults, case: str) -> Measured | None:
     shares = results.rows(VARIANT, case, "shares")
     elapsed = results.count(VARIANT, case, "elapsed ns")
     overtaken = results.distribution(VARIANT, case, "overtaken")
@@ -85,7 +81,7 @@ def _outcome(results: ExperimentResults, case: str) -> Outcome | None:
         return None
     grants = int(shares["grants"].sum())
     indices = [jain_index(job["grants"].tolist()) for _, job in shares.groupby(["run", "job"])]
-    return Outcome(
+    return Measured(
         throughput=grants / (elapsed / 1e6),
         fairness=sum(indices) / len(indices),
         sleeps_per_grant=int(shares["sleeps"].sum()) / grants,
@@ -94,7 +90,12 @@ def _outcome(results: ExperimentResults, case: str) -> Outcome | None:
     )
 
 
-def _convoy(found: Outcomes) -> tuple[bool, str]:
+def _by_case(results: ExperimentResults) -> ByCase:
+    cases = (f"{m}-{p}{s}" for s, p, m in product(("", "-spread"), POLICIES, MODES))
+    return {case: outcome for case in cases if (outcome := _outcome(results, case))}
+
+
+def _convoy(_: ExperimentResults, found: ByCase) -> Outcome:
     ratios = [
         found[f"parallel-{policy}"].throughput / found[f"serialized-{policy}"].throughput
         for policy in POLICIES
@@ -105,7 +106,7 @@ def _convoy(found: Outcomes) -> tuple[bool, str]:
     )
 
 
-def _no_stealing(found: Outcomes) -> tuple[bool, str]:
+def _no_stealing(_: ExperimentResults, found: ByCase) -> Outcome:
     serialized, parallel = (found[f"{mode}-fifo"].overtaken.max or 0 for mode in MODES[:2])
     return serialized < THREADS <= parallel, (
         f"among {THREADS} real-time threads a request was overtaken at most {serialized:,.0f} "
@@ -113,7 +114,7 @@ def _no_stealing(found: Outcomes) -> tuple[bool, str]:
     )
 
 
-def _automatic(found: Outcomes) -> tuple[bool, str]:
+def _automatic(_: ExperimentResults, found: ByCase) -> Outcome:
     def nearest(policy: str) -> str:
         auto = found[f"auto-{policy}"].throughput
         return min(MODES[:2], key=lambda m: abs(math.log(found[f"{m}-{policy}"].throughput / auto)))
@@ -125,24 +126,22 @@ def _automatic(found: Outcomes) -> tuple[bool, str]:
     )
 
 
-_CLAIMS = (
-    ("convoy", "Serialized unlock costs throughput, since it keeps a convoy alive.", _convoy),
-    ("no-stealing", "Only serialized unlock keeps waiters from being passed.", _no_stealing),
-    ("automatic", "Automatic unlock serializes for real-time waiters only.", _automatic),
-)
+def _on_one_cpu(results: ExperimentResults, _: str) -> ByCase | None:
+    found = results.once(_by_case)
+    return found if all(f"{m}-{p}" in found for m, p in product(MODES, POLICIES)) else None
 
 
-def _claims(results: ExperimentResults, found: Outcomes) -> list[Claim]:
-    if not all(f"{mode}-{policy}" in found for mode, policy in product(MODES, POLICIES)):
-        return [undecided(key, statement, results, VARIANT) for key, statement, _ in _CLAIMS]
-    claims = []
-    for key, statement, decide in _CLAIMS:
-        holds, evidence = decide(found)
-        claims.append(Claim(key, statement, Verdict.of(holds), evidence))
-    return claims
+CLAIMS = [
+    ClaimTest(key, statement, test, [Need(_on_one_cpu, VARIANT)])
+    for key, statement, test in (
+        ("convoy", "Serialized unlock costs throughput, since it keeps a convoy alive.", _convoy),
+        ("no-stealing", "Only serialized unlock keeps waiters from being passed.", _no_stealing),
+        ("automatic", "Automatic unlock serializes for real-time waiters only.", _automatic),
+    )
+]
 
 
-def _table(results: ExperimentResults, found: Outcomes) -> Table:
+def _table(results: ExperimentResults, found: ByCase) -> Table:
     rows = [
         (
             case,
@@ -150,19 +149,19 @@ def _table(results: ExperimentResults, found: Outcomes) -> Table:
             Number(outcome.sleeps_per_grant, 3),
             Number(outcome.fairness, 3),
             Number(outcome.overtaken.max),
-            Number(outcome.wait.quantile(0.5), 1),
+            Number(outcome.wait.median, 1),
             Number(outcome.wait.max, 1),
         )
         for case, outcome in found.items()
     ]
     columns = ("case", "grants per ms", "sleeps per grant", "fairness", "most overtaken")
     waits = ("wait p50, µs", "wait max, µs")
-    return Table("modes", "Unlock modes", time_unit(results, "time"), (*columns, *waits), rows)
+    return Table("modes", "Unlock modes", results.time_unit("time"), (*columns, *waits), rows)
 
 
-def _draw(found: Outcomes, unit: str, canvas: Canvas) -> None:
+def _draw(found: ByCase, unit: str, canvas: plots.Canvas) -> None:
     speed, share, passed = canvas.subplots(1, 3, sharey=True)
-    colours = [PALETTE[1 + MODES.index(case.split("-")[0])] for case in found]
+    colours = [plots.PALETTE[1 + MODES.index(case.split("-")[0])] for case in found]
     speed.barh(list(found), [o.throughput for o in found.values()], color=colours)
     share.barh(list(found), [o.fairness for o in found.values()], color=colours)
     passed.barh(list(found), [o.overtaken.max or 0 for o in found.values()], color=colours)
@@ -173,12 +172,10 @@ def _draw(found: Outcomes, unit: str, canvas: Canvas) -> None:
 
 
 def analyse(results: ExperimentResults) -> Findings:
-    cases = (f"{m}-{p}{s}" for s, p, m in product(("", "-spread"), POLICIES, MODES))
-    found = {case: outcome for case in cases if (outcome := _outcome(results, case))}
-    claims = _claims(results, found)
+    found, claims = results.once(_by_case), judge(results, CLAIMS)
     if not found:
         return Findings(METHOD, claims)
-    unit = time_unit(results, "ms")
+    unit = results.time_unit("ms")
     figure = Figure("trade", "Throughput against fairness", unit, partial(_draw, found, unit))
     return Findings(METHOD, claims, [_table(results, found)], [figure])
 

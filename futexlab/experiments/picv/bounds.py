@@ -5,15 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
 
 from futexlab.experiments import plots
-from futexlab.experiments.picv.recorded import RecordedSet
-from futexlab.model.findings import Claim, Figure, Verdict
+from futexlab.experiments.claims import ClaimTest, Need, Outcome
+from futexlab.experiments.picv.published import VARIANTS
+from futexlab.experiments.picv.recorded import RecordedSet, recorded_sets
+from futexlab.model.findings import Figure
+from futexlab.results.view import ExperimentResults
 from futexlab.rta.model import MS
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
 
 MIN_RANDOM_SETS = 50
 
@@ -49,22 +48,30 @@ class Tally:
         )
 
 
-def random_claim(tallies: Mapping[str, Tally], why_missing: str) -> Claim:
-    key = "random-sets"
-    statement = (
-        f"In at least {MIN_RANDOM_SETS} random task sets, no response time under picv exceeds "
-        "its bound, with the measured overheads inside the recurrence."
-    )
-    picv, control = tallies["picv"], tallies["condvar"]
-    if not picv.sets:
-        return Claim(key, statement, Verdict.NOT_DECIDABLE, f"{why_missing}.")
+def random_tallies(results: ExperimentResults) -> dict[str, Tally]:
+    return {variant: Tally.of(recorded_sets(results, variant, "random")) for variant in VARIANTS}
 
+
+def _tally(results: ExperimentResults, variant: str) -> Tally | None:
+    tally = results.once(random_tallies)[variant]
+    return tally if tally.sets else None
+
+
+def _within_bounds(results: ExperimentResults, picv: Tally) -> Outcome:
     evidence = f"{picv.bounded_sets} of {picv.sets} sets are schedulable; {picv.describe()}."
-    if control.sets:
+    if control := _tally(results, "condvar"):
         evidence += f" Under condvar, in {control.sets} of the sets, {control.describe()}."
     too_few = not picv.exceeded and picv.bounded_sets < MIN_RANDOM_SETS
-    verdict = Verdict.NOT_DECIDABLE if too_few else Verdict.of(not picv.exceeded)
-    return Claim(key, statement, verdict, evidence)
+    return None if too_few else not picv.exceeded, evidence
+
+
+RANDOM_CLAIM = ClaimTest(
+    "random-sets",
+    f"In at least {MIN_RANDOM_SETS} random task sets, no response time under picv exceeds "
+    "its bound, with the measured overheads inside the recurrence.",
+    _within_bounds,
+    [Need(_tally, "picv")],
+)
 
 
 def figure(tallies: Mapping[str, Tally]) -> Figure:
@@ -78,7 +85,7 @@ def figure(tallies: Mapping[str, Tally]) -> Figure:
     )
 
 
-def _draw(tallies: Mapping[str, Tally], canvas: Canvas) -> None:
+def _draw(tallies: Mapping[str, Tally], canvas: plots.Canvas) -> None:
     ax = canvas.subplots()
     for variant, tally in tallies.items():
         if tally.pairs:

@@ -4,23 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
 from futexlab.experiments import plots
+from futexlab.experiments.claims import ClaimTest, Need, Outcome, judge
 from futexlab.experiments.picv import bounds, published, tasksets
 from futexlab.experiments.picv.bounds import Tally
 from futexlab.experiments.picv.published import PAPER, VARIANTS
 from futexlab.experiments.picv.recorded import RecordedSet, recorded_sets
+from futexlab.model.distribution import Distribution
 from futexlab.model.experiment import Experiment, Job, Option, PlanContext
-from futexlab.model.findings import Cell, Claim, Figure, Findings, Number, Table, Verdict
+from futexlab.model.findings import Cell, Figure, Findings, Number, Table
 from futexlab.model.numbers import readable
+from futexlab.results.view import ExperimentResults
 from futexlab.rta import analysis
 from futexlab.rta.model import MS, TaskSet, ms_text
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
-
-    from futexlab.results.view import ExperimentResults
 
 _BELOW_BOUND_MS = 0.6
 _NEAR = 0.03
@@ -73,16 +70,13 @@ def _job(variant: str, taskset: TaskSet, duration: int, *, random: bool) -> Job:
 def analyse(results: ExperimentResults) -> Findings:
     runs = {variant: recorded_sets(results, variant, "taskset") for variant in VARIANTS}
     taskset = next((r.stated for sets in runs.values() for r in sets), tasksets.paper_taskset())
-    stated = {response.client.name: response.bound for response in analysis.analyse(taskset)}
+    stated = _stated_bounds(taskset)
     tables = [_responses(results, stated, runs["picv"]), _parameters(taskset), _overheads(runs)]
     if taskset != tasksets.paper_taskset():
-        claim = _own_claim(results, runs["picv"])
-        return Findings(_METHOD, [claim], tables, [_cdfs(results, stated)])
+        return Findings(_METHOD, judge(results, [OWN_CLAIM]), tables, [_cdfs(results, stated)])
 
-    tallies = {v: Tally.of(recorded_sets(results, v, "random")) for v in VARIANTS}
-    claims = [_analysis_claim(stated), _maxima(results, "picv"), _maxima(results, "condvar")]
+    tallies, claims = results.once(bounds.random_tallies), judge(results, CLAIMS)
     figures = [_cdfs(results, {name: stated[name] for name in published.BOUND_MS})]
-    claims.append(bounds.random_claim(tallies, results.why_missing("picv")))
     if any(tally.pairs for tally in tallies.values()):
         figures.append(bounds.figure(tallies))
     return Findings(_METHOD + _RANDOM_METHOD, claims, [*tables, _published()], figures)
@@ -92,48 +86,60 @@ def _ms(ns: int | None) -> Number:
     return Number(None if ns is None else ns / MS, 3)
 
 
-def _analysis_claim(stated: dict[str, int | None]) -> Claim:
-    return Claim(
-        "analysis",
-        "The analysis bounds client1 by 19 ms and client2 by 29 ms.",
-        Verdict.of(all(stated[name] == ms * MS for name, ms in published.BOUND_MS.items())),
-        ", ".join(f"{name} {readable(_ms(stated[name]).value)} ms" for name in published.BOUND_MS)
-        + ".",
-    )
+def _stated_bounds(taskset: TaskSet) -> dict[str, int | None]:
+    return {response.client.name: response.bound for response in analysis.analyse(taskset)}
 
 
-def _maxima(results: ExperimentResults, variant: str) -> Claim:
-    if variant == "picv":
-        statement = "With picv the maxima lie within 18.4 to 19 ms and 28.4 to 29 ms."
-        ranges = {n: (ms - _BELOW_BOUND_MS, float(ms)) for n, ms in published.BOUND_MS.items()}
-    else:
-        statement = f"Without it they come within {_NEAR:.0%} of 33.8 ms and 38.6 ms."
-        theirs = {name: published.RESPONSE_MS[variant, name][2] for name in published.BOUND_MS}
-        ranges = {name: (ms * (1 - _NEAR), ms * (1 + _NEAR)) for name, ms in theirs.items()}
-
-    key, holds, evidence = f"maxima-{variant}", True, []
-    for name, (low, high) in ranges.items():
-        found = results.distribution(variant, name, "response")
-        if not found or found.max is None:
-            return Claim(key, statement, Verdict.NOT_DECIDABLE, f"{results.why_missing(variant)}.")
-        holds &= low <= found.max <= high
-        evidence.append(f"{name} {found.max:.3f} ms in {found.n:,} jobs")
-    return Claim(key, statement, Verdict.of(holds), ", ".join(evidence) + ".")
+def _analysis_agrees(_: ExperimentResults) -> Outcome:
+    stated = _stated_bounds(tasksets.paper_taskset())
+    each = (f"{name} {readable(_ms(stated[name]).value)} ms" for name in published.BOUND_MS)
+    return all(stated[n] == ms * MS for n, ms in published.BOUND_MS.items()), f"{', '.join(each)}."
 
 
-def _own_claim(results: ExperimentResults, runs: Sequence[RecordedSet]) -> Claim:
-    key = "own-set"
-    statement = "Under picv no response time of this task set exceeds its bound with overheads."
-    if not runs:
-        return Claim(key, statement, Verdict.NOT_DECIDABLE, f"{results.why_missing('picv')}.")
+def _maxima(variant: str, statement: str, ranges: dict[str, tuple[float, float]]) -> ClaimTest:
+    def test(_: ExperimentResults, *responses: Distribution) -> Outcome:
+        holds, evidence = True, []
+        for (name, (low, high)), found in zip(ranges.items(), responses, strict=True):
+            holds &= low <= (found.max or 0) <= high
+            evidence.append(f"{name} {found.max:.3f} ms in {found.n:,} jobs")
+        return holds, ", ".join(evidence) + "."
+
+    needs = [Need(ExperimentResults.distribution, variant, name, "response") for name in ranges]
+    return ClaimTest(f"maxima-{variant}", statement, test, needs)
+
+
+def _own_set_is_bounded(_: ExperimentResults, runs: Sequence[RecordedSet]) -> Outcome:
     tally = Tally.of(runs)
     evidence = f"{tally.describe().capitalize()}."
     unbounded = dict.fromkeys(n for run in runs for n, b in run.bounds().items() if b is None)
     if unbounded:
         evidence += f" The set is not schedulable: there is no bound for {', '.join(unbounded)}."
-    undecided = unbounded and not tally.exceeded
-    verdict = Verdict.NOT_DECIDABLE if undecided else Verdict.of(not tally.exceeded)
-    return Claim(key, statement, verdict, evidence)
+    return None if unbounded and not tally.exceeded else not tally.exceeded, evidence
+
+
+_THEIR_MAXIMA = {name: published.RESPONSE_MS["condvar", name][2] for name in published.BOUND_MS}
+CLAIMS = (
+    ClaimTest(
+        "analysis", "The analysis bounds client1 by 19 ms and client2 by 29 ms.", _analysis_agrees
+    ),
+    _maxima(
+        "picv",
+        "With picv the maxima lie within 18.4 to 19 ms and 28.4 to 29 ms.",
+        {name: (ms - _BELOW_BOUND_MS, ms) for name, ms in published.BOUND_MS.items()},
+    ),
+    _maxima(
+        "condvar",
+        f"Without it they come within {_NEAR:.0%} of 33.8 ms and 38.6 ms.",
+        {name: (ms * (1 - _NEAR), ms * (1 + _NEAR)) for name, ms in _THEIR_MAXIMA.items()},
+    ),
+    bounds.RANDOM_CLAIM,
+)
+OWN_CLAIM = ClaimTest(
+    "own-set",
+    "Under picv no response time of this task set exceeds its bound with overheads.",
+    _own_set_is_bounded,
+    [Need(recorded_sets, "picv", "taskset")],
+)
 
 
 def _bound_cell(found: Sequence[int | None]) -> Cell:
@@ -217,7 +223,9 @@ def _cdfs(results: ExperimentResults, stated: dict[str, int | None]) -> Figure:
     return Figure("cdf", "Response times", "ms", partial(_draw_cdfs, results, shown), note)
 
 
-def _draw_cdfs(results: ExperimentResults, stated: dict[str, int | None], canvas: Canvas) -> None:
+def _draw_cdfs(
+    results: ExperimentResults, stated: dict[str, int | None], canvas: plots.Canvas
+) -> None:
     axes = canvas.subplots(1, len(stated), sharey=True, squeeze=False)[0]
     for ax, (name, bound) in zip(axes, stated.items(), strict=True):
         plots.cdf(ax, {v: results.distribution(v, name, "response") for v in VARIANTS}, "ms")

@@ -5,21 +5,17 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from futexlab.experiments import plots
+from futexlab.experiments.claims import ClaimTest, Need, Outcome, judge
 from futexlab.experiments.picv.published import PAPER, US_PER_HELPER, VARIANTS
 from futexlab.model.distribution import Distribution
 from futexlab.model.experiment import Experiment, Job, PlanContext
-from futexlab.model.findings import Cell, Claim, Figure, Findings, Number, Table, Verdict
+from futexlab.model.findings import Cell, Figure, Findings, Number, Table
 from futexlab.model.numbers import readable
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
-
-    from futexlab.results.view import ExperimentResults
+from futexlab.results.view import ExperimentResults
 
 HELPERS = range(1, 17)
 _LOWER, _UPPER = range(1, 9), range(9, 17)
@@ -74,7 +70,7 @@ def analyse(results: ExperimentResults) -> Findings:
     ]
     note = "Means, with one standard deviation either way. Under condvar the threads only wait."
     figure = Figure("ping-pong", "Ping-pong time", unit, partial(_draw, times, unit), note)
-    return Findings(_METHOD, [_linear(results, times["picv"])], tables, [figure])
+    return Findings(_METHOD, judge(results, CLAIMS), tables, [figure])
 
 
 def _times(results: ExperimentResults, variant: str) -> Times:
@@ -89,27 +85,35 @@ def _times(results: ExperimentResults, variant: str) -> Times:
 
 def _slope(times: Times, counts: range) -> float:
     """Of the medians, which a stray interrupt does not move."""
-    medians = np.array([times[count].quantile(0.5) for count in counts], dtype=float)
+    medians = np.array([times[count].median for count in counts], dtype=float)
     return float(np.polyfit(counts, medians, 1)[0])
 
 
-def _linear(results: ExperimentResults, times: Times) -> Claim:
-    key = "linear"
-    statement = (
-        "The cost grows no faster than linearly: from 9 to 16 helpers, one more costs at most "
-        f"{_TOLERANCE:.0%} more than from 1 to 8."
-    )
-    if len(times) < len(HELPERS):
-        return Claim(key, statement, Verdict.NOT_DECIDABLE, f"{results.why_missing('picv')}.")
+def _all_times(results: ExperimentResults, variant: str) -> Times | None:
+    times = _times(results, variant)
+    return times if len(times) == len(HELPERS) else None
+
+
+def _is_linear(results: ExperimentResults, times: Times) -> Outcome:
     lower, upper = _slope(times, _LOWER), _slope(times, _UPPER)
     evidence = (
         f"One more helper adds {readable(lower)} {results.counter_unit} to the median from 1 to "
         f"8, and {readable(upper)} from 9 to 16."
     )
     # With no cost to see, the noise would decide.
-    visible = lower > _NOISE * (times[1].quantile(0.5) or 0)
-    verdict = Verdict.of(upper <= (1 + _TOLERANCE) * lower) if visible else Verdict.NOT_DECIDABLE
-    return Claim(key, statement, verdict, evidence)
+    visible = lower > _NOISE * (times[1].median or 0)
+    return upper <= (1 + _TOLERANCE) * lower if visible else None, evidence
+
+
+CLAIMS = [
+    ClaimTest(
+        "linear",
+        "The cost grows no faster than linearly: from 9 to 16 helpers, one more costs at most "
+        f"{_TOLERANCE:.0%} more than from 1 to 8.",
+        _is_linear,
+        [Need(_all_times, "picv")],
+    )
+]
 
 
 def _mean(found: Distribution) -> float:
@@ -140,7 +144,7 @@ def _round_trips(times: Mapping[str, Times], unit: str) -> Table:
     return Table("ping-pong", "Ping-pong time", unit, columns, rows, detail=True)
 
 
-def _draw(times: Mapping[str, Times], unit: str, canvas: Canvas) -> None:
+def _draw(times: Mapping[str, Times], unit: str, canvas: plots.Canvas) -> None:
     absolute, relative = canvas.subplots(1, 2)
     for variant, found in times.items():
         if found:

@@ -5,19 +5,16 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from futexlab.experiments import plots
+from futexlab.experiments.claims import ClaimTest, Need, Outcome, UnfitError, judge
 from futexlab.experiments.picv.published import PAPER, VARIANTS
 from futexlab.model.distribution import Distribution
-from futexlab.model.experiment import Experiment, Job, PlanContext
-from futexlab.model.findings import Cell, Claim, Figure, Findings, Number, Table, Verdict
-from futexlab.model.numbers import readable
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
-
-    from futexlab.results.view import ExperimentResults
+from futexlab.model.experiment import Experiment, Job, PlanContext, arguments
+from futexlab.model.findings import Cell, Figure, Findings, Number, Table
+from futexlab.model.numbers import readable, relative_change
+from futexlab.results.view import ExperimentResults
 
 
 class Scenario(NamedTuple):
@@ -61,57 +58,7 @@ Where = tuple[str, str, str]
 Durations = Mapping[Where, Distribution]
 
 
-class Comparison(NamedTuple):
-    """A claim about the ratio of two means."""
-
-    key: str
-    statement: str
-    subject: Where
-    base: Where
-    above: float = 0
-    at_most: float = math.inf
-
-
 _MIN_SAMPLES = 10
-
-# The paper gives no figures for "slightly", "small" or "comparable". A quarter stands for each.
-_COMPARISONS = (
-    Comparison(
-        "small",
-        "With one thread of each kind, picv lengthens the mean futex call by a quarter at most.",
-        ("picv", "1p-1c-1a", "do-futex"),
-        ("condvar", "1p-1c-1a", "do-futex"),
-        at_most=1.25,
-    ),
-    Comparison(
-        "fraction",
-        "Donating is a small part of a wait, a quarter at most.",
-        ("picv", "1p-1c-1a", "donate"),
-        ("picv", "1p-1c-1a", "wait"),
-        at_most=0.25,
-    ),
-    Comparison(
-        "consumers",
-        "Three consumers in place of one lengthen the mean futex call by a quarter at most.",
-        ("picv", "1p-3c-2a", "do-futex"),
-        ("picv", "1p-1c-1a", "do-futex"),
-        at_most=1.25,
-    ),
-    Comparison(
-        "producers",
-        "More producers, which are the helpers, make a donation take longer.",
-        ("picv", "3p-1c-2a", "donate"),
-        ("picv", "1p-1c-1a", "donate"),
-        above=1,
-    ),
-    Comparison(
-        "several-cpus",
-        "With 16 threads on all CPUs, picv lengthens the mean futex call by a quarter at most.",
-        ("picv", "10p-4c-2a", "do-futex"),
-        ("condvar", "10p-4c-2a", "do-futex"),
-        at_most=1.25,
-    ),
-)
 
 _METHOD = """\
 Producers, annoyers and consumers have rising priorities. With the queue locked, a producer works \
@@ -131,17 +78,16 @@ def plan(context: PlanContext) -> list[Job]:
     second_ms = context.by_profile(smoke=1, default=1, paper=100 if context.takes_turns else 1000)
     jobs = []
     for name, scenario in SCENARIOS.items():
-        options = {
-            "case": name,
-            "producers": scenario.producers,
-            "consumers": scenario.consumers,
-            "annoyers": scenario.annoyers,
-            "pinned": int(scenario.pinned),
-            "second": second_ms * 1_000_000,
-            "seconds": seconds,
-            "seed": context.rng(name).getrandbits(32),
-        }
-        args = tuple(word for key, value in options.items() for word in (f"--{key}", str(value)))
+        args = arguments(
+            case=name,
+            producers=scenario.producers,
+            consumers=scenario.consumers,
+            annoyers=scenario.annoyers,
+            pinned=int(scenario.pinned),
+            second=second_ms * 1_000_000,
+            seconds=seconds,
+            seed=context.rng(name).getrandbits(32),
+        )
         jobs += [
             Job(
                 variant,
@@ -159,7 +105,7 @@ def plan(context: PlanContext) -> list[Job]:
 
 
 def analyse(results: ExperimentResults) -> Findings:
-    durations, unit = _durations(results), results.counter_unit
+    durations, unit = results.once(_durations), results.counter_unit
     mapping = Table(
         "functions",
         "What stands for each of the paper's functions",
@@ -170,8 +116,7 @@ def analyse(results: ExperimentResults) -> Findings:
     note = "A bar is the median, and its line reaches from the minimum to the 99th percentile."
     draw = partial(_draw, durations, unit)
     figure = Figure("durations", "Kernel function durations", unit, draw, note, (9.0, 6.0))
-    claims = [_decide(results, durations, each) for each in _COMPARISONS]
-    return Findings(_METHOD, claims, [_table(durations, unit), mapping], [figure])
+    return Findings(_METHOD, judge(results, CLAIMS), [_table(durations, unit), mapping], [figure])
 
 
 def _durations(results: ExperimentResults) -> Durations:
@@ -185,22 +130,64 @@ def _durations(results: ExperimentResults) -> Durations:
     return found
 
 
-def _decide(results: ExperimentResults, durations: Durations, each: Comparison) -> Claim:
-    for where in (each.subject, each.base):
-        why = results.why_missing(where[0])
-        if where in durations:
-            if durations[where].n >= _MIN_SAMPLES:
-                continue
-            why = f"{_describe(where)} has fewer than {_MIN_SAMPLES} samples"
-        return Claim(each.key, each.statement, Verdict.NOT_DECIDABLE, f"{why}.")
+def _mean(results: ExperimentResults, variant: str, case: str, function: str) -> float | None:
+    where = variant, case, function
+    found = results.once(_durations).get(where)
+    if found and found.n < _MIN_SAMPLES:
+        raise UnfitError(f"{_describe(where)} has fewer than {_MIN_SAMPLES} samples")
+    return found.mean if found else None
 
-    subject, base = (durations[where].mean or 0 for where in (each.subject, each.base))
-    evidence = (
-        f"The mean is {readable(subject, 0)} {results.counter_unit} for {_describe(each.subject)}, "
-        f"{subject / base:.2f} times the {readable(base, 0)} for {_describe(each.base)}."
-    )
-    holds = each.above < subject / base <= each.at_most
-    return Claim(each.key, each.statement, Verdict.of(holds), evidence)
+
+def _ratio_of_means(
+    key: str, text: str, subject: Where, base: Where, above: float = 0, at_most: float = math.inf
+) -> ClaimTest:
+    def test(results: ExperimentResults, mean: float, base_mean: float) -> Outcome:
+        return above < mean / base_mean <= at_most, (
+            f"The mean is {readable(mean, 0)} {results.counter_unit} for {_describe(subject)}, "
+            f"{mean / base_mean:.2f} times the {readable(base_mean, 0)} for {_describe(base)}."
+        )
+
+    return ClaimTest(key, text, test, [Need(_mean, *subject), Need(_mean, *base)])
+
+
+# The paper gives no figures for "slightly", "small" or "comparable". A quarter stands for each.
+CLAIMS = (
+    _ratio_of_means(
+        "small",
+        "With one thread of each kind, picv lengthens the mean futex call by a quarter at most.",
+        ("picv", "1p-1c-1a", "do-futex"),
+        ("condvar", "1p-1c-1a", "do-futex"),
+        at_most=1.25,
+    ),
+    _ratio_of_means(
+        "fraction",
+        "Donating is a small part of a wait, a quarter at most.",
+        ("picv", "1p-1c-1a", "donate"),
+        ("picv", "1p-1c-1a", "wait"),
+        at_most=0.25,
+    ),
+    _ratio_of_means(
+        "consumers",
+        "Three consumers in place of one lengthen the mean futex call by a quarter at most.",
+        ("picv", "1p-3c-2a", "do-futex"),
+        ("picv", "1p-1c-1a", "do-futex"),
+        at_most=1.25,
+    ),
+    _ratio_of_means(
+        "producers",
+        "More producers, which are the helpers, make a donation take longer.",
+        ("picv", "3p-1c-2a", "donate"),
+        ("picv", "1p-1c-1a", "donate"),
+        above=1,
+    ),
+    _ratio_of_means(
+        "several-cpus",
+        "With 16 threads on all CPUs, picv lengthens the mean futex call by a quarter at most.",
+        ("picv", "10p-4c-2a", "do-futex"),
+        ("condvar", "10p-4c-2a", "do-futex"),
+        at_most=1.25,
+    ),
+)
 
 
 def _describe(where: Where) -> str:
@@ -211,7 +198,7 @@ def _describe(where: Where) -> str:
 def _cells(found: Distribution | None, base: Distribution | None = None) -> list[Cell]:
     if not found or not found.mean:
         return [Number(None)] * 3
-    change = found.mean / base.mean - 1 if base and base.mean else None
+    change = relative_change(found.mean, base.mean if base else None)
     return [Number(found.n), Number(found.mean, change=change), Number(found.max)]
 
 
@@ -226,7 +213,7 @@ def _table(durations: Durations, unit: str) -> Table:
     return Table("durations", "Kernel function durations", unit, columns, rows)
 
 
-def _draw(durations: Durations, unit: str, canvas: Canvas) -> None:
+def _draw(durations: Durations, unit: str, canvas: plots.Canvas) -> None:
     axes = canvas.subplots(2, 2, sharex=True, sharey=True).flat
     for ax, (case, scenario) in zip(axes, SCENARIOS.items(), strict=True):
         for side, variant in zip((-0.2, 0.2), VARIANTS, strict=True):

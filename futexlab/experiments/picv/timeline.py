@@ -6,19 +6,15 @@ import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from futexlab.experiments import plots
+from futexlab.experiments.claims import ClaimTest, Need, Outcome, judge
 from futexlab.experiments.picv.published import PAPER, VARIANTS
 from futexlab.model.experiment import Experiment, Job, PlanContext
-from futexlab.model.findings import Cell, Claim, Figure, Findings, Number, Table, Verdict
+from futexlab.model.findings import Cell, Figure, Findings, Number, Table
+from futexlab.results.view import ExperimentResults
 from futexlab.rta.model import MS
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure as Canvas
-
-    from futexlab.results.view import ExperimentResults
 
 # As fl-picv-timeline numbers them.
 THREADS = ("consumer", "annoyer", "producer", "holder")
@@ -112,24 +108,7 @@ def plan(context: PlanContext) -> list[Job]:
 
 def analyse(results: ExperimentResults) -> Findings:
     found = {case: {v: schedules(results, v, case) for v in VARIANTS} for case in _TITLES}
-    claims = [
-        _claim(
-            results,
-            "no-inversion",
-            "Without helpers the annoyer runs while the consumer waits. With picv the producer "
-            "runs at the consumer's priority until it signals, and the annoyer does not run.",
-            found["inversion"],
-            PRODUCER,
-        ),
-        _claim(
-            results,
-            "through-a-mutex",
-            "The consumer's priority passes through the producer to the holder of a stock PI "
-            "mutex, and is given back.",
-            found["mutex"],
-            HOLDER,
-        ),
-    ]
+    claims = judge(results, CLAIMS)
     rows: list[list[Cell]] = [
         [case, variant, Number(_longest_wait(runs), 3), Number(_longest_inversion(runs), 3)]
         for case, by_variant in found.items()
@@ -161,28 +140,38 @@ def _longest_inversion(runs: Sequence[Schedule]) -> float:
     return max(run.inversion() for run in runs) / MS
 
 
-def _claim(
-    results: ExperimentResults,
-    key: str,
-    statement: str,
-    runs: Mapping[str, Sequence[Schedule]],
-    thread: int,
-) -> Claim:
-    for variant in VARIANTS:
-        if not runs[variant]:
-            return Claim(key, statement, Verdict.NOT_DECIDABLE, f"{results.why_missing(variant)}.")
-    lent = all(run.lent_and_returned(thread) for run in runs["picv"])
-    inversion = {variant: _longest_inversion(runs[variant]) for variant in VARIANTS}
-    evidence = (
-        f"The annoyer ran for {inversion['condvar']:.1f} ms of the wait under condvar and for "
-        f"{inversion['picv']:g} ms under picv. There the {THREADS[thread]} "
-        f"{'ran' if lent else 'did not run'} at the consumer's priority and then at its own."
-    )
-    holds = lent and inversion["condvar"] > 0 and inversion["picv"] == 0
-    return Claim(key, statement, Verdict.of(holds), evidence)
+def _priority_is_lent(key: str, statement: str, case: str, thread: int) -> ClaimTest:
+    def test(_: ExperimentResults, condvar: list[Schedule], picv: list[Schedule]) -> Outcome:
+        lent = all(run.lent_and_returned(thread) for run in picv)
+        without, under_picv = _longest_inversion(condvar), _longest_inversion(picv)
+        return lent and without > 0 and under_picv == 0, (
+            f"The annoyer ran for {without:.1f} ms of the wait under condvar and for "
+            f"{under_picv:g} ms under picv. There the {THREADS[thread]} "
+            f"{'ran' if lent else 'did not run'} at the consumer's priority and then at its own."
+        )
+
+    return ClaimTest(key, statement, test, [Need(schedules, v, case) for v in VARIANTS])
 
 
-def _draw(shown: Mapping[str, Schedule], canvas: Canvas) -> None:
+CLAIMS = (
+    _priority_is_lent(
+        "no-inversion",
+        "Without helpers the annoyer runs while the consumer waits. With picv the producer "
+        "runs at the consumer's priority until it signals, and the annoyer does not run.",
+        "inversion",
+        PRODUCER,
+    ),
+    _priority_is_lent(
+        "through-a-mutex",
+        "The consumer's priority passes through the producer to the holder of a stock PI "
+        "mutex, and is given back.",
+        "mutex",
+        HOLDER,
+    ),
+)
+
+
+def _draw(shown: Mapping[str, Schedule], canvas: plots.Canvas) -> None:
     axes = canvas.subplots(len(shown), 1, sharex=True, squeeze=False)[:, 0]
     for ax, (variant, schedule) in zip(axes, shown.items(), strict=True):
         for thread in schedule.base:
@@ -196,7 +185,7 @@ def _draw(shown: Mapping[str, Schedule], canvas: Canvas) -> None:
     axes[-1].set_xlabel("ms")
 
 
-def _draw_runs(ax: Axes, schedule: Schedule, thread: int) -> None:
+def _draw_runs(ax: plots.Axes, schedule: Schedule, thread: int) -> None:
     stretches = schedule.stretches(thread)
     ax.broken_barh(
         [(start / MS, (end - start) / MS) for start, end, _ in stretches],
@@ -205,7 +194,7 @@ def _draw_runs(ax: Axes, schedule: Schedule, thread: int) -> None:
     )
 
 
-def _draw_changes(ax: Axes, schedule: Schedule, thread: int) -> None:
+def _draw_changes(ax: plots.Axes, schedule: Schedule, thread: int) -> None:
     """Changes closer together than the eye can part share one label, with all their values."""
     changes = [event for event in schedule.priorities if event.thread == thread]
     before, values = schedule.base[thread], []
@@ -220,7 +209,7 @@ def _draw_changes(ax: Axes, schedule: Schedule, thread: int) -> None:
         before, values = change.value, []
 
 
-def _draw_marks(ax: Axes, schedule: Schedule) -> None:
+def _draw_marks(ax: plots.Axes, schedule: Schedule) -> None:
     for time, thread, what in schedule.marks:
         if what == RELEASED:
             ax.plot(time / MS, thread, "o", color="black", markerfacecolor="white", markersize=4)

@@ -3,17 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from futexlab.experiments import plots
 from futexlab.experiments.programs.sites import FACT_PREFIX, LockCase
 from futexlab.model.distribution import Distribution
 from futexlab.model.findings import Cell, Figure, Number, Table
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
-
-    from futexlab.results.view import ExperimentResults
+from futexlab.results.view import ExperimentResults
 
 METHOD = """\
 librtfutex-preload.so puts the program's pthread mutexes and condition variables on each variant. \
@@ -49,16 +44,12 @@ def total(results: ExperimentResults, variant: str, program: str, count: str) ->
     return sum(results.count(variant, k.case, count) or 0 for k in locks) if locks else None
 
 
-def _median(distribution: Distribution | None) -> float | None:
-    return distribution.quantile(0.5) if distribution else None
-
-
 def run_times(results: ExperimentResults, programs: Sequence[str]) -> Table:
     rows: list[list[Cell]] = []
     for program in programs:
         first: float | None = None
         for variant in results.variants:
-            time = _median(results.distribution(variant, program, "run-time"))
+            time = results.median(variant, program, "run-time")
             if time is None:
                 continue
             change = time / first - 1 if first else None
@@ -131,7 +122,7 @@ def figures(results: ExperimentResults, program: str) -> list[Figure]:
     curves = {m: {v: pooled(v, m) for v in results.variants} for m in ("wait", "hold")}
     curves = {metric: found for metric, found in curves.items() if any(found.values())}
 
-    def draw(canvas: Canvas) -> None:
+    def draw(canvas: plots.Canvas) -> None:
         axes = canvas.subplots(1, len(curves), squeeze=False)[0]
         for ax, (metric, found) in zip(axes, curves.items(), strict=True):
             plots.tail(ax, found, "ns", log_x=True)

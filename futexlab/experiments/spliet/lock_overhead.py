@@ -3,19 +3,14 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from futexlab.experiments import plots
+from futexlab.experiments.claims import judge
 from futexlab.experiments.spliet import claims, table, tasksets
 from futexlab.experiments.spliet.published import CASES, GROUPS, OPERATIONS, PAPER
 from futexlab.model.experiment import Experiment, Job, PlanContext
 from futexlab.model.findings import Figure, Findings
-from futexlab.model.numbers import readable
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
-
-    from futexlab.results.view import ExperimentResults
+from futexlab.results.view import ExperimentResults
 
 METHOD = """\
 Periodic SCHED_FIFO threads each take one shared lock once a period: five threads on one core \
@@ -55,14 +50,10 @@ def plan(context: PlanContext) -> list[Job]:
 def _method(results: ExperimentResults) -> str:
     first = next(iter(results.variants), "")
     source = next(iter(results.facts(first).get("suspended time taken out by", [])), "")
-    empty = results.distribution(first, "empty", "probe")
-    return METHOD.format(
-        suspension=_SUSPENSION.get(source, ""),
-        probe=f"{readable(empty.quantile(0.5))} {results.counter_unit}" if empty else "unknown",
-    )
+    return METHOD.format(suspension=_SUSPENSION.get(source, ""), probe=table.probe_cost(results))
 
 
-def _draw(results: ExperimentResults, group: str, is_tail: bool, canvas: Canvas) -> None:
+def _draw(results: ExperimentResults, group: str, is_tail: bool, canvas: plots.Canvas) -> None:
     plot = plots.tail if is_tail else plots.cdf
     grid = canvas.subplots(len(CASES), len(OPERATIONS), sharex="row", sharey="row")
     for row, case in zip(grid, CASES, strict=True):
@@ -89,11 +80,11 @@ def _figures(results: ExperimentResults) -> list[Figure]:
 
 
 def analyse(results: ExperimentResults) -> Findings:
-    overheads = table.Overheads(results)
+    overheads = results.once(table.Overheads)
     extras = [table.deferred_unlocks(results), table.before_equalising(overheads)]
     return Findings(
         method=_method(results),
-        claims=claims.check(overheads),
+        claims=judge(results, claims.CLAIMS),
         tables=[*table.main_tables(overheads), *filter(None, extras)],
         figures=_figures(results),
     )

@@ -3,21 +3,17 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from futexlab.experiments import plots
+from futexlab.experiments.claims import ClaimTest, Outcome, all_of, judge
 from futexlab.experiments.spliet import published, table, tasksets
 from futexlab.experiments.spliet.published import DEFERRED_UPDATE, OPERATIONS, PAPER, baseline
 from futexlab.model.distribution import Distribution
 from futexlab.model.experiment import Experiment, Job, PlanContext
-from futexlab.model.findings import Cell, Claim, Figure, Findings, Number, Table, Verdict
-from futexlab.model.numbers import readable
+from futexlab.model.findings import Cell, Figure, Findings, Number, Table
+from futexlab.model.numbers import difference, readable
 from futexlab.model.variants import all_variants
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
-
-    from futexlab.results.view import ExperimentResults
+from futexlab.results.view import ExperimentResults
 
 STOCK = "prio-inherit"
 # Lazy variants from elsewhere, which have no baseline in this paper.
@@ -68,7 +64,7 @@ def _cost(results: ExperimentResults, variant: str, group: str) -> float | None:
 
 def _added(results: ExperimentResults, variant: str, other: str, group: str) -> float | None:
     cost, base = _cost(results, variant, group), _cost(results, other, group)
-    return None if cost is None or base is None or variant == other else cost - base
+    return None if variant == other else difference(cost, base)
 
 
 def over_stock(results: ExperimentResults, variant: str) -> float | None:
@@ -80,34 +76,32 @@ def _saved(locks: ExperimentResults | None, variant: str) -> float | None:
     saved = 0.0
     for operation in OPERATIONS:
         for name, sign in ((baseline(variant), 1), (variant, -1)):
-            samples = locks.distribution(name, "uncontended", operation) if locks else None
-            if not samples or samples.mean is None:
+            mean = locks.mean(name, "uncontended", operation) if locks else None
+            if mean is None:
                 return None
-            saved += sign * samples.mean
+            saved += sign * mean
     return saved
 
 
-def _net_saving(results: ExperimentResults) -> Claim:
-    evidence, gaps, holds = [], [], True
-    locks = results.sibling("lock-overhead")
-    for variant in DEFERRED_UPDATE:
-        added = _added(results, variant, baseline(variant), _group_of(variant))
-        saved = _saved(locks, variant)
-        if added is None:
-            missing = baseline(variant) if variant in results.variants else variant
-            gaps.append(results.why_missing(missing))
-        elif saved is None:
-            gaps.append("the savings come from lock-overhead, which must be in the same run")
-        else:
-            holds &= added < saved
-            evidence.append(f"{variant} adds {readable(added, 0)} and saves {readable(saved, 0)}")
-    return Claim(
+def _saves_more(results: ExperimentResults, variant: str) -> Outcome:
+    added = _added(results, variant, baseline(variant), _group_of(variant))
+    saved = _saved(results.sibling("lock-overhead"), variant)
+    if added is None:
+        missing = baseline(variant) if variant in results.variants else variant
+        return None, results.why_missing(missing)
+    if saved is None:
+        return None, "the savings come from lock-overhead, which must be in the same run"
+    return added < saved, f"{variant} adds {readable(added, 0)} and saves {readable(saved, 0)}"
+
+
+CLAIMS = [
+    ClaimTest(
         "net-saving",
         "Deferred updates add less to a scheduling decision than they save on one uncontended "
         "section.",
-        Verdict.NOT_DECIDABLE if holds and gaps else Verdict.of(holds),
-        "; ".join([*evidence, *dict.fromkeys(gaps)]) + ".",
+        lambda results: all_of(_saves_more(results, variant) for variant in DEFERRED_UPDATE),
     )
+]
 
 
 def _tables(results: ExperimentResults) -> list[Table]:
@@ -146,7 +140,7 @@ def _tables(results: ExperimentResults) -> list[Table]:
     ]
 
 
-def _draw(results: ExperimentResults, canvas: Canvas) -> None:
+def _draw(results: ExperimentResults, canvas: plots.Canvas) -> None:
     grid = canvas.subplots(len(GROUPS), 2)
     for (left, right), (group, variants) in zip(grid, GROUPS.items(), strict=True):
         curves = {v: results.distribution(v, group, "schedule") for v in variants}
@@ -157,8 +151,7 @@ def _draw(results: ExperimentResults, canvas: Canvas) -> None:
 
 
 def analyse(results: ExperimentResults) -> Findings:
-    empty = results.distribution(next(iter(results.variants), ""), "empty", "probe")
-    probe = f"{readable(empty.quantile(0.5))} {results.counter_unit}" if empty else "unknown"
+    method = METHOD.format(probe=table.probe_cost(results))
     figure = Figure(
         key="figure-1",
         title="Figure 1: cost of a scheduling decision",
@@ -166,7 +159,7 @@ def analyse(results: ExperimentResults) -> Findings:
         draw=partial(_draw, results),
         size=(9.0, 5.6),
     )
-    return Findings(METHOD.format(probe=probe), [_net_saving(results)], _tables(results), [figure])
+    return Findings(method, judge(results, CLAIMS), _tables(results), [figure])
 
 
 EXPERIMENT = Experiment(

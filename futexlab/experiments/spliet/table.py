@@ -9,6 +9,7 @@ from futexlab.experiments.spliet import published
 from futexlab.experiments.spliet.published import CASES, GROUPS, OPERATIONS, STATISTICS
 from futexlab.model.distribution import Distribution
 from futexlab.model.findings import Cell, Number, Table
+from futexlab.model.numbers import readable, relative_change
 from futexlab.results.view import ExperimentResults
 
 Lookup = Callable[[str, str, str, str], float | None]
@@ -52,13 +53,17 @@ class Overheads:
         return {"avg": samples.mean, "99%": samples.quantile(0.99), "max": samples.max}[statistic]
 
 
+def probe_cost(results: ExperimentResults) -> str:
+    """Of an empty measurement, for a method's text."""
+    median = results.median(next(iter(results.variants), ""), "empty", "probe")
+    return "unknown" if median is None else f"{readable(median)} {results.counter_unit}"
+
+
 def change(lookup: Lookup, variant: str, case: str, operation: str, statistic: str) -> float | None:
     """Relative to the variant's baseline. ``None`` for a baseline, or without both figures."""
     value = lookup(variant, case, operation, statistic)
     base = lookup(published.baseline(variant), case, operation, statistic)
-    if variant == published.baseline(variant) or value is None or not base:
-        return None
-    return value / base - 1
+    return None if variant == published.baseline(variant) else relative_change(value, base)
 
 
 def _rows(lookup: Lookup, variants: list[str], case: str, digits: int) -> list[list[Cell]]:

@@ -4,18 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
 
 from futexlab.experiments import plots
-from futexlab.experiments.uprio import costs
 from futexlab.experiments.uprio.published import VARIANTS
 from futexlab.model.findings import Figure
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure as Canvas
-
-    from futexlab.results.view import ExperimentResults
+from futexlab.model.numbers import ratio
+from futexlab.results.view import ExperimentResults
 
 BANDS = ((0, 5), (5, 10), (10, 20), (20, 40), (40, 60), (60, 100))
 """Ranges of contention in percent, each without its lower end, except the first."""
@@ -61,7 +55,7 @@ class Buckets:
 
     def percent(self, part: str, whole: str = "operations") -> float | None:
         """One column's total as a percentage of another's."""
-        share = costs.ratio(self._totals.get(part), self._totals.get(whole))
+        share = ratio(self._totals.get(part), self._totals.get(whole))
         return None if share is None else 100 * share
 
     def band(self, low: int, high: int) -> Tally | None:
@@ -81,15 +75,17 @@ def axis_title(results: ExperimentResults) -> str:
     return "induced contention" if results.takes_turns else "observed contention"
 
 
-def _finish(results: ExperimentResults, ax: Axes, variant: str) -> None:
-    bare = costs.mean(results, variant, "no-lock", "operation")
+def _finish(results: ExperimentResults, ax: plots.Axes, variant: str) -> None:
+    bare = results.mean(variant, "no-lock", "operation")
     if bare is not None:
         ax.axhline(bare, color="grey", linestyle="--", linewidth=1, label="no lock")
     ax.set_xlabel(f"{axis_title(results)} (% of a bucket's operations)")
     ax.set_ylabel(f"{results.counter_unit} per operation")
 
 
-def _draw_buckets(results: ExperimentResults, shown: dict[str, Buckets], canvas: Canvas) -> None:
+def _draw_buckets(
+    results: ExperimentResults, shown: dict[str, Buckets], canvas: plots.Canvas
+) -> None:
     whole, close = canvas.subplots(1, 2)
     for ax, limit in ((close, 10), (whole, 100)):
         for (variant, buckets), marker in zip(shown.items(), "x+.", strict=False):
@@ -98,7 +94,7 @@ def _draw_buckets(results: ExperimentResults, shown: dict[str, Buckets], canvas:
             points = [point for point in buckets.points if point.contention <= limit]
             x, y = [p.contention for p in points], [p.cost for p in points]
             ax.plot(x, y, marker, color=colour, markersize=5, label=variant)
-            alone = costs.mean(results, variant, "no-contention", "operation")
+            alone = results.mean(variant, "no-contention", "operation")
             if alone is not None:
                 label = f"{variant}, no contention"
                 ax.axhline(alone, color=colour, linestyle=":", linewidth=1, label=label)
@@ -109,7 +105,9 @@ def _draw_buckets(results: ExperimentResults, shown: dict[str, Buckets], canvas:
     plots.add_legend(close)
 
 
-def _draw_bands(results: ExperimentResults, shown: dict[str, Buckets], canvas: Canvas) -> None:
+def _draw_bands(
+    results: ExperimentResults, shown: dict[str, Buckets], canvas: plots.Canvas
+) -> None:
     ax = canvas.subplots()
     for variant, buckets in shown.items():
         bands = [band for ends in BANDS if (band := buckets.band(*ends))]

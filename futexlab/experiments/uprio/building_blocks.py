@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
+from futexlab.experiments.claims import ClaimTest, Need, judge
 from futexlab.experiments.uprio import costs, published
 from futexlab.model.experiment import Experiment, Job, PlanContext
-from futexlab.model.findings import Claim, Findings, Number, Table
-
-if TYPE_CHECKING:
-    from futexlab.results.view import ExperimentResults
+from futexlab.model.findings import Findings, Number, Table
+from futexlab.model.numbers import ratio
+from futexlab.results.view import ExperimentResults
 
 CASES = (*(case for (case,) in published.BLOCKS), "empty-loop")
 
@@ -32,32 +30,30 @@ def plan(context: PlanContext) -> list[Job]:
     ]
 
 
-def _cost(results: ExperimentResults, case: str) -> costs.Cost:
-    variant = "monitor" if "monitor" in results.variants else "futex"
-    return costs.Cost(case, costs.mean(results, variant, case), results.why_missing("monitor"))
+def _cost(results: ExperimentResults, variant: str, case: str) -> float | None:
+    return results.mean(variant if variant in results.variants else "futex", case, "pair")
 
 
-def _claims(results: ExperimentResults) -> list[Claim]:
-    unit = results.counter_unit
-    prio, spin, call = (_cost(results, c) for c in ("prio-pair", "spin-pair", "null-syscall"))
-    atomics = costs.ascending(
+CLAIMS = (
+    ClaimTest(
+        "priority-pair",
+        "A priority pair costs at most 12% of a null system call.",
+        costs.at_most(0.12, ("prio-pair", "null-syscall")),
+        [Need(_cost, "monitor", case) for case in ("prio-pair", "null-syscall")],
+    ),
+    ClaimTest(
         "atomics-dominate",
         "A spinlock pair, with its atomic operations, costs more than a priority pair.",
-        unit,
-        prio,
-        spin,
-    )
-    if results.emulated:
-        atomics = costs.needs_hardware(
-            atomics, "The emulator counts an atomic operation or a barrier as any instruction."
-        )
-    statement = "A priority pair costs at most 12% of a null system call."
-    return [costs.at_most("priority-pair", statement, unit, prio, 0.12, call), atomics]
+        costs.ascending(("prio-pair", "spin-pair")),
+        [Need(_cost, "monitor", case) for case in ("prio-pair", "spin-pair")],
+        hardware="The emulator counts an atomic operation or a barrier as any instruction.",
+    ),
+)
 
 
 def analyse(results: ExperimentResults) -> Findings:
-    values = {case: _cost(results, case).value for case in CASES}
-    shares = {case: costs.ratio(value, values["null-syscall"]) for case, value in values.items()}
+    values = {case: _cost(results, "monitor", case) for case in CASES}
+    shares = {case: ratio(value, values["null-syscall"]) for case, value in values.items()}
     table = Table(
         key="blocks",
         title="Building blocks, as loop means",
@@ -67,7 +63,7 @@ def analyse(results: ExperimentResults) -> Findings:
     )
     return Findings(
         method=METHOD,
-        claims=_claims(results),
+        claims=judge(results, CLAIMS),
         tables=[table, published.table_2(table.key, ("case",), published.BLOCKS)],
     )
 

@@ -1,61 +1,42 @@
-"""Means of measured series, and claims that compare them."""
+"""Tests of claims that compare named costs."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
-from futexlab.model.findings import Claim, Verdict
+from futexlab.experiments.claims import Outcome
 from futexlab.model.numbers import readable
-
-if TYPE_CHECKING:
-    from futexlab.results.view import ExperimentResults
+from futexlab.results.view import ExperimentResults
 
 
-@dataclass(frozen=True)
-class Cost:
-    name: str
-    value: float | None
-    why_missing: str
+def _counted(results: ExperimentResults) -> str:
+    return results.counter_unit
 
 
-def mean(results: ExperimentResults, variant: str, case: str, metric: str = "pair") -> float | None:
-    found = results.distribution(variant, case, metric)
-    return found.mean if found else None
+def _listed(names: Sequence[str], costs: Sequence[float]) -> str:
+    return ", ".join(f"{name} {readable(cost)}" for name, cost in zip(names, costs, strict=True))
 
 
-def ratio(value: float | None, base: float | None) -> float | None:
-    return value / base if value is not None and base else None
+def ascending(
+    names: Sequence[str], unit: Callable[[ExperimentResults], str] = _counted
+) -> Callable[..., Outcome]:
+    """That each cost is less than the next."""
+
+    def test(results: ExperimentResults, *costs: float) -> Outcome:
+        holds = all(low < high for low, high in pairwise(costs))
+        return holds, f"{_listed(names, costs)} {unit(results)}."
+
+    return test
 
 
-def needs_hardware(claim: Claim, reason: str) -> Claim:
-    """The same claim, on an emulator that cannot decide it."""
-    return Claim(claim.key, claim.statement, Verdict.NOT_DECIDABLE, reason)
+def at_most(share: float, names: Sequence[str]) -> Callable[..., Outcome]:
+    """That the first cost is at most ``share`` of the second."""
 
+    def test(results: ExperimentResults, part: float, whole: float) -> Outcome:
+        listed = f"{_listed(names, (part, whole))} {results.counter_unit}"
+        if not whole:
+            return None, f"{listed}."
+        return part / whole <= share, f"{listed}: {part / whole:.1%}."
 
-def _undecided(key: str, statement: str, *costs: Cost) -> Claim:
-    reasons = dict.fromkeys(cost.why_missing for cost in costs if cost.value is None)
-    return Claim(key, statement, Verdict.NOT_DECIDABLE, "; ".join(reasons) + ".")
-
-
-def _listed(unit: str, *costs: Cost) -> str:
-    return ", ".join(f"{cost.name} {readable(cost.value)}" for cost in costs) + f" {unit}"
-
-
-def ascending(key: str, statement: str, unit: str, *costs: Cost) -> Claim:
-    """The claim that each of ``costs`` is less than the next."""
-    values = [cost.value for cost in costs if cost.value is not None]
-    if len(values) < len(costs):
-        return _undecided(key, statement, *costs)
-    holds = all(low < high for low, high in pairwise(values))
-    return Claim(key, statement, Verdict.of(holds), f"{_listed(unit, *costs)}.")
-
-
-def at_most(key: str, statement: str, unit: str, part: Cost, share: float, whole: Cost) -> Claim:
-    """The claim that ``part`` costs at most ``share`` of ``whole``."""
-    found = ratio(part.value, whole.value)
-    if found is None:
-        return _undecided(key, statement, part, whole)
-    evidence = f"{_listed(unit, part, whole)}: {found:.1%}."
-    return Claim(key, statement, Verdict.of(found <= share), evidence)
+    return test

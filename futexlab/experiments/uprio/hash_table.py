@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import partial
-from typing import TYPE_CHECKING
 
+from futexlab.experiments.claims import ClaimTest, Need, UnfitError, judge
 from futexlab.experiments.uprio import buckets, costs, published
 from futexlab.experiments.uprio.buckets import BANDS, Buckets
 from futexlab.model import variants
-from futexlab.model.experiment import Experiment, Job, Option, PlanContext
-from futexlab.model.findings import Claim, Findings, Number, Table
+from futexlab.model.experiment import Experiment, Job, Option, PlanContext, arguments, whole_number
+from futexlab.model.findings import Findings, Number, Table
 from futexlab.model.numbers import readable
-
-if TYPE_CHECKING:
-    from futexlab.results.view import ExperimentResults
+from futexlab.results.view import ExperimentResults
 
 DISTRIBUTIONS = ("uniform", "square", "cube")
 
@@ -39,12 +36,6 @@ includes every wait that spins. So the costs compare at equal contention, but th
 nothing about real cores."""
 
 
-def _whole_number(low: int, high: int, text: str) -> int:
-    if not (text.isascii() and text.isdigit() and low <= int(text) <= high):
-        raise ValueError(f"it takes a whole number from {low} to {high}")
-    return int(text)
-
-
 def _distribution(text: str) -> str:
     if text not in DISTRIBUTIONS:
         raise ValueError(f"it takes one of {', '.join(DISTRIBUTIONS)}")
@@ -52,11 +43,11 @@ def _distribution(text: str) -> str:
 
 
 OPTIONS = (
-    Option("buckets", "buckets in the table (64)", partial(_whole_number, 1, 4096)),
-    Option("threads", "threads, one a CPU (4, or every CPU)", partial(_whole_number, 1, 64)),
-    Option("hold", "nanoseconds of work under the lock (1000)", partial(_whole_number, 0, 10**6)),
+    Option("buckets", "buckets in the table (64)", whole_number(1, 4096)),
+    Option("threads", "threads, one a CPU (4, or every CPU)", whole_number(1, 64)),
+    Option("hold", "nanoseconds of work under the lock (1000)", whole_number(0, 10**6)),
     Option("distribution", "uniform, square or cube (square)", _distribution),
-    Option("values", "values in the pool (by profile)", partial(_whole_number, 16, 2**24)),
+    Option("values", "values in the pool (by profile)", whole_number(16, 2**24)),
 )
 
 
@@ -73,7 +64,7 @@ def plan(context: PlanContext) -> list[Job]:
         **_settings(context.cpus, context.options),
     }
     values, hold, threads = (int(str(settings[name])) for name in ("values", "hold", "threads"))
-    args = tuple(word for name, value in settings.items() for word in (f"--{name}", str(value)))
+    args = arguments(**settings)
     # At worst the operations run one after another, and each blocks.
     seconds = 0.2 + values * (hold + 15_000) / 1e9
     return [
@@ -89,39 +80,44 @@ def _method(results: ExperimentResults) -> str:
     return text + _INDUCED if results.takes_turns else text
 
 
-def _low_contention_claim(results: ExperimentResults, by_variant: dict[str, Buckets]) -> Claim:
-    def cost(variant: str) -> costs.Cost:
-        if variant not in by_variant:
-            return costs.Cost(variant, None, results.why_missing(variant))
-        band = by_variant[variant].band(*BANDS[0])
-        why = f"{variant} has no bucket with enough operations at so little contention"
-        return costs.Cost(variant, band.cost if band else None, why)
+def _by_variant(results: ExperimentResults) -> dict[str, Buckets]:
+    return {variant: Buckets(results, variant) for variant in results.variants}
 
-    return costs.ascending(
+
+def _quiet_cost(results: ExperimentResults, variant: str) -> float | None:
+    found = results.once(_by_variant).get(variant)
+    band = found.band(*BANDS[0]) if found else None
+    if found and not band:
+        raise UnfitError(f"{variant} has no bucket with enough operations at so little contention")
+    return band.cost if band else None
+
+
+def _slept(results: ExperimentResults, variant: str) -> float | None:
+    found = results.once(_by_variant).get(variant)
+    return found.percent("slept") if found else None
+
+
+_ORDER = ("futex", "monitor", "syscall")
+CLAIMS = (
+    ClaimTest(
         "low-contention",
         f"At up to {BANDS[0][1]}% contention, futex costs less than monitor, and monitor less "
         "than syscall.",
-        f"{results.counter_unit} per operation, at {buckets.axis_title(results)}",
-        *map(cost, ("futex", "monitor", "syscall")),
-    )
-
-
-def _second_chance_claim(results: ExperimentResults, by_variant: dict[str, Buckets]) -> Claim:
-    slept = {variant: found.percent("slept") for variant, found in by_variant.items()}
-    claim = costs.ascending(
+        costs.ascending(
+            _ORDER, lambda r: f"{r.counter_unit} per operation, at {buckets.axis_title(r)}"
+        ),
+        [Need(_quiet_cost, variant) for variant in _ORDER],
+    ),
+    ClaimTest(
         "second-chance",
         "A second look in the kernel spares some sleeps: threads sleep less often under monitor "
         "than under syscall, and least under futex.",
-        "percent of operations slept",
-        *(
-            costs.Cost(variant, slept.get(variant), results.why_missing(variant))
-            for variant in ("futex", "monitor", "syscall")
-        ),
-    )
-    if results.emulated:
-        why = "It takes a holder that leaves while another core is entering the kernel."
-        return costs.needs_hardware(claim, f"{why} Here contention is induced.")
-    return claim
+        costs.ascending(_ORDER, lambda results: "percent of operations slept"),
+        [Need(_slept, variant) for variant in _ORDER],
+        hardware="It takes a holder that leaves while another core is entering the kernel. "
+        "Here contention is induced.",
+    ),
+)
 
 
 def _operations_table(results: ExperimentResults, by_variant: dict[str, Buckets]) -> Table:
@@ -134,7 +130,7 @@ def _operations_table(results: ExperimentResults, by_variant: dict[str, Buckets]
         rows=[
             (
                 variant,
-                *(Number(costs.mean(results, variant, case, "operation")) for case in cases),
+                *(Number(results.mean(variant, case, "operation")) for case in cases),
                 Number(found.percent("contended"), 1),
                 Number(found.percent("slept"), 1),
                 Number(found.percent("timed_contended", "contended"), 1),
@@ -160,13 +156,10 @@ def _bands_table(results: ExperimentResults, by_variant: dict[str, Buckets]) -> 
 
 
 def analyse(results: ExperimentResults) -> Findings:
-    by_variant = {variant: Buckets(results, variant) for variant in results.variants}
+    by_variant = results.once(_by_variant)
     return Findings(
         method=_method(results),
-        claims=[
-            _low_contention_claim(results, by_variant),
-            _second_chance_claim(results, by_variant),
-        ],
+        claims=judge(results, CLAIMS),
         tables=[_operations_table(results, by_variant), _bands_table(results, by_variant)],
         figures=buckets.figures(results, by_variant),
     )

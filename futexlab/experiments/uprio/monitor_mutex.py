@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from futexlab.experiments import plots
+from futexlab.experiments.claims import ClaimTest, Need, judge
 from futexlab.experiments.uprio import costs, published, system_calls
 from futexlab.experiments.uprio.published import VARIANTS
 from futexlab.model.experiment import Experiment, Job, PlanContext
-from futexlab.model.findings import Claim, Figure, Findings, Number, Table
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
-
-    from futexlab.results.view import ExperimentResults
+from futexlab.model.findings import Figure, Findings, Number, Table
+from futexlab.model.numbers import ratio
+from futexlab.results.view import ExperimentResults
 
 CPUS = {"uncontended": 1, "same-core": 1, "trylock-2": 2, "trylock-4": 4, "calls": 2}
 
@@ -57,42 +54,41 @@ def plan(context: PlanContext) -> list[Job]:
     ]
 
 
-def _costs(results: ExperimentResults, case: str) -> list[costs.Cost]:
-    return [costs.Cost(v, costs.mean(results, v, case), results.why_missing(v)) for v in VARIANTS]
+def _cost(results: ExperimentResults, variant: str, case: str) -> float | None:
+    return results.mean(variant, case, "pair")
 
 
-def _trylock_claim(results: ExperimentResults, cores: int) -> Claim:
+def _ascending(key: str, text: str, case: str, *variants: str, hardware: str = "") -> ClaimTest:
+    needs = [Need(_cost, variant, case) for variant in variants]
+    return ClaimTest(key, text, costs.ascending(variants), needs, hardware)
+
+
+def _trylock(cores: int) -> ClaimTest:
     case = f"trylock-{cores}"
-    syscall, futex, monitor = _costs(results, case)
     statement = f"With {cores} cores trying at once, futex beats monitor, which beats syscall."
-    claim = costs.ascending(case, statement, results.counter_unit, futex, monitor, syscall)
-    return costs.needs_hardware(claim, _IN_TURNS) if results.emulated else claim
+    return _ascending(case, statement, case, "futex", "monitor", "syscall", hardware=_IN_TURNS)
 
 
-def _uncontended_claims(results: ExperimentResults) -> list[Claim]:
-    unit = results.counter_unit
-    syscall, futex, monitor = _costs(results, "uncontended")
-    cheapest = "Uncontended, futex costs less than monitor."
-    half = "Uncontended, monitor costs at most half of syscall."
-    return [
-        costs.ascending("futex-below-monitor", cheapest, unit, futex, monitor),
-        costs.at_most("monitor-half-of-syscall", half, unit, monitor, 0.5, syscall),
-    ]
-
-
-def _same_core_claims(results: ExperimentResults) -> list[Claim]:
-    unit = results.counter_unit
-    syscall, futex, monitor = _costs(results, "same-core")
-    price = "Blocking on one core, syscall costs less than monitor: a fast path has its price."
-    simpler = "Blocking on one core, monitor costs less than futex."
-    return [
-        costs.ascending("blocking-syscall", price, unit, syscall, monitor),
-        costs.ascending("blocking-monitor", simpler, unit, monitor, futex),
-    ]
+_CHEAPEST = "Uncontended, futex costs less than monitor."
+_PRICE = "Blocking on one core, syscall costs less than monitor: a fast path has its price."
+_SIMPLER = "Blocking on one core, monitor costs less than futex."
+CLAIMS = (
+    _ascending("futex-below-monitor", _CHEAPEST, "uncontended", "futex", "monitor"),
+    ClaimTest(
+        "monitor-half-of-syscall",
+        "Uncontended, monitor costs at most half of syscall.",
+        costs.at_most(0.5, ("monitor", "syscall")),
+        [Need(_cost, variant, "uncontended") for variant in ("monitor", "syscall")],
+    ),
+    _ascending("blocking-syscall", _PRICE, "same-core", "syscall", "monitor"),
+    _ascending("blocking-monitor", _SIMPLER, "same-core", "monitor", "futex"),
+    *map(_trylock, (2, 4)),
+    *system_calls.CLAIMS,
+)
 
 
 def _against_syscall(results: ExperimentResults, case: str, variant: str) -> float | None:
-    return costs.ratio(costs.mean(results, variant, case), costs.mean(results, "syscall", case))
+    return ratio(_cost(results, variant, case), _cost(results, "syscall", case))
 
 
 def _table(results: ExperimentResults) -> Table:
@@ -105,7 +101,7 @@ def _table(results: ExperimentResults) -> Table:
             (
                 f"{case} (CPUs in turns)" if results.takes_turns and CPUS[case] > 1 else case,
                 variant,
-                Number(costs.mean(results, variant, case), 1),
+                Number(_cost(results, variant, case), 1),
                 Number(_against_syscall(results, case, variant), 2),
             )
             for case, variant in published.MUTEXES
@@ -114,15 +110,15 @@ def _table(results: ExperimentResults) -> Table:
     )
 
 
-def _draw(results: ExperimentResults, cases: list[str], canvas: Canvas) -> None:
+def _draw(results: ExperimentResults, cases: list[str], canvas: plots.Canvas) -> None:
     axes = canvas.subplots(1, len(cases), sharey=True, squeeze=False)[0]
     for ax, case in zip(axes, cases, strict=True):
         ratios = {v: _against_syscall(results, case, v) for v in VARIANTS[1:]}
-        ours = {variant: ratio for variant, ratio in ratios.items() if ratio is not None}
+        ours = {variant: share for variant, share in ratios.items() if share is not None}
         ax.bar(list(ours), list(ours.values()), 0.6, color=[plots.colour(v) for v in ours])
         for core, (name, marker) in enumerate(zip(published.CORES, "sod", strict=True)):
             base = published.MUTEXES[case, "syscall"][core]
-            theirs = [costs.ratio(published.MUTEXES[case, v][core], base) for v in ours]
+            theirs = [ratio(published.MUTEXES[case, v][core], base) for v in ours]
             label = f"published, {name}"
             ax.plot(list(ours), theirs, marker, color="black", fillstyle="none", label=label)
         ax.axhline(1, color="grey", linestyle=":")
@@ -147,12 +143,7 @@ def analyse(results: ExperimentResults) -> Findings:
     table = _table(results)
     return Findings(
         method=METHOD,
-        claims=[
-            *_uncontended_claims(results),
-            *_same_core_claims(results),
-            *(_trylock_claim(results, cores) for cores in (2, 4)),
-            *system_calls.claims(results),
-        ],
+        claims=judge(results, CLAIMS),
         tables=[
             table,
             published.table_2(table.key, ("case", "variant"), published.MUTEXES),

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from functools import partial
 
+from futexlab.experiments.claims import ClaimTest, Need, Outcome
 from futexlab.experiments.uprio.published import SYSTEM_CALLS, VARIANTS
-from futexlab.model.findings import Claim, Number, Table, Verdict
+from futexlab.model.findings import Number, Table
 from futexlab.model.numbers import readable
-
-if TYPE_CHECKING:
-    from futexlab.results.view import ExperimentResults
+from futexlab.results.view import ExperimentResults
 
 CASES = (*SYSTEM_CALLS, "wait-harried", "notify-harried")
 
@@ -22,32 +21,30 @@ _NOTE = (
 
 def _counted(results: ExperimentResults, variant: str, case: str) -> float | None:
     """The median, since on hardware a stray kernel thread can add a preemption to a round."""
-    found = results.distribution(variant, case, "system-calls")
-    return found.quantile(0.5) if found else None
+    return results.median(variant, case, "system-calls")
 
 
-def _claim(results: ExperimentResults, variant: str) -> Claim:
-    key = f"system-calls-{variant}"
-    statement = f"The system calls of {variant} match the paper's best and worst cases."
-    counted = {case: _counted(results, variant, case) for case in SYSTEM_CALLS}
-    if None in counted.values():
-        return Claim(key, statement, Verdict.NOT_DECIDABLE, f"{results.why_missing(variant)}.")
-
-    expected = {case: calls[VARIANTS.index(variant)] for case, calls in SYSTEM_CALLS.items()}
+def _match(variant: str, _: ExperimentResults, *counted: float) -> Outcome:
+    column = VARIANTS.index(variant)
     differences = [
-        f"{case} takes {readable(calls)}, not {expected[case]}"
-        for case, calls in counted.items()
-        if calls != expected[case]
+        f"{case} takes {readable(calls)}, not {expected[column]}"
+        for (case, expected), calls in zip(SYSTEM_CALLS.items(), counted, strict=True)
+        if calls != expected[column]
     ]
     evidence = f"{len(counted) - len(differences)} of {len(counted)} cases match"
-    if not differences:
-        return Claim(key, statement, Verdict.REPRODUCED, f"{evidence}.")
-    evidence = f"{evidence}: {'; '.join(differences)}."
-    return Claim(key, statement, Verdict.NOT_REPRODUCED, evidence)
+    listed = f": {'; '.join(differences)}" if differences else ""
+    return not differences, f"{evidence}{listed}."
 
 
-def claims(results: ExperimentResults) -> list[Claim]:
-    return [_claim(results, variant) for variant in reversed(VARIANTS)]
+CLAIMS = [
+    ClaimTest(
+        f"system-calls-{variant}",
+        f"The system calls of {variant} match the paper's best and worst cases.",
+        partial(_match, variant),
+        [Need(_counted, variant, case) for case in SYSTEM_CALLS],
+    )
+    for variant in reversed(VARIANTS)
+]
 
 
 def tables(results: ExperimentResults) -> list[Table]:
