@@ -12,7 +12,7 @@ from pathlib import Path
 from futexlab.builder import kconfig
 from futexlab.builder.cache import Cache
 from futexlab.builder.source import open_source, series_of
-from futexlab.builder.tree import KernelTree
+from futexlab.builder.tree import KernelTree, patched_files
 from futexlab.errors import FutexlabError
 from futexlab.model.boards import Board
 from futexlab.support import assets
@@ -120,6 +120,18 @@ class KernelBuild:
             env=build_environment(**_REPRODUCIBLE),
             on_line=on_line,
         )
+
+    def compile_ours(self) -> list[Path]:
+        """Compile only the drivers and the patched files, with warnings as errors.
+
+        Returns the drivers' archive and the other objects. Nothing is linked.
+        """
+        tree = self.configured_tree()
+        patched = patched_files(self._patches_for(tree))
+        objects = sorted({tree.object_of(name) for name in patched if name.endswith(".c")})
+        with step(f"Compiling the drivers and the patched files for {self._name}"):
+            self.make(tree, "KCFLAGS=-Werror", "drivers/rtfutex/", *objects)
+        return [self.output(tree) / name for name in ("drivers/rtfutex/built-in.a", *objects)]
 
     def module_interface(self) -> str:
         """A key for what modules are compiled against. The drivers' C files are not in it."""

@@ -51,6 +51,13 @@ class KernelTree:
         """These files are about to be replaced by new originals."""
         self._note(self._overlaid() - set(names))
 
+    def object_of(self, source: str) -> str:
+        """Some C files, such as the scheduler's classes, compile only as part of a neighbour."""
+        path = self.path / source
+        include = re.compile(rf'^#\s*include "{re.escape(path.name)}"'.encode(), re.MULTILINE)
+        whole = (other for other in path.parent.glob("*.c") if include.search(other.read_bytes()))
+        return str(next(whole, path).relative_to(self.path).with_suffix(".o"))
+
     def _overlaid(self) -> set[str]:
         return set(json.loads(self._record.read_text())) if self._record.exists() else set()
 
@@ -59,11 +66,7 @@ class KernelTree:
 
     def _patched(self, patches: Files) -> dict[str, bytes]:
         """What the patches make of the originals, worked out away from the tree."""
-        names = {
-            name.decode()
-            for patch in patches.values()
-            for name in re.findall(rb"^\+\+\+ b/(\S+)", patch, re.MULTILINE)
-        }
+        names = patched_files(patches)
         overlaid = self._overlaid()
         with tempfile.TemporaryDirectory() as scratch:
             for name in names:
@@ -73,6 +76,14 @@ class KernelTree:
             for title, patch in sorted(patches.items()):
                 _apply(title, patch, scratch)
             return {name: Path(scratch, name).read_bytes() for name in names}
+
+
+def patched_files(patches: Files) -> set[str]:
+    return {
+        name.decode()
+        for patch in patches.values()
+        for name in re.findall(rb"^\+\+\+ b/(\S+)", patch, re.MULTILINE)
+    }
 
 
 def _apply(title: str, patch: bytes, folder: str) -> None:
