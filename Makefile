@@ -10,13 +10,14 @@ make eval     set up what is missing, then build, run, analyse and report
   SEED=         decides the task sets and the order of the jobs (default 1)
   REPEATS=      repetitions (default 1)
   SET=          options as EXPERIMENT.NAME=VALUE, separated by spaces
+  WITH=         your folder of variants, experiments and boards; also for image, list, torture
   KERNEL_SRC=   your own Linux tree or tarball; it is only read
   FLAVOUR=      kernel flavours: debug, preempt-rt (arm64 only), unpatched
   IMAGE=        boot this folder from `make image` instead of the default image
   TRACE=1       record the jobs with LTTng, for `futexlab trace`
   INVENTORY=    with TARGET=rack, the Ansible inventory of the boards
   LIMIT=        only these hosts or groups of the inventory
-  RESUME=       run what this rack run in results/ left undone
+  RESUME=       run what this run in results/ left undone
 make rack-up  start emulated boards on loopback, and write build/rack/inventory.yml
   BOARDS=       how many (default 2)
   NETBOOT=      how many of them boot images through U-Boot instead of kexec (default half)
@@ -53,7 +54,7 @@ FUTEXLAB := $(if $(FUTEXLAB_CONTAINER),futexlab,.venv/bin/futexlab)
 # Values reach the recipes through the environment, so neither make nor the shell interprets them.
 VARIABLES := TARGET PROFILE EXPERIMENTS VARIANTS SEED REPEATS SET KERNEL_SRC FLAVOUR TRACE
 VARIABLES += IMAGE BOARD BUILDROOT BUILDROOT_CONFIG SSH_KEY ENGINE ENGINE_ARGS DURATION
-VARIABLES += SECTIONS
+VARIABLES += SECTIONS WITH
 VARIABLES += INVENTORY LIMIT RESUME BOARDS NETBOOT
 $(foreach name,$(VARIABLES),$(eval override export $(name) := $$(value $(name))))
 MAKEOVERRIDES :=
@@ -76,11 +77,11 @@ eval: venv
 		$(call option,seed,SEED) $(call option,repeats,REPEATS) \
 		$(call option,kernel-src,KERNEL_SRC) $(call option,flavour,FLAVOUR) \
 		$(call option,image,IMAGE) $(call option,inventory,INVENTORY) \
-		$(call option,limit,LIMIT) $(call option,resume,RESUME) "$$@"
+		$(call option,limit,LIMIT) $(call option,resume,RESUME) $(call option,with,WITH) "$$@"
 
 rack-up: venv
 	@exec $(FUTEXLAB) rack up $(call option,boards,BOARDS) $(call option,netboot,NETBOOT) \
-		$(call option,board,BOARD) $(call option,image,IMAGE)
+		$(call option,board,BOARD) $(call option,image,IMAGE) $(call option,with,WITH)
 
 rack-down: venv
 	@exec $(FUTEXLAB) rack down
@@ -88,7 +89,8 @@ rack-down: venv
 image: venv
 	@exec $(FUTEXLAB) image $(call option,board,BOARD) $(call option,buildroot,BUILDROOT) \
 		$(call option,ssh-key,SSH_KEY) $(call option,flavour,FLAVOUR) \
-		$(call option,kernel-src,KERNEL_SRC) $(call option,config,BUILDROOT_CONFIG)
+		$(call option,kernel-src,KERNEL_SRC) $(call option,config,BUILDROOT_CONFIG) \
+		$(call option,with,WITH)
 
 docker-eval:
 	@sh scripts/container.sh "$(VARIABLES)" make eval
@@ -97,7 +99,7 @@ docker-shell:
 	@sh scripts/container.sh "$(VARIABLES)" bash
 
 list: venv
-	@$(FUTEXLAB) eval --list
+	@$(FUTEXLAB) eval --list $(call option,with,WITH)
 
 notebook:
 	@sh scripts/notebook.sh
@@ -111,7 +113,8 @@ test-all: lint
 torture: venv
 	@exec $(FUTEXLAB) torture $(call option,duration,DURATION) $(call option,seed,SEED) \
 		$(call option,target,TARGET) $(call option,flavour,FLAVOUR) \
-		$(call option,variants,VARIANTS) $(call option,kernel-src,KERNEL_SRC)
+		$(call option,variants,VARIANTS) $(call option,kernel-src,KERNEL_SRC) \
+		$(call option,with,WITH)
 
 bench: venv
 	@set -f; exec $(if $(FUTEXLAB_CONTAINER),python3,.venv/bin/python) -m benchmarks $$SECTIONS

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from benchmarks.figure import Figure
 from benchmarks.lab import Lab
+from futexlab.catalogue import load_catalogue
 from futexlab.errors import FutexlabError
 from futexlab.experiments import lazy_decision, stock_paths
 from futexlab.experiments.spliet.sched_overhead import over_stock
@@ -13,6 +14,7 @@ from futexlab.results.view import ExperimentResults
 
 INHERITING, BASELINE = "fulock-pi", "prio-inherit"
 DECISION_TARGET = 150
+LAZY = lazy_decision.EXPERIMENTS[0].variants_of(load_catalogue().variants)
 
 
 def _known(value: float | None, results: ExperimentResults, variant: str) -> float:
@@ -33,7 +35,7 @@ def hand_over(results: ExperimentResults) -> Figure:
 
 
 def mean_decisions(results: ExperimentResults) -> Iterator[Figure]:
-    for variant in lazy_decision.VARIANTS:
+    for variant in LAZY:
         added = _known(over_stock(results, variant), results, variant)
         yield Figure(f"Added to the mean decision: {variant}", added, DECISION_TARGET)
 
@@ -43,7 +45,7 @@ def single_decisions(results: ExperimentResults) -> Iterator[Figure]:
     for what, cases in (("nothing new", ["unchanged"]), ("a lock or unlock", ["entered", "left"])):
         added, variant = max(
             (_known(lazy_decision.added(results, variant, case), results, variant), variant)
-            for variant in lazy_decision.VARIANTS
+            for variant in LAZY
             for case in cases
         )
         work = f"Added to a decision that finds {what}"

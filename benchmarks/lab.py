@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
+from futexlab.catalogue import load_catalogue
 from futexlab.errors import FutexlabError
+from futexlab.model.request import Request
 from futexlab.results.normalise import open_run
 from futexlab.results.view import ExperimentResults
 from futexlab.run.measure import measure
-from futexlab.run.selection import Request
 from futexlab.targets import open_target
 
 
@@ -17,6 +18,7 @@ class Lab:
     def __init__(self, scratch: Path):
         self.scratch = scratch
         """A folder that is deleted at the end."""
+        self._catalogue = load_catalogue()
         self._done: dict[tuple[object, ...], ExperimentResults] = {}
 
     def run(
@@ -31,10 +33,13 @@ class Lab:
         key = (experiment, tuple(variants), target, tuple(flavours))
         if key not in self._done:
             request = Request("default", (experiment,), tuple(variants))
-            done = measure(request, open_target(target, flavours=flavours), self.scratch)
+            board = open_target(self._catalogue, target, flavours=flavours)
+            done = measure(request, board, self.scratch, self._catalogue)
             if done.interrupted:
                 raise KeyboardInterrupt
             if not done.manifest.complete:
                 raise FutexlabError("\n  ".join([f"{experiment} failed:", *done.manifest.errors]))
-            self._done[key] = ExperimentResults(open_run(done.folder.path), experiment)
+            self._done[key] = ExperimentResults(
+                open_run(done.folder.path), experiment, self._catalogue
+            )
         return self._done[key]

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from benchmarks.figure import Figure
 from benchmarks.lab import Lab
+from futexlab.catalogue import load_catalogue
 from futexlab.errors import FutexlabError
-from futexlab.model.variants import all_variants
 from futexlab.results.view import ExperimentResults
 
 PROPOSALS = ("pcp-du-pf", "pcp-du-bool", "mpcp-du", "fmlp-du", "detfutex", "fulock-pi")
@@ -35,7 +35,9 @@ def measure(lab: Lab) -> Iterator[Figure]:
     for variant in PROPOSALS:
         yield share_of_glibc(f"Uncontended pair: {variant}", variant, 0.75)
 
-    ours = [v for v in all_variants().values() if v.name in results.variants and not v.stock]
+    ours = [
+        v for v in load_catalogue().variants.values() if v.name in results.variants and not v.stock
+    ]
     best = min((v.name for v in ours if "bounded" in v.traits), key=lambda v: _pair(results, v))
     yield share_of_glibc(f"Best that bounds inversion: {best}", best, 0.3)
 

@@ -16,8 +16,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from futexlab.experiments.spliet.lock_overhead import EXPERIMENT
+from futexlab.experiments.spliet.published import ONE_CORE, THREE_CORES
 from futexlab.results.bundle import write_bundle
-from futexlab.results.folder import RunFolder
+from futexlab.results.folder import RunFolder, create_folder
 from futexlab.results.manifest import BoardInfo, BootInfo, ExperimentInfo, KernelInfo, Manifest
 from futexlab.results.records import FinishedJob, Record, Samples
 
@@ -31,7 +32,8 @@ _THREADS = 5
 _CASES = {"uncontended": (1000, 0.9), "contended": (8000, 0.1)}
 _METRICS = ("lock", "unlock")
 _UNIT = "cycles"
-KEYS = [(v, case, m) for v in EXPERIMENT.variants for case in _CASES for m in _METRICS]
+_VARIANTS = (*ONE_CORE, *THREE_CORES)
+KEYS = [(v, case, m) for v in _VARIANTS for case in _CASES for m in _METRICS]
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,8 @@ class PaperRun:
 
 def write_run(parent: Path, sets: int) -> PaperRun:
     now = datetime.now(UTC)
-    folder = RunFolder.create(parent, now, "synthetic", "paper")
+    folder = RunFolder(create_folder(parent, now, "synthetic", "paper"))
+    folder.lay_out()
     raw = folder.raw_path(EXPERIMENT.name, 0)
     maxima = dict.fromkeys(KEYS, 0)
     write_bundle(raw, _jobs(sets, maxima))
@@ -74,7 +77,7 @@ def write_run(parent: Path, sets: int) -> PaperRun:
         unit=_UNIT,
         profile="paper",
         seed=1,
-        experiments=[ExperimentInfo(name=EXPERIMENT.name, variants=list(EXPERIMENT.variants))],
+        experiments=[ExperimentInfo(name=EXPERIMENT.name, variants=list(_VARIANTS))],
         boots=[boot],
     ).write(folder.manifest_path)
     return PaperRun(folder.path, sets, sets * sum(_size(case) for _, case, _ in KEYS), maxima)
@@ -82,7 +85,7 @@ def write_run(parent: Path, sets: int) -> PaperRun:
 
 def _jobs(sets: int, maxima: dict[Key, int]) -> Iterator[FinishedJob]:
     for number in range(sets):
-        for variant in EXPERIMENT.variants:
+        for variant in _VARIANTS:
             drawn = {key: _draw(key, number) for key in KEYS if key[0] == variant}
             for key, values in drawn.items():
                 maxima[key] = max(maxima[key], int(values.max()))
@@ -95,7 +98,7 @@ def _jobs(sets: int, maxima: dict[Key, int]) -> Iterator[FinishedJob]:
 
 
 def _size(case: str) -> int:
-    per_metric = FULL_SIZE / (SETS_AT_FULL_SIZE * len(EXPERIMENT.variants) * len(_METRICS))
+    per_metric = FULL_SIZE / (SETS_AT_FULL_SIZE * len(_VARIANTS) * len(_METRICS))
     return round(per_metric * _CASES[case][1])
 
 

@@ -17,6 +17,7 @@ from benchmarks.figure import Figure
 from benchmarks.lab import Lab
 from benchmarks.paper_run import KEYS, SETS_AT_FULL_SIZE, PaperRun, write_run
 from benchmarks.usage import Usage, usage_of
+from futexlab.catalogue import load_catalogue
 from futexlab.errors import FutexlabError
 from futexlab.experiments.spliet.lock_overhead import EXPERIMENT
 from futexlab.model.summary import QUANTILES, summarise
@@ -123,7 +124,7 @@ def wrong_quantiles(run: PaperRun) -> tuple[int, int]:
 def curves_without_maximum(run: PaperRun) -> tuple[int, int]:
     """How many curves the report's figures have, and how many do not show their series' maximum."""
     curves = short = 0
-    results = ExperimentResults(open_run(run.path), EXPERIMENT.name)
+    results = ExperimentResults(open_run(run.path), EXPERIMENT.name, load_catalogue())
     for figure in EXPERIMENT.analyse(results).figures:
         canvas = Canvas()
         figure.draw(canvas)
@@ -145,7 +146,7 @@ def _reports(run: Path) -> Path:
 
 
 def _report(run: Path) -> None:
-    write_report(run, _reports(run))
+    write_report(run, _reports(run), load_catalogue())
 
 
 def _bytes_in(folder: Path) -> int:

@@ -11,15 +11,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from futexlab.catalogue import load_catalogue
 from futexlab.comparison import result
 from futexlab.comparison.verdicts import Settings
 from futexlab.errors import FutexlabError
-from futexlab.experiments import all_experiments
 from futexlab.model.findings import Findings, Number, Table
 from futexlab.model.series import SeriesKey
 from futexlab.model.summary import ALL_THREADS, COLUMNS, STATISTICS, summarise
 from futexlab.readers import Hints
 from futexlab.readers.sources import Source, open_source
+from futexlab.results.findings import KeptFindings
 from futexlab.results.manifest import Manifest
 from futexlab.results.normalise import Run
 from futexlab.results.store import Count
@@ -132,14 +133,19 @@ class Results:
         names = [info.name for info in self._run.manifest.experiments]
         if name not in names:
             raise FutexlabError(f"{self.path} has no experiment {name}. It has: {', '.join(names)}")
-        return ExperimentResults(self._run, name)
+        return ExperimentResults(self._run, name, load_catalogue())
 
     def findings(self, experiment: str) -> Findings:
-        """The experiment's claims, tables and figures, as the report has them."""
+        """The experiment's claims, tables and figures, as the report has them.
+
+        Of your own experiment, the run keeps the claims and tables.
+        """
         results = self.experiment(experiment)
-        if experiment not in all_experiments():
-            raise FutexlabError(f"this version of futexlab has no analysis for {experiment}")
-        return all_experiments()[experiment].analyse(results)
+        if results.experiment:
+            return results.experiment.analyse(results)
+        if kept := KeptFindings.read(self._run, experiment):
+            return kept.findings
+        raise FutexlabError(f"this version of futexlab has no analysis for {experiment}")
 
     def tables(self, experiment: str) -> dict[str, pd.DataFrame]:
         """The report's tables by key. ``attrs`` has each one's title, unit and note."""

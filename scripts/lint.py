@@ -15,8 +15,8 @@ from futexlab.builder.cache import Cache
 from futexlab.builder.image import needed_packages
 from futexlab.builder.kernel import KernelBuild
 from futexlab.builder.tree import KernelTree
+from futexlab.catalogue import load_catalogue
 from futexlab.errors import FutexlabError
-from futexlab.model.boards import all_boards
 from futexlab.support.choices import require_known
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -36,7 +36,7 @@ def c_files_in(folder: str) -> list[Path]:
 
 @contextmanager
 def kernel() -> Iterator[tuple[KernelBuild, KernelTree]]:
-    board = all_boards()["qemu-arm64"]
+    board = load_catalogue().boards["qemu-arm64"]
     packages.ensure(needed_packages(board))
     cache = Cache.default()
     with cache.locked():

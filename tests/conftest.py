@@ -5,11 +5,12 @@ import functools
 import pytest
 
 from futexlab.model.plan import Plan, Task
+from futexlab.model.request import Request
 from futexlab.results.normalise import normalise
 from futexlab.run.measure import measure
 from futexlab.run.oneoff import run_plans
-from futexlab.run.selection import Request
 from futexlab.targets import open_target
+from tests.catalogue import CATALOGUE
 
 
 def pytest_addoption(parser):
@@ -32,7 +33,7 @@ def board():
 
     @functools.cache
     def prepared(name="qemu-arm64", *flavours):
-        target = open_target(name, flavours=flavours)
+        target = open_target(CATALOGUE, name, flavours=flavours)
         target.prepare()
         return target
 
@@ -63,7 +64,7 @@ def smoke_eval(board, tmp_path_factory):
     @functools.cache
     def run(*experiments, target="qemu-arm64", profile="smoke", **request):
         results = tmp_path_factory.mktemp("results")
-        done = measure(Request(profile, experiments, **request), board(target), results)
+        done = measure(Request(profile, experiments, **request), board(target), results, CATALOGUE)
         assert done.manifest.complete, done.manifest.errors
         normalise(done.folder.path)
         return done.folder

@@ -16,7 +16,7 @@ import numpy as np
 from futexlab.report.page import ReportFolder
 from futexlab.report.tables import Origin
 from futexlab.results.bundle import write_bundle
-from futexlab.results.folder import RunFolder
+from futexlab.results.folder import RunFolder, create_folder
 from futexlab.results.manifest import (
     BoardInfo,
     BootInfo,
@@ -28,6 +28,7 @@ from futexlab.results.manifest import (
 from futexlab.results.normalise import open_run
 from futexlab.results.records import Count, FinishedJob, Rows, Samples
 from futexlab.results.view import ExperimentResults
+from tests.catalogue import CATALOGUE
 
 
 class SyntheticRun:
@@ -50,7 +51,8 @@ class SyntheticRun:
         target = "qemu-arm64" if emulated else "host"
         turns = emulated if takes_turns is None else takes_turns
         self.experiment = experiment
-        self.folder = RunFolder.create(parent, started, target, profile)
+        self.folder = RunFolder(create_folder(parent, started, target, profile))
+        self.folder.lay_out()
         self.jobs = []
         self.manifest = Manifest(
             run=self.folder.name,
@@ -115,7 +117,7 @@ class SyntheticRun:
         return self.folder.path
 
     def results(self, experiment=None):
-        return ExperimentResults(open_run(self.write()), experiment or self.experiment)
+        return ExperimentResults(open_run(self.write()), experiment or self.experiment, CATALOGUE)
 
     def _info(self):
         for info in self.manifest.experiments:

@@ -12,6 +12,7 @@ from benchmarks.paper_run import KEYS, write_run
 from benchmarks.verbose_log import write_logs
 from futexlab.results.normalise import normalise, open_run
 from futexlab.results.view import ExperimentResults
+from tests.catalogue import CATALOGUE
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +52,7 @@ def test_the_log_is_read_exactly_and_a_lost_sample_would_be_noticed(tmp_path):
 
 
 def test_the_instruction_counts_meet_their_targets(smoke_eval):
-    results = ExperimentResults(open_run(smoke_eval().path), "fast-path")
+    results = ExperimentResults(open_run(smoke_eval().path), "fast-path", CATALOGUE)
     figures = list(locks.measure(SimpleNamespace(run=lambda name: results)))
     assert len(figures) == 9
     assert all(figure.met for figure in figures), table(figures)

@@ -37,7 +37,7 @@ def test_a_run_opens_whole_and_unchanged(old, name):
     assert "summary.csv" not in done.stderr
     assert call("report", run).exit_code == 0
     written = json.loads((OLD / name / "manifest.json").read_text())
-    assert written.items() <= open_run(run).manifest.model_dump(mode="json").items()
+    assert written == open_run(run).manifest.model_dump(mode="json", exclude_unset=True)
     assert contents(run) == before
 
 

@@ -7,8 +7,8 @@ import subprocess
 
 import pytest
 
-from futexlab.model.variants import all_variants
 from futexlab.support import assets
+from tests.catalogue import CATALOGUE
 
 PROGRAM = """
 #include <rtfutex.h>
@@ -64,7 +64,9 @@ def test_a_program_links_and_sees_the_same_variants_as_python(prefix, tmp_path, 
     )
 
     listed = output(program, LD_LIBRARY_PATH=str(prefix / "lib")).splitlines()
-    assert listed == [f"{variant.name} {variant.stock:d}" for variant in all_variants().values()]
+    assert listed == [
+        f"{variant.name} {variant.stock:d}" for variant in CATALOGUE.variants.values()
+    ]
 
 
 def test_the_manuals_example_compiles(prefix, tmp_path):

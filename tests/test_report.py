@@ -13,6 +13,7 @@ from futexlab.model.findings import Claim, Figure, Findings, Number, Table, Verd
 from futexlab.report import ReportError, write_report
 from futexlab.results.manifest import CheckInfo
 from tests.browser import assert_sound, opened
+from tests.catalogue import CATALOGUE
 from tests.synthetic import SyntheticRun
 
 PAPER = Paper("paper", "A. Author", "A title", 2014, "a 1 GHz board")
@@ -54,7 +55,9 @@ def make_run(tmp_path, monkeypatch, **analyses):
         name: Experiment(name, f"Title of {name}", PAPER, ("pcp", ODD), lambda _: [], analysis)
         for name, analysis in analyses.items()
     }
-    monkeypatch.setattr("futexlab.report.run.all_experiments", lambda: known)
+    for name, experiment in known.items():
+        monkeypatch.setitem(CATALOGUE.experiments, name, experiment)
+    monkeypatch.setattr("futexlab.cli.report.load_catalogue", lambda _: CATALOGUE)
     run = SyntheticRun(tmp_path / "results", next(iter(analyses)))
     for run.experiment in analyses:
         run.samples("pcp", "c", "lock", [100, 300]).samples(ODD, "c", "lock", [50, 150])
@@ -69,7 +72,7 @@ def index(tmp_path_factory):
     root = tmp_path_factory.mktemp("report")
     with pytest.MonkeyPatch.context() as monkeypatch:
         run = make_run(root, monkeypatch, one=analyse, two=analyse)
-        return write_report(run.write(), root / "reports")
+        return write_report(run.write(), root / "reports", CATALOGUE)
 
 
 def read_csv(path):
@@ -156,7 +159,7 @@ def test_an_incomplete_run_says_so_first(tmp_path, monkeypatch):
     run = make_run(tmp_path, monkeypatch, one=analyse)
     run.manifest.complete = run.manifest.experiments[0].complete = False
     run.manifest.errors = ["kernel panic <b>"]
-    index = write_report(run.write(), tmp_path / "reports")
+    index = write_report(run.write(), tmp_path / "reports", CATALOGUE)
     assert read_csv(index.parent / "one/cost.csv")[0]["remark"] == "INCOMPLETE RUN"
     with opened(index) as page:
         assert page.locator("#incomplete").bounding_box()["y"] == 0
@@ -181,7 +184,7 @@ def test_a_truncated_file_fails_but_leaves_a_report(tmp_path, monkeypatch):
     path, raw = run.write(), run.folder.raw_path("one", 0)
     raw.write_bytes(raw.read_bytes()[:-2000])
     with pytest.raises(ReportError, match="truncated") as caught:
-        write_report(path, tmp_path / "reports")
+        write_report(path, tmp_path / "reports", CATALOGUE)
     assert "This run is incomplete" in caught.value.index.read_text()
     rows = read_csv(caught.value.index.parent / "one/statistics.csv")
     assert [(row["n"], row["remark"]) for row in rows] == [("2", "INCOMPLETE RUN")] * 2
@@ -193,6 +196,6 @@ def test_making_it_again_drops_stale_files_and_keeps_the_users(tmp_path, monkeyp
     assert "Claims: 1 reproduced, 0 not reproduced" in result.stdout
     folder = tmp_path / "reports" / path.name / "one"
     (folder / "mine.csv").write_text("mine")
-    monkeypatch.setattr("futexlab.report.run.all_experiments", dict)
-    assert "has no analysis" in write_report(path, tmp_path / "reports").read_text()
+    monkeypatch.delitem(CATALOGUE.experiments, "one")
+    assert "has no analysis" in write_report(path, tmp_path / "reports", CATALOGUE).read_text()
     assert (folder / "mine.csv").exists() and not (folder / "cost.csv").exists()

@@ -10,12 +10,13 @@ from pathlib import Path
 
 from futexlab import __version__
 from futexlab.builder import buildroot_config, kconfig, packages
-from futexlab.builder.buildroot import KEYS, PREREQUISITES, BuildrootBuild, our_sources
+from futexlab.builder.buildroot import KEYS, PREREQUISITES, BuildrootBuild, source_files
 from futexlab.builder.buildroot_config import EXTERNAL, Release, require_plain_path
 from futexlab.builder.cache import Cache
 from futexlab.builder.image import CONFIG, INITRAMFS, KERNEL, Image, ImageManifest
 from futexlab.errors import FutexlabError
 from futexlab.model.boards import Board
+from futexlab.model.sources import OURS, Sources
 from futexlab.results.manifest import KernelInfo
 from futexlab.support.files import replacing, sha256_of
 from futexlab.support.processes import version_of
@@ -36,6 +37,7 @@ class Order:
     config: Path | None = None
     """Further Buildroot options, which override the defconfig's."""
     kernel_tarball: Path | None = None
+    sources: Sources = OURS
 
     @property
     def name(self) -> str:
@@ -59,13 +61,13 @@ def build_board_image(cache: Cache, order: Order, images: Path) -> Image:
 
 
 def _inputs(order: Order, build: BuildrootBuild) -> tuple[dict[str, str], dict[str, bytes]]:
-    options = buildroot_config.read_options(buildroot_config.defconfig_of(order.board))
+    options = buildroot_config.board_options(order.board.name, order.sources)
     changes = buildroot_config.flavour_options(
         order.board, order.flavour, own_source=bool(order.kernel_tarball)
     )
     # The same path with and without keys, since a changed option would start the build over.
     changes["BR2_PACKAGE_FUTEXLAB_SYSTEM_AUTHORIZED_KEYS"] = f'"{build.sources / KEYS}"'
-    files = our_sources() | {KEYS: order.public_keys}
+    files = source_files(order.sources) | {KEYS: order.public_keys}
     if tarball := order.kernel_tarball:
         if tarball.is_dir():
             raise FutexlabError(
@@ -111,7 +113,7 @@ def _collect(order: Order, build: BuildrootBuild, folder: Path) -> None:
         build_id=(built / "build-id").read_text().strip(),
         kernel=KernelInfo(release=release, flavour=order.flavour, source=source),
         # Buildroot calls the version of any tarball "custom".
-        versions=_versions(order, build, info) | {"linux": release},
+        versions=_versions(order, build, info) | {"linux": release} | order.sources.versions,
         checksums={name: sha256_of(folder / name) for name in origins},
     )
     (folder / _MANIFEST).write_text(manifest.model_dump_json(indent=2) + "\n")

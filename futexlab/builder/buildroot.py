@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping
 from futexlab.builder import kconfig
 from futexlab.builder.buildroot_config import EXTERNAL, Release, read_options
 from futexlab.builder.cache import Cache
-from futexlab.support import assets
+from futexlab.model.sources import Sources
 from futexlab.support.files import Files, holds, key_of, read_files, remove, write_if_changed
 from futexlab.support.processes import build_environment, run_logged
 from futexlab.support.progress import say, step
@@ -44,12 +44,8 @@ _STALE_WITH = {
 }
 
 
-def our_sources() -> dict[str, bytes]:
-    return {
-        name: data
-        for folder in _FOLDERS
-        for name, data in read_files(assets.root() / folder, folder).items()
-    }
+def source_files(sources: Sources) -> dict[str, bytes]:
+    return {name: data for folder in _FOLDERS for name, data in sources.below(folder).items()}
 
 
 class BuildrootBuild:

@@ -9,7 +9,7 @@ from pathlib import Path
 from futexlab.errors import FutexlabError
 from futexlab.model.boards import Board
 from futexlab.model.platforms import DEFAULT_SERIES, require_preempt_rt
-from futexlab.support import assets
+from futexlab.model.sources import OURS, Sources
 from futexlab.support.text import decode
 
 SERIES = DEFAULT_SERIES.buildroot
@@ -51,19 +51,29 @@ def require_plain_path(path: Path, remedy: str) -> None:
         raise FutexlabError(f"Buildroot cannot work in {path}, because of {found[0]!r}. {remedy}")
 
 
-def defconfig_of(board: Board) -> Path:
-    name = f"futexlab_{board.name.replace('-', '_')}_defconfig"
-    return assets.root() / EXTERNAL / "configs" / name
+def defconfig_of(board: str) -> str:
+    """Its path among our sources."""
+    return f"{EXTERNAL}/configs/futexlab_{board.replace('-', '_')}_defconfig"
+
+
+def board_options(board: str, sources: Sources = OURS) -> dict[str, str]:
+    if (data := sources.file(defconfig_of(board))) is None:
+        raise FutexlabError(f"Buildroot needs boards/{board}.defconfig beside {board}.toml")
+    return _options(data, f"the defconfig of {board}")
 
 
 def read_options(path: Path) -> dict[str, str]:
+    return _options(path.read_bytes(), str(path))
+
+
+def _options(data: bytes, origin: str) -> dict[str, str]:
     """Each option's value, with ``n`` for one that is not set."""
     options = {}
-    for number, line in enumerate(decode(path.read_bytes()).splitlines(), 1):
+    for number, line in enumerate(decode(data).splitlines(), 1):
         if found := _SETTING.fullmatch(line := line.strip()):
             options[found[1] or found[3]] = found[2] or "n"
         elif line and not line.startswith("#"):
-            raise FutexlabError(f"{path}, line {number}: {line!r} is not a Buildroot option")
+            raise FutexlabError(f"{origin}, line {number}: {line!r} is not a Buildroot option")
     return options
 
 

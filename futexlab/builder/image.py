@@ -18,8 +18,8 @@ from futexlab.builder.workloads import build_workloads
 from futexlab.errors import FutexlabError
 from futexlab.model.boards import Board
 from futexlab.model.platforms import DEFAULT_SERIES
+from futexlab.model.sources import OURS, Sources
 from futexlab.results.manifest import KernelInfo
-from futexlab.support import assets
 from futexlab.support.files import key_of, read_files, sha256_of
 from futexlab.support.processes import version_of
 
@@ -62,16 +62,20 @@ class Image:
 
 
 def build_image(
-    cache: Cache, board: Board, kernel_source: Path | None = None, flavours: Sequence[str] = ()
+    cache: Cache,
+    board: Board,
+    kernel_source: Path | None = None,
+    flavours: Sequence[str] = (),
+    sources: Sources = OURS,
 ) -> Image:
     """Build whatever is out of date. Quick steps go first, so that their errors come early."""
     arch = board.architecture
     with cache.locked():
-        kernel_build = KernelBuild(cache, board, kernel_source, flavours)
+        kernel_build = KernelBuild(cache, board, kernel_source, flavours, sources)
         rootfs = build_rootfs(cache, arch.debian)
-        programs = build_workloads(cache, arch.cross_compile, board.compile_for)
+        programs = build_workloads(cache, arch.cross_compile, board.compile_for, sources)
         kernel = kernel_build.kernel()
-        overlay = read_files(assets.root() / "images" / "overlay")
+        overlay = sources.below("images/overlay/", "")
 
         def assemble(folder: Path) -> None:
             files = overlay | read_files(programs, "usr/local/bin/")
@@ -89,6 +93,7 @@ def build_image(
                     "gcc": version_of(f"{arch.cross_compile}gcc"),
                     **packages.installed_versions(_ingredients(board, kernel_source)),
                     **json.loads((rootfs / "packages.json").read_text()),
+                    **sources.versions,
                 },
                 checksums={name: sha256_of(folder / name) for name in (KERNEL, CONFIG, INITRAMFS)},
             )

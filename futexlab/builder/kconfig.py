@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterable, Mapping
 
 from futexlab.errors import FutexlabError
-from futexlab.support import assets
+from futexlab.model.sources import OURS, Sources
+from futexlab.support.text import decode
 
 _SETTING = re.compile(r"(CONFIG_\w+)=(.+)|# (CONFIG_\w+) is not set")
 
@@ -34,14 +35,14 @@ def merge(base: Mapping[str, str], wanted: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in base.items() if name not in wanted} | dict(wanted)
 
 
-def requested(fragments: Iterable[str]) -> dict[str, str]:
+def requested(fragments: Iterable[str], sources: Sources = OURS) -> dict[str, str]:
     """What these files in kernel-configs/ ask for. A later one overrides an earlier one."""
     options: dict[str, str] = {}
     for fragment in fragments:
-        path = assets.root() / "kernel-configs" / f"{fragment}.config"
-        if not path.is_file():
+        path = f"kernel-configs/{fragment}.config"
+        if (data := sources.file(path)) is None:
             raise FutexlabError(f"there is no kernel config fragment {path}")
-        options = merge(options, parse(path.read_text(), str(path)))
+        options = merge(options, parse(decode(data), path))
     return options
 
 

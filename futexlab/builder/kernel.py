@@ -15,6 +15,7 @@ from futexlab.builder.source import open_source, series_of
 from futexlab.builder.tree import KernelTree, patched_files
 from futexlab.errors import FutexlabError
 from futexlab.model.boards import Board
+from futexlab.model.sources import OURS, Sources
 from futexlab.support import assets
 from futexlab.support.files import holds, key_of, read_files
 from futexlab.support.processes import build_environment, run_logged, version_of
@@ -56,7 +57,12 @@ class KernelBuild:
     """
 
     def __init__(
-        self, cache: Cache, board: Board, source: Path | None = None, flavours: Sequence[str] = ()
+        self,
+        cache: Cache,
+        board: Board,
+        source: Path | None = None,
+        flavours: Sequence[str] = (),
+        sources: Sources = OURS,
     ) -> None:
         if re.search(r"[\s:]", str(cache.path)):
             raise FutexlabError(
@@ -68,13 +74,12 @@ class KernelBuild:
         self._flavour = "+".join(flavours) or "default"
         self._name = "-".join([board.same_kernel_as or board.name, *flavours])
         further = [name for each in flavours for name in self._arch.flavour_fragments.get(each, ())]
-        self._wanted = kconfig.requested([*board.fragments, *flavours, *further])
+        self._wanted = kconfig.requested([*board.fragments, *flavours, *further], sources)
         self._source = open_source(cache, source)
         patches = read_files(assets.root() / "kernel-configs" / "patches")
         self._patches = {name: data for name, data in patches.items() if name.endswith(".patch")}
-        drivers = assets.root() / "drivers" / "rtfutex"
-        self._additions = read_files(drivers, "drivers/rtfutex/")
-        self._additions |= read_files(drivers / "include", "include/")
+        self._additions = sources.below("drivers/rtfutex/")
+        self._additions |= sources.below("drivers/rtfutex/include/", "include/")
         tools = [version_of(self._arch.cross_compile + tool) for tool in ("gcc", "ld")]
         self._basis = key_of(self._source.identity, *tools, kconfig.render(self._wanted))
 

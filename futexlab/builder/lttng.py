@@ -11,12 +11,13 @@ from futexlab.builder import cpio
 from futexlab.builder.cache import Cache
 from futexlab.builder.kernel import KernelBuild
 from futexlab.builder.rootfs import unpack_alone
-from futexlab.run.tracing import WRAPPER
 from futexlab.support import assets
 from futexlab.support.files import key_of, read_files
 from futexlab.support.processes import run_logged
 from futexlab.support.progress import step
 
+WRAPPER = "fl-traced"
+"""A script in images/lttng/, which runs one job in a session of its own."""
 PACKAGE = "lttng-modules-dkms"
 HOST_PACKAGES = ("kmod",)
 # Debian 12's version does not compile against our kernels.

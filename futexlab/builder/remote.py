@@ -12,14 +12,14 @@ from futexlab.builder.cache import Cache
 from futexlab.builder.image import INITRAMFS, Image
 from futexlab.builder.rootfs import ARCHIVE, build_layer
 from futexlab.layers import Layer
-from futexlab.model.boards import all_boards
+from futexlab.model.boards import Board
 from futexlab.support.files import key_of, sha256_of
 
 _ACCESS = Layer(("dropbear-bin", "kexec-tools"), keep=("usr/sbin/dropbear", "sbin/kexec"))
 _ACCOUNTS = {"etc/passwd": b"root:*:0:0:root:/root:/bin/sh\n", "etc/group": b"root:*:0:\n"}
 
 
-def for_rack(cache: Cache, image: Image, layers: Iterable[Layer] = ()) -> Image:
+def for_rack(cache: Cache, image: Image, board: Board, layers: Iterable[Layer] = ()) -> Image:
     """``image`` as `make image` would have it, and with these layers. Buildroot's stay as they are.
 
     It is a separate image so that other boots need not unpack these files.
@@ -28,7 +28,7 @@ def for_rack(cache: Cache, image: Image, layers: Iterable[Layer] = ()) -> Image:
     if image.manifest.builder != "default" or not wanted:
         return image
     packages.ensure(packages.ROOTFS)
-    arch = all_boards()[image.manifest.board].architecture.debian
+    arch = board.architecture.debian
     with cache.locked():
         built = [build_layer(cache, arch, layer) for layer in wanted]
         archives = [(folder / ARCHIVE).read_bytes() for folder in built]

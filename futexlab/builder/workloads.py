@@ -10,7 +10,7 @@ from pathlib import Path
 
 from futexlab.builder.cache import Cache
 from futexlab.errors import FutexlabError
-from futexlab.support import assets
+from futexlab.model.sources import OURS, Sources
 from futexlab.support.files import (
     Files,
     holds,
@@ -24,18 +24,20 @@ from futexlab.support.processes import run_logged, version_of
 from futexlab.support.progress import step
 
 
-def build_workloads(cache: Cache, cross_compile: str, cpu: str | None = None) -> Path:
+def build_workloads(
+    cache: Cache, cross_compile: str, cpu: str | None = None, sources: Sources = OURS
+) -> Path:
     """A folder of programs. An empty prefix builds for this machine.
 
     With ``cpu`` they may use all of that CPU's instructions.
     """
-    sources = _sources()
+    files = _files(sources)
     toolchain = _toolchain_identity(cross_compile)
     name = f"{cross_compile}{cpu or ''}".rstrip("-") or "host"
 
     def build(folder: Path) -> None:
         work = cache.path / "workloads" / name
-        _bring_up_to_date(work, sources, toolchain)
+        _bring_up_to_date(work, files, toolchain)
         jobs = f"-j{len(os.sched_getaffinity(0))}"
         settings = "O=../out", f"CROSS_COMPILE={cross_compile}", f"MCPU={cpu or ''}"
         make = ["make", jobs, *settings, "programs"]
@@ -50,12 +52,12 @@ def build_workloads(cache: Cache, cross_compile: str, cpu: str | None = None) ->
             )
         shutil.copytree(work / "out" / "bin", folder, dirs_exist_ok=True)
 
-    return cache.product("programs", f"{name}-{key_of(toolchain, sources)}", build)
+    return cache.product("programs", f"{name}-{key_of(toolchain, files)}", build)
 
 
 def build_against(cache: Cache, cross_compile: str, program: str, sysroot: Path) -> Path:
     """One program that needs the headers and libraries in ``sysroot``, a product of the cache."""
-    sources = _sources()
+    sources = _files(OURS)
 
     def build(folder: Path) -> None:
         with step(f"Building {program}"), tempfile.TemporaryDirectory() as scratch:
@@ -73,10 +75,8 @@ def build_against(cache: Cache, cross_compile: str, program: str, sysroot: Path)
     return cache.product("programs", f"{program}-{key}", build) / program
 
 
-def _sources() -> Files:
-    headers = "drivers/rtfutex/include/"
-    ours = read_files(assets.root() / "workloads", "workloads/")
-    return ours | read_files(assets.root() / headers, headers)
+def _files(sources: Sources) -> Files:
+    return sources.below("workloads/") | sources.below("drivers/rtfutex/include/")
 
 
 def _toolchain_identity(cross_compile: str) -> str:

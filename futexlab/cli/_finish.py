@@ -4,49 +4,67 @@ from __future__ import annotations
 
 import shlex
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 import click
 
 from futexlab.errors import FutexlabError, describe_os_error
+from futexlab.model.catalogue import Catalogue
 from futexlab.report import ReportError, print_verdicts, write_report
 from futexlab.results.manifest import Manifest
 from futexlab.run.interrupts import first_interrupt_noted
 from futexlab.run.measure import Measured
 from futexlab.support.progress import step
+from futexlab.support.terminal import printable
 
 
-def finish(run: Measured, reports: Path, first: Callable[[], None] = lambda: None) -> None:
-    """``first`` is the command's own part of the analysis."""
-    with analysing(run.folder.path, reports, run.interrupted) as interrupted:
+def finish(
+    run: Measured,
+    reports: Path,
+    catalogue: Catalogue,
+    first: Callable[[], None] = lambda: None,
+    resume: Sequence[str] = (),
+) -> None:
+    """``first`` is the command's own part of the analysis. ``resume`` would run what is left."""
+    manifest = run.manifest
+    with _analysing(run.folder.path, reports, run.interrupted) as interrupted:
         run.folder.mark_latest()
         first()
-        index, report_errors = attempt_report(write_report, run.folder.path, reports)
+        index, report_errors = _attempt_report(run.folder.path, reports, catalogue)
 
-    if index:
-        print_verdicts(index)
-    _print_unsupported(run.manifest)
+    if isinstance(manifest, Manifest):
+        if index:
+            print_verdicts(index)
+        _print_unsupported(manifest)
+        is_cut_short = bool(manifest.stopped_because)
+    else:
+        for name, state in manifest.boards.items():
+            click.echo(f"{name} ({state.type}): {'complete' if state.complete else 'INCOMPLETE'}")
+        is_cut_short = any(state.error for state in manifest.boards.values())
     click.echo(f"Results: {run.folder.path}")
     if index:
         click.echo(f"Report:  {index}")
-    if run.manifest.traced:
+    if isinstance(manifest, Manifest) and manifest.traced:
         click.echo(f"Traces:  futexlab trace {run.folder.path}")
+    if is_cut_short and resume:
+        click.echo(f"To run what is left: {shlex.join(resume)}")
 
     if interrupted.is_set():
-        if not run.manifest.complete:
+        if not manifest.complete:
             click.echo("The run is incomplete. The jobs that had finished are kept.", err=True)
         raise KeyboardInterrupt
-    if not run.manifest.complete:
-        errors = "".join(f"\n  {error}" for error in run.manifest.errors + report_errors)
+    if not manifest.complete:
+        lines = "\n".join(manifest.errors + report_errors).splitlines()
+        errors = "".join(f"\n  {printable(line)}" for line in lines)
         raise FutexlabError(f"the run is incomplete. The jobs that finished are kept.{errors}")
     if report_errors:
         raise FutexlabError(report_errors[0])
 
 
 @contextmanager
-def analysing(run: Path, reports: Path, interrupted: bool) -> Iterator[threading.Event]:
+def _analysing(run: Path, reports: Path, interrupted: bool) -> Iterator[threading.Event]:
     """A command's first Ctrl-C only sets the event, and its second skips the report."""
     try:
         with first_interrupt_noted(interrupted) as noted:
@@ -57,13 +75,13 @@ def analysing(run: Path, reports: Path, interrupted: bool) -> Iterator[threading
         raise
 
 
-def attempt_report(
-    write: Callable[[Path, Path], Path], run: Path, reports: Path
+def _attempt_report(
+    run: Path, reports: Path, catalogue: Catalogue
 ) -> tuple[Path | None, list[str]]:
     """A failure here must not hide the run's own errors."""
     try:
         with step("Analysing and writing the report"):
-            return write(run, reports), []
+            return write_report(run, reports, catalogue), []
     except ReportError as error:
         return error.index, [str(error)]
     except FutexlabError as error:

@@ -20,7 +20,8 @@ target = click.option(
     "--target",
     default="qemu-arm64",
     show_default=True,
-    help="Where to run: qemu-arm64, qemu-cortex-a76, qemu-armv7, host, or for eval, rack.",
+    help="Where to run: qemu-arm64, qemu-cortex-a76, qemu-armv7, host, a board of yours, "
+    "or for eval, rack.",
 )
 experiments = click.option(
     "--experiments",
@@ -69,4 +70,11 @@ results = click.option(
 )
 reports = click.option(
     "--reports", type=_FOLDER, default="reports", show_default=True, help="Where reports go."
+)
+extension = click.option(
+    "--with",
+    "extension",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="Add the variants, experiments, boards and readers of your folder.",
 )

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import click
 
+from futexlab.catalogue import load_catalogue
 from futexlab.cli import _options
 from futexlab.errors import FutexlabError
-from futexlab.model.variants import all_variants
 from futexlab.results.records import Check
 from futexlab.run.oneoff import BootResult, check_plans, run_plans
 from futexlab.support.choices import require_known
@@ -26,6 +26,7 @@ from futexlab.targets import open_target
     help="Show that checks fail without their protocol. With --variants, do both.",
 )
 @_options.parallel
+@_options.extension
 @_options.kernel_source
 @_options.flavours
 @click.option("-v", "--verbose", is_flag=True, help="List passed checks, and show the console.")
@@ -35,14 +36,16 @@ def command(
     only: str | None,
     controls: bool,
     parallel: bool,
+    extension: Path | None,
     kernel_source: Path | None,
     flavours: tuple[str, ...],
     verbose: bool,
 ) -> None:
     """Run the variants' protocol checks on a board."""
-    require_known("variant", variants, all_variants())
-    chosen = variants or (() if controls else tuple(all_variants()))
-    board = open_target(target, kernel_source, flavours)
+    catalogue = load_catalogue(extension)
+    require_known("variant", variants, catalogue.variants)
+    chosen = variants or (() if controls else tuple(catalogue.variants))
+    board = open_target(catalogue, target, kernel_source, flavours)
     board.prepare()
     plans = check_plans(chosen, controls=controls, only=only, parallel=parallel)
     results = run_plans(board, plans, lambda title, result: _show(title, result, verbose))

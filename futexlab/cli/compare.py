@@ -11,7 +11,8 @@ from pathlib import Path
 
 import click
 
-from futexlab.cli._hints import decimal_option, unit_option
+from futexlab.cli import _options
+from futexlab.cli._hints import decimal_option, hints_of, unit_option
 from futexlab.errors import FutexlabError
 from futexlab.support.terminal import printable
 
@@ -76,6 +77,7 @@ def _share(ctx: click.Context, option: click.Parameter, text: str) -> float:
 )
 @unit_option
 @decimal_option
+@_options.extension
 def command(
     base: str,
     new: str,
@@ -90,6 +92,7 @@ def command(
     figures: int,
     unit: str | None,
     decimal: str | None,
+    extension: Path | None,
 ) -> None:
     """Judge NEW against BASE.
 
@@ -100,7 +103,6 @@ def command(
     """
     from futexlab.comparison.result import compare
     from futexlab.comparison.verdicts import Settings
-    from futexlab.readers import Hints
     from futexlab.report import comparison as page
     from futexlab.report import comparison_text as text
 
@@ -108,7 +110,7 @@ def command(
         raise click.UsageError("Choose one of --json and --markdown.")
     with _crash_is_no_verdict():
         settings = Settings(tolerance, confidence, higher_is_better)
-        comparison = compare(base, new, settings, Hints(unit, decimal))
+        comparison = compare(base, new, settings, hints_of(unit, decimal, extension))
         warnings, index = comparison.warnings, None
         if report:
             destination = reports_dir / page.folder_name(comparison)

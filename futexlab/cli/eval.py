@@ -8,30 +8,17 @@ from typing import get_args
 import click
 from click.core import ParameterSource
 
+from futexlab.catalogue import load_catalogue
 from futexlab.cli import _options
 from futexlab.cli._finish import finish
 from futexlab.errors import FutexlabError
-from futexlab.experiments import all_experiments
+from futexlab.model.catalogue import Catalogue
 from futexlab.model.experiment import Profile
-from futexlab.results.rack import RackFolder
-from futexlab.run.measure import measure, require_writable
-from futexlab.run.selection import Request
+from futexlab.model.request import Request
+from futexlab.results.rack import RACK, RackManifest, open_folder
+from futexlab.run.measure import measure, require_writable, resume
 from futexlab.run.tracing import DEFAULT_BUFFER_KIB, LEAST_BUFFER_KIB, MOST_BUFFER_KIB
-from futexlab.targets import open_target
-from futexlab.targets.prebuilt import PrebuiltTarget
-from futexlab.targets.rack.images import ImageChoice
-from futexlab.targets.rack.machine import RACK
-
-
-def _list_experiments(ctx: click.Context, _param: click.Parameter, wanted: bool) -> None:
-    if not wanted:
-        return
-    for experiment in all_experiments().values():
-        click.echo(f"{experiment.name}: {experiment.title}")
-        click.echo(f"  variants: {', '.join(experiment.variants)}")
-        for option in experiment.options:
-            click.echo(f"  --set {experiment.name}.{option.name}=...  {option.help}")
-    ctx.exit()
+from futexlab.targets import open_rack, open_target
 
 
 @click.command()
@@ -66,6 +53,7 @@ def _list_experiments(ctx: click.Context, _param: click.Parameter, wanted: bool)
     metavar="EXPERIMENT.NAME=VALUE",
     help="Change an option of an experiment.",
 )
+@_options.extension
 @_options.kernel_source
 @_options.flavours
 @click.option(
@@ -81,9 +69,10 @@ def _list_experiments(ctx: click.Context, _param: click.Parameter, wanted: bool)
 @click.option("--limit", metavar="PATTERN", help="Only these hosts or groups of the inventory.")
 @click.option(
     "--resume",
+    "earlier",
     type=click.Path(path_type=Path),
     metavar="RUN",
-    help="Run what a rack's run left undone. It keeps its options and its inventory.",
+    help="Run what a run left undone. It keeps its options and its target.",
 )
 @click.option("--trace", is_flag=True, help="Record the jobs with LTTng, for `futexlab trace`.")
 @click.option(
@@ -96,10 +85,8 @@ def _list_experiments(ctx: click.Context, _param: click.Parameter, wanted: bool)
 @_options.reports
 @click.option(
     "--list",
+    "listing",
     is_flag=True,
-    is_eager=True,
-    expose_value=False,
-    callback=_list_experiments,
     help="List the experiments with their variants and options, and exit.",
 )
 def command(
@@ -110,63 +97,78 @@ def command(
     seed: int,
     repeats: int,
     settings: tuple[str, ...],
+    extension: Path | None,
     kernel_source: Path | None,
     flavours: tuple[str, ...],
     image: Path | None,
     inventory: Path | None,
     limit: str | None,
-    resume: Path | None,
+    earlier: Path | None,
     trace: bool,
     trace_buffer: int | None,
     results: Path,
     reports: Path,
+    listing: bool,
 ) -> None:
     """Build, run the experiments and write the report."""
-    buffer_kib = trace_buffer or (DEFAULT_BUFFER_KIB if trace else None)
-    request = Request(profile, experiments, variants, seed, repeats, settings, buffer_kib)
-    if resume or inventory or limit or target == RACK:
-        _require_rack_options(target, inventory, resume)
-        if resume and not _was_given("reports"):
-            reports = RackFolder.open(resume).manifest().reports or reports
+    catalogue = load_catalogue(extension)
+    if listing:
+        return _list_experiments(catalogue)
+    if earlier:
+        reports = _reports_of_resumed(earlier, target, reports)
         require_writable(reports)
-        # Only these runs need Ansible, which is slow to import.
-        from futexlab.cli import _rack_finish
-        from futexlab.run import rack_evaluate as evaluate
+        run = resume(earlier, catalogue, reports)
+    else:
+        if inventory or limit or target == RACK:
+            inventory = _require_inventory(target, inventory)
+            rack = catalogue, inventory, limit, kernel_source, flavours, image
+            chosen = open_rack(*rack, reports=reports)
+        else:
+            name = target if "--target" in _given() else None
+            chosen = open_target(catalogue, name, kernel_source, flavours, image)
+        require_writable(reports)
+        buffer_kib = trace_buffer or (DEFAULT_BUFFER_KIB if trace else None)
+        request = Request(profile, experiments, variants, seed, repeats, settings, buffer_kib)
+        run = measure(request, chosen, results, catalogue)
+    again = ["futexlab", "eval", "--resume", str(run.folder.path)]
+    finish(run, reports, catalogue, resume=again + ["--with", str(extension)] * bool(extension))
 
-        if resume:
-            return _rack_finish.finish(evaluate.resume(resume, reports=reports), reports)
-        assert inventory
-        images = ImageChoice(image, kernel_source, flavours)
-        run = evaluate.evaluate(request, inventory, results, images, limit=limit, reports=reports)
-        return _rack_finish.finish(run, reports)
-    if image and (kernel_source or flavours):
-        raise FutexlabError("an image has its own kernel: it takes no kernel source or flavour")
-    board = _image_target(image, target) if image else open_target(target, kernel_source, flavours)
-    require_writable(reports)
-    finish(measure(request, board, results), reports)
+
+def _list_experiments(catalogue: Catalogue) -> None:
+    for experiment in catalogue.experiments.values():
+        click.echo(f"{experiment.name}: {experiment.title}")
+        click.echo(f"  variants: {', '.join(experiment.variants_of(catalogue.variants))}")
+        for option in experiment.options:
+            click.echo(f"  --set {experiment.name}.{option.name}=...  {option.help}")
 
 
-def _require_rack_options(target: str, inventory: Path | None, resume: Path | None) -> None:
-    context = click.get_current_context()
-    given = {
-        parameter.opts[0]
-        for parameter in context.command.params
-        if context.get_parameter_source(parameter.name or "") == ParameterSource.COMMANDLINE
-    }
-    if target != RACK and "--target" in given:
-        raise FutexlabError(f"an inventory is for the target rack, not for {target}")
-    if resume and (others := sorted(given - {"--resume", "--target", "--reports"})):
+def _reports_of_resumed(run: Path, target: str, reports: Path) -> Path:
+    if others := sorted(_given() - {"--resume", "--target", "--reports", "--with"}):
         raise FutexlabError(f"a resumed run keeps its options: it takes no {', '.join(others)}")
-    if not resume and not inventory:
+    manifest = open_folder(run).manifest()
+    began_on = RACK if isinstance(manifest, RackManifest) else manifest.target
+    if "--target" in _given() and target != began_on:
+        raise FutexlabError(f"{run} is a run on {began_on}, not on {target}")
+    if isinstance(manifest, RackManifest) and "--reports" not in _given():
+        return manifest.reports or reports
+    return reports
+
+
+def _require_inventory(target: str, inventory: Path | None) -> Path:
+    if target != RACK and "--target" in _given():
+        raise FutexlabError(f"an inventory is for the target rack, not for {target}")
+    if not inventory:
         raise FutexlabError(
             "the target rack needs an Ansible inventory: INVENTORY= or --inventory. "
             "`make rack-up` starts a virtual rack and writes one"
         )
+    return inventory
 
 
-def _image_target(image: Path, target: str) -> PrebuiltTarget:
-    return PrebuiltTarget(image, target if _was_given("target") else None)
-
-
-def _was_given(option: str) -> bool:
-    return click.get_current_context().get_parameter_source(option) != ParameterSource.DEFAULT
+def _given() -> set[str]:
+    context = click.get_current_context()
+    return {
+        parameter.opts[0]
+        for parameter in context.command.params
+        if context.get_parameter_source(parameter.name or "") == ParameterSource.COMMANDLINE
+    }

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 import numpy as np
 
+from futexlab.catalogue import load_catalogue
 from futexlab.cli import _options
 from futexlab.errors import FutexlabError
 from futexlab.layers import Layer
@@ -21,6 +22,7 @@ _ROWS_SHOWN = 20
 @click.command(context_settings={"allow_interspersed_args": False})
 @_options.target
 @_options.parallel
+@_options.extension
 @_options.kernel_source
 @_options.flavours
 @click.option(
@@ -61,6 +63,7 @@ _ROWS_SHOWN = 20
 def command(
     target: str,
     parallel: bool,
+    extension: Path | None,
     kernel_source: Path | None,
     flavours: tuple[str, ...],
     time_shift: int,
@@ -74,7 +77,7 @@ def command(
     argv: tuple[str, ...],
 ) -> None:
     """Run one program on a board, and show its output and records."""
-    board = open_target(target, kernel_source, flavours)
+    board = open_target(load_catalogue(extension), target, kernel_source, flavours)
     board.prepare()
     plan = Plan(
         (Task(argv, seconds=limit / 10, limit=limit),),

@@ -11,8 +11,10 @@ from futexlab.builder.buildroot_config import FLAVOURS, SERIES, Release
 from futexlab.builder.cache import Cache
 from futexlab.builder.source import locate_source
 from futexlab.builder.ssh_keys import read_public_keys, usual_key
+from futexlab.catalogue import load_catalogue
+from futexlab.cli import _options
 from futexlab.errors import FutexlabError
-from futexlab.model.boards import Board, image_boards
+from futexlab.model.boards import Board
 from futexlab.model.platforms import SUPPORTED_LINUX
 from futexlab.support.choices import require_known
 from futexlab.support.progress import say
@@ -52,6 +54,7 @@ from futexlab.support.progress import say
     show_default=True,
     help="Where the image's folder goes.",
 )
+@_options.extension
 @click.option("--list", "list_boards", is_flag=True, help="List the boards, and exit.")
 def command(
     board: str | None,
@@ -61,10 +64,12 @@ def command(
     config: Path | None,
     kernel_src: Path | None,
     images: Path,
+    extension: Path | None,
     list_boards: bool,
 ) -> None:
     """Build a board's image with Buildroot."""
-    boards = image_boards()
+    catalogue = load_catalogue(extension)
+    boards = {name: board for name, board in catalogue.boards.items() if not board.same_kernel_as}
     if list_boards:
         for known in boards.values():
             click.echo(f"{known.name:18} {known.arch}  {known.description}")
@@ -76,7 +81,7 @@ def command(
 
     keys = _public_keys(boards[board], ssh_key)
     tarball = locate_source(kernel_src) if kernel_src else None
-    order = Order(boards[board], release, flavour, keys, config, tarball)
+    order = Order(boards[board], release, flavour, keys, config, tarball, catalogue.sources)
     image = build_board_image(Cache.default(), order, images)
     click.echo(f"Image: {image.folder}")
 

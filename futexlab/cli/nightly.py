@@ -10,6 +10,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from futexlab.catalogue import load_catalogue
 from futexlab.cli import compare as compare_cli
 from futexlab.cli import eval as eval_cli
 from futexlab.comparison.verdicts import Settings
@@ -31,7 +32,7 @@ BUSY = 3
 
 _OF_EVAL = (
     *("target", "inventory", "limit", "profile", "experiments", "variants", "seed", "settings"),
-    *("kernel_source", "flavours", "image"),
+    *("kernel_source", "flavours", "image", "extension"),
 )
 _OF_COMPARE = ("tolerance", "confidence", "higher_is_better")
 _OWN = ("repeats", "before", "notify_command", "keep_nights", "keep_days", "time_limit")
@@ -165,9 +166,10 @@ def _words(ctx: click.Context, names: Collection[str]) -> list[str]:
 
 def _orders(ctx: click.Context) -> Orders:
     options = ctx.params
+    trees = {"kernel source": options["kernel_source"], "your folder": options["extension"]}
     return Orders(
         arguments=(*_words(ctx, _OF_EVAL), f"--repeats={options['repeats']}"),
-        kernel_source=options["kernel_source"],
+        trees={what: path.expanduser() for what, path in trees.items() if path},
         before=options["before"],
         notify=options["notify_command"],
         settings=Settings(*(options[name] for name in _OF_COMPARE)),
@@ -179,7 +181,7 @@ def _orders(ctx: click.Context) -> Orders:
 
 def _schedule(ctx: click.Context, folder: NightlyFolder) -> None:
     _orders(ctx)
-    check_request(ctx.params)
+    check_request(ctx.params, load_catalogue(ctx.params["extension"]))
     with folder.locked():
         state = folder.load()
         arguments = [*_words(ctx, _OF_A_NIGHT), f"--folder={folder.path}"]
@@ -221,7 +223,7 @@ def _run(ctx: click.Context, folder: NightlyFolder) -> int:
     orders, at = _orders(ctx), ctx.params["due_at"]
     if at is None:
         # A typing error is not worth a night in the history. On a schedule, it is what happened.
-        check_request(ctx.params)
+        check_request(ctx.params, load_catalogue(ctx.params["extension"]))
     with folder.locked() as lock:
         state, status = folder.load(), Status.GOOD
         recover(folder, state, orders)

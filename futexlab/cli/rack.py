@@ -7,6 +7,8 @@ from pathlib import Path
 
 import click
 
+from futexlab.catalogue import load_catalogue
+from futexlab.cli import _options
 from futexlab.targets.rack.card import write_card
 from futexlab.targets.rack.virtual import VirtualRack
 
@@ -41,12 +43,22 @@ def command() -> None:
     type=click.Path(path_type=Path),
     help="Use this folder from `futexlab image` instead of the default image.",
 )
-def up(folder: Path, boards: int, netboot: int | None, board: str, image: Path | None) -> None:
+@_options.extension
+def up(
+    folder: Path,
+    boards: int,
+    netboot: int | None,
+    board: str,
+    image: Path | None,
+    extension: Path | None,
+) -> None:
     """Start emulated boards on loopback, and write their inventory."""
     netboot = boards // 2 if netboot is None else netboot
     if netboot > boards:
         raise click.UsageError(f"--netboot is {netboot}, but there are only {boards} boards.")
-    rack = VirtualRack.up(folder, boards - netboot, netboot, board, image)
+    rack = VirtualRack.up(
+        load_catalogue(extension), folder, boards - netboot, netboot, board, image
+    )
     inventory = shlex.quote(str(folder / rack.inventory.name))
     click.echo(f"Up: {', '.join(rack.names)}")
     click.echo(f"Try:    make eval TARGET=rack INVENTORY={inventory} PROFILE=smoke")

@@ -6,7 +6,10 @@ from pathlib import Path
 
 import click
 
-from futexlab.results.folder import RACK_MANIFEST, RunFolder
+from futexlab.catalogue import load_catalogue
+from futexlab.cli import _options
+from futexlab.results.folder import RunFolder
+from futexlab.results.rack import open_folder
 
 
 @click.command()
@@ -17,19 +20,16 @@ from futexlab.results.folder import RACK_MANIFEST, RunFolder
     type=click.Path(file_okay=False, path_type=Path),
     help="Where to write. [default: reports/ beside the run's results/, else ./reports]",
 )
-def command(run: Path, reports_dir: Path | None) -> None:
+@_options.extension
+def command(run: Path, reports_dir: Path | None, extension: Path | None) -> None:
     """Make a run's report again from its stored samples."""
     from futexlab.report import print_verdicts, write_report
-    from futexlab.report.rack import write_rack_report
-    from futexlab.results.rack import RackFolder
 
-    folder = RackFolder.open(run) if (run / RACK_MANIFEST).is_file() else RunFolder.open(run)
+    folder = open_folder(run)
     results = folder.path.parent
     default = results.with_name("reports") if results.name == "results" else Path("reports")
-    if isinstance(folder, RackFolder):
-        index = write_rack_report(run, reports_dir or default)
-    else:
-        index = write_report(run, reports_dir or default)
+    index = write_report(run, reports_dir or default, load_catalogue(extension))
+    if isinstance(folder, RunFolder):
         print_verdicts(index)
     if not folder.manifest().complete:
         click.echo(f"Warning: {run} is incomplete. The report covers what finished.", err=True)

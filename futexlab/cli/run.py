@@ -3,31 +3,36 @@
 from __future__ import annotations
 
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 import click
 
+from futexlab.catalogue import load_catalogue
 from futexlab.cli import _options
 from futexlab.cli._finish import finish
 from futexlab.errors import FutexlabError
 from futexlab.experiments.programs.binary import locate
-from futexlab.experiments.programs.experiment import PROGRAM, analyse, experiment_for, name_sites
+from futexlab.experiments.programs.experiment import analyse, experiment_for, name_sites
 from futexlab.experiments.programs.launch import Launch
 from futexlab.layers import Layer
+from futexlab.model.catalogue import Catalogue
+from futexlab.model.experiment import PROGRAM
 from futexlab.model.findings import Cell, Table
 from futexlab.model.numbers import percent, readable
 from futexlab.model.plan import Plan, Task
-from futexlab.model.variants import all_variants
+from futexlab.model.request import Request
+from futexlab.results.folder import RunFolder
+from futexlab.results.manifest import Manifest
 from futexlab.results.normalise import open_run
 from futexlab.results.view import ExperimentResults
-from futexlab.run.measure import Measured, measure, require_writable
-from futexlab.run.selection import Request
+from futexlab.run.measure import measure, require_writable
 from futexlab.support.choices import require_known
 from futexlab.support.files import sha256_of
 from futexlab.support.progress import duration, say
 from futexlab.support.terminal import aligned
 from futexlab.targets import open_target
-from futexlab.targets.base import Target
+from futexlab.targets.local import LocalTarget
 
 _ROWS_SHOWN = 24
 _PRIORITY = click.IntRange(1, 97)
@@ -86,6 +91,7 @@ _PRIORITY = click.IntRange(1, 97)
     metavar="MIB",
     help="An emulated board's memory.",
 )
+@_options.extension
 @_options.kernel_source
 @_options.flavours
 @_options.results
@@ -103,6 +109,7 @@ def command(
     samples: int,
     seconds: float,
     memory: int,
+    extension: Path | None,
     kernel_source: Path | None,
     flavours: tuple[str, ...],
     results: Path,
@@ -110,8 +117,9 @@ def command(
     argv: tuple[str, ...],
 ) -> None:
     """Run your own program under each variant, and report its run time and its locks."""
-    require_known("variant", variants, all_variants())
-    board = open_target(target, kernel_source, flavours)
+    catalogue = load_catalogue(extension)
+    require_known("variant", variants, catalogue.variants)
+    board = open_target(catalogue, target, kernel_source, flavours)
     program = locate(argv[0], board.board, files, packages)
     require_writable(reports)
     launch = Launch(
@@ -127,21 +135,24 @@ def command(
     )
     experiment = experiment_for(launch, variants, program.files, samples, memory)
     say(_limits(board, seconds))
-    run = measure(Request(repeats=repeats), board, results, {experiment.name: experiment})
+    request = Request(experiments=(PROGRAM,), repeats=repeats)
+    run = measure(request, board, results, replace(catalogue, experiments={PROGRAM: experiment}))
+    folder, manifest = run.folder, run.manifest
+    assert isinstance(folder, RunFolder) and isinstance(manifest, Manifest)
 
     def describe() -> None:
         sources = [*files, *filter(None, [program.path])]
-        run.manifest.notes.append(f"The program was: {shlex.join(argv)}")
-        run.manifest.checksums |= {path.name: sha256_of(path) for path in sources}
-        name_sites(run.folder, run.manifest, {path.name: path for path in sources})
-        _show(run)
+        manifest.notes.append(f"The program was: {shlex.join(argv)}")
+        manifest.checksums |= {path.name: sha256_of(path) for path in sources}
+        name_sites(folder, manifest, {path.name: path for path in sources})
+        _show(folder, manifest, catalogue)
 
-    finish(run, reports, describe)
-    if refused := [entry.variant for entry in run.manifest.unsupported if entry.variant]:
+    finish(run, reports, catalogue, describe)
+    if refused := [entry.variant for entry in manifest.unsupported if entry.variant]:
         raise FutexlabError(f"{launch.name} did not run under {', '.join(dict.fromkeys(refused))}")
 
 
-def _limits(board: Target, seconds: float) -> str:
+def _limits(board: LocalTarget, seconds: float) -> str:
     """An emulated second may take minutes, and whoever waits should know."""
     task = Task((), seconds)
     limits = f"{duration(task.limit_seconds)} by the board's clock"
@@ -150,13 +161,13 @@ def _limits(board: Target, seconds: float) -> str:
     return f"With --seconds {seconds:g}, a program that does not end is stopped after {limits}."
 
 
-def _show(run: Measured) -> None:
-    found = ExperimentResults(open_run(run.folder.path), PROGRAM.name)
+def _show(folder: RunFolder, manifest: Manifest, catalogue: Catalogue) -> None:
+    found = ExperimentResults(open_run(folder.path), PROGRAM, catalogue)
     for table in analyse(found).tables:
         click.echo(_as_text(table))
-    for boot in run.manifest.boots:
+    for boot in manifest.boots:
         if boot.repetition == 0:
-            click.echo(f"Output:  {run.folder.path / boot.console}")
+            click.echo(f"Output:  {folder.path / boot.console}")
 
 
 def _as_text(table: Table) -> str:

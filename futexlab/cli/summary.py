@@ -9,10 +9,10 @@ from pathlib import Path
 
 import click
 
-from futexlab.cli._hints import decimal_option, unit_option
+from futexlab.cli import _options
+from futexlab.cli._hints import decimal_option, hints_of, unit_option
 from futexlab.model.numbers import readable
 from futexlab.model.summary import ALL_THREADS, STATISTICS, SummaryRow, summarise, summary_csv
-from futexlab.readers import Hints
 from futexlab.readers.sources import Source, open_source
 from futexlab.support.terminal import aligned, printable
 
@@ -33,6 +33,7 @@ _FIGURES = ("runs", "n", "overflows", *STATISTICS)
 )
 @unit_option
 @decimal_option
+@_options.extension
 def command(
     paths: tuple[Path, ...],
     as_json: bool,
@@ -40,11 +41,13 @@ def command(
     threads: bool | None,
     unit: str | None,
     decimal: str | None,
+    extension: Path | None,
 ) -> None:
     """Statistics of runs, or of other tools' result files and folders of them."""
     if as_json and as_csv:
         raise click.UsageError("Choose one of --json and --csv.")
-    sources = [open_source(path, Hints(unit, decimal)) for path in paths]
+    hints = hints_of(unit, decimal, extension)
+    sources = [open_source(path, hints) for path in paths]
     found = [(s, [row for series in s.series() for row in summarise(series)]) for s in sources]
     if as_json:
         objects = [

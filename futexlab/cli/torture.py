@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 import random
+from collections.abc import Iterable
 from pathlib import Path
 
 import click
 
+from futexlab.catalogue import load_catalogue
 from futexlab.cli import _options
 from futexlab.errors import FutexlabError
-from futexlab.model.variants import all_variants
 from futexlab.results.records import Fact
 from futexlab.run.oneoff import BootResult, run_plans
 from futexlab.run.torture import (
@@ -62,6 +63,7 @@ _COLUMNS = ("sections", "entries", "expired", "waits")
 @click.option("--target", help="Only this emulated board, with exactly the flavours given.")
 @_options.flavours
 @_options.variants
+@_options.extension
 @_options.kernel_source
 def command(
     duration: str,
@@ -73,14 +75,19 @@ def command(
     target: str | None,
     flavours: tuple[str, ...],
     variants: tuple[str, ...],
+    extension: Path | None,
     kernel_source: Path | None,
 ) -> None:
     """Look for races, leaks and hangs on the three debug kernels."""
-    require_known("variant", variants, all_variants())
+    catalogue = load_catalogue(extension)
+    require_known("variant", variants, catalogue.variants)
     if target == "host" or "unpatched" in flavours:
         raise FutexlabError("torture needs an emulated board whose kernel has the variants")
     kernels = ((target or "qemu-arm64", flavours),) if target or flavours else KERNELS
-    boards = {(name, wanted): open_target(name, kernel_source, wanted) for name, wanted in kernels}
+    boards = {
+        (name, wanted): open_target(catalogue, name, kernel_source, wanted)
+        for name, wanted in kernels
+    }
     seed = random.randrange(2**32) if seed is None else seed
     share = math.ceil(kills / len(boards))
     seconds = parse_duration(duration)
@@ -94,21 +101,21 @@ def command(
         for part, plan in (("lock stress", torture.stress()), ("API misuse", torture.misuse())):
             title = " ".join([name, *wanted, f"({part})"])
             result = run_plans(board, {title: plan})[title]
-            _show(title, result)
+            _show(title, result, catalogue.variants)
             if failures_of(result):
                 failed.append(title)
     if failed:
         raise FutexlabError(f"the torture failed with seed {seed} on: {', '.join(failed)}")
 
 
-def _show(title: str, result: BootResult) -> None:
+def _show(title: str, result: BootResult, known: Iterable[str]) -> None:
     failures = failures_of(result)
     if failures:
         click.echo(result.output)
     counts = counts_of(result)
     variants = [
         [name, *(f"{counts[name][c]:,}" if c in counts[name] else "-" for c in _COLUMNS)]
-        for name in all_variants()
+        for name in known
         if name in counts
     ]
     events = [[name, f"{n:,}"] for case in ("events", "misuse") for name, n in counts[case].items()]

@@ -1,20 +1,31 @@
-"""The experiments. Each module or package here that defines ``EXPERIMENTS`` is found by itself."""
+"""What to measure, and what the samples mean. This is all that an experiment needs to import.
 
-from __future__ import annotations
+Every module or package here that defines ``EXPERIMENTS``, a list of :class:`Experiment`, is
+found by itself.
+"""
 
-import importlib
-import pkgutil
+from futexlab.experiments import plots
+from futexlab.layers import Layer
+from futexlab.model.experiment import Experiment, Job, Option, Paper, PlanContext
+from futexlab.model.findings import Claim, Figure, Findings, Number, Table, Verdict
+from futexlab.model.variants import Variant, mutex_variants
+from futexlab.results.view import ExperimentResults
 
-from futexlab.model.experiment import Experiment
-
-
-def all_experiments() -> dict[str, Experiment]:
-    """Every experiment by name, in the order of the run and the report."""
-    found: list[Experiment] = []
-    for info in pkgutil.iter_modules(__path__):
-        module = importlib.import_module(f"{__name__}.{info.name}")
-        found.extend(getattr(module, "EXPERIMENTS", ()))
-    by_name = {e.name: e for e in sorted(found, key=lambda e: (e.order, e.name))}
-    if len(by_name) < len(found):
-        raise ValueError(f"two experiments share a name: {sorted(e.name for e in found)}")
-    return by_name
+__all__ = [
+    "Claim",
+    "Experiment",
+    "ExperimentResults",
+    "Figure",
+    "Findings",
+    "Job",
+    "Layer",
+    "Number",
+    "Option",
+    "Paper",
+    "PlanContext",
+    "Table",
+    "Variant",
+    "Verdict",
+    "mutex_variants",
+    "plots",
+]

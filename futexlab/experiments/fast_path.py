@@ -9,7 +9,7 @@ from futexlab.layers import Layer
 from futexlab.model.experiment import Experiment, Job, PlanContext
 from futexlab.model.findings import Cell, Figure, Findings, Number, Table
 from futexlab.model.numbers import relative_change
-from futexlab.model.variants import all_variants, mutex_variants
+from futexlab.model.variants import Rule, mutex_variants
 from futexlab.results.view import ExperimentResults
 
 PROGRAM = "fl-fast-path"
@@ -65,18 +65,15 @@ def plan(context: PlanContext) -> list[Job]:
     return jobs
 
 
-def _is_inline(variant: str) -> bool:
-    ours = all_variants().get(variant)
-    return ours.family != "glibc" if ours else variant == BARE
-
-
 def _costs(results: ExperimentResults, case: str) -> dict[str, tuple[float | None, float | None]]:
     """Inline and through a shared library, the cheapest first."""
     costs = {}
     for variant in results.variants:
         first, shared = (results.median(variant, c, "pair") for c in (case, f"{case}-shared"))
         if first is not None:
-            costs[variant] = (first, shared) if _is_inline(variant) else (None, first)
+            # The records say it, whether or not the variant is still known.
+            is_inline = shared is not None or variant == BARE
+            costs[variant] = (first, shared) if is_inline else (None, first)
     return dict(sorted(costs.items(), key=lambda item: results.median(item[0], case, "pair") or 0))
 
 
@@ -142,7 +139,7 @@ def analyse(results: ExperimentResults) -> Findings:
     )
 
 
-VARIANTS = (*mutex_variants(), *LIBRARIES, BARE)
+VARIANTS: tuple[str | Rule, ...] = (*mutex_variants(), *LIBRARIES, BARE)
 EXPERIMENTS = [
     Experiment("fast-path", "Every mutex beside its peers", None, VARIANTS, plan, analyse, order=75)
 ]

@@ -5,10 +5,8 @@ from __future__ import annotations
 from futexlab.model.experiment import Experiment, Job, PlanContext
 from futexlab.model.findings import Cell, Findings, Number, Table
 from futexlab.model.numbers import difference
-from futexlab.model.variants import all_variants
 from futexlab.results.view import ExperimentResults
 
-VARIANTS = tuple(name for name, variant in all_variants().items() if "pinned" in variant.traits)
 STOCK = "stock"
 CASES = ("unchanged", "entered", "left")
 
@@ -59,7 +57,7 @@ EXPERIMENTS = [
         name="lazy-decision",
         title="One scheduling decision under each lazy variant",
         paper=None,
-        variants=VARIANTS,
+        variants=(lambda variant: "pinned" in variant.traits,),
         plan=plan,
         analyse=analyse,
         order=92,

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import tomllib
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, PositiveInt, field_validator
 
-from futexlab.errors import FutexlabError
 from futexlab.model.platforms import ARCHITECTURES, Architecture
-from futexlab.support import assets
 
 
 class _Description(BaseModel):
@@ -26,7 +23,7 @@ class Board(_Description):
     name: str
     description: str
     arch: str
-    cpus: int
+    cpus: PositiveInt
     fragments: tuple[str, ...]
     """Files in kernel-configs/. A later one overrides an earlier one."""
     console: str = "ttyAMA0"
@@ -52,25 +49,3 @@ class Board(_Description):
     @property
     def architecture(self) -> Architecture:
         return ARCHITECTURES[self.arch]
-
-
-def all_boards() -> dict[str, Board]:
-    boards = {}
-    for path in sorted((assets.root() / "images" / "boards").glob("*.toml")):
-        try:
-            boards[path.stem] = Board(name=path.stem, **tomllib.loads(path.read_text()))
-        except (tomllib.TOMLDecodeError, ValidationError) as error:
-            raise FutexlabError(f"{path} does not describe a board: {error}") from error
-    for board in boards.values():
-        other = boards.get(board.same_kernel_as or board.name)
-        if not other or (other.arch, other.fragments) != (board.arch, board.fragments):
-            raise FutexlabError(
-                f"{board.name} cannot share the kernel of {board.same_kernel_as}: "
-                "that must be a board with the same architecture and fragments"
-            )
-    return boards
-
-
-def image_boards() -> dict[str, Board]:
-    """Those that Buildroot makes an image for."""
-    return {name: board for name, board in all_boards().items() if not board.same_kernel_as}

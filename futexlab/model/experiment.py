@@ -1,22 +1,18 @@
-"""What an experiment module declares, and what it is given to plan with.
-
-Every module or package in ``futexlab.experiments`` that defines ``EXPERIMENTS``, a
-sequence of :class:`Experiment`, is found by itself.
-"""
+"""What an experiment declares, and what it is given to plan with."""
 
 from __future__ import annotations
 
 import random
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from futexlab.layers import Layer
+from futexlab.model.findings import Findings
+from futexlab.model.variants import Rule, Variant
 
-if TYPE_CHECKING:
-    from futexlab.model.findings import Findings
-    from futexlab.results.view import ExperimentResults
-
+PROGRAM = "program"
+"""What a run of the user's own program is filed under."""
 Profile = Literal["smoke", "default", "paper"]
 T = TypeVar("T")
 
@@ -95,6 +91,8 @@ class PlanContext:
     """Whether the CPUs are emulated and take turns on one clock."""
     options: Mapping[str, object] = field(default_factory=dict)
     """The parsed values of the options that the user set."""
+    locks: Mapping[str, Variant] = field(default_factory=dict)
+    """Every lock variant by name, with its traits."""
 
     def rng(self, purpose: str) -> random.Random:
         """A generator that depends on the seed and ``purpose`` alone."""
@@ -111,10 +109,10 @@ class Experiment:
     name: str
     title: str
     paper: Paper | None
-    variants: tuple[str, ...]
+    variants: tuple[str | Rule, ...]
     plan: Callable[[PlanContext], Sequence[Job]]
-    analyse: Callable[[ExperimentResults], Findings]
-    """Must cope with any subset of the variants and cases having run."""
+    analyse: Callable[[Any], Findings]
+    """Gets an ``ExperimentResults``, and must cope with any subset of the variants and cases."""
     order: int = 100
     """Position among the experiments, in the run and in the report."""
     options: tuple[Option, ...] = ()
@@ -128,3 +126,10 @@ class Experiment:
     """Put into the folder in which its jobs run."""
     users_program: bool = False
     """Whether its jobs are a user's program. If one never ends, the others get a new boot."""
+
+    def variants_of(self, locks: Mapping[str, Variant]) -> tuple[str, ...]:
+        """The names that ``variants`` stands for, given these lock variants."""
+        names: list[str] = []
+        for each in self.variants:
+            names += [each] if isinstance(each, str) else [n for n in locks if each(locks[n])]
+        return tuple(dict.fromkeys(names))

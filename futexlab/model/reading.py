@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -30,6 +31,8 @@ class Hints:
     """``us`` or ``ns``, for cyclictest text that does not say."""
     decimal: str | None = None
     """The decimal mark in CSV files."""
+    readers: tuple[Reader, ...] = ()
+    """The catalogue's, if it has more than the package's own."""
 
 
 class Form(Enum):
@@ -65,6 +68,26 @@ class Reading:
     def stops(self) -> tuple[str, ...]:
         """The notes which say that the run was cut short."""
         return tuple(note for note in self.notes if CUT_SHORT in note)
+
+
+@dataclass
+class Output:
+    """A file's text, which the readers go through in turn. It may hold several tools' output."""
+
+    text: str
+    """A reader takes out what the later ones must not see."""
+    name: str
+    hints: Hints
+    is_streamed: bool = False
+    """Whether the rows of a long ``cyclictest -v`` log have been read already."""
+
+
+@dataclass(frozen=True)
+class Reader:
+    name: str
+    """What a message about known formats calls its files."""
+    read: Callable[[Output], list[Reading]]
+    """Returns nothing for another tool's text, and raises ``ReadError`` for damage to its own."""
 
 
 def quoted(text: str) -> str:

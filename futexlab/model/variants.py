@@ -1,14 +1,9 @@
-"""The variants, read from the table that librtfutex's headers hold."""
+"""A variant, as its table entry declares it."""
 
 from __future__ import annotations
 
-import re
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
-
-from futexlab.support import assets
-
-_ENTRY = re.compile(r'\bX\((\d+),\s*\w+,\s*\w+,\s*"([^"]+)",([^)]*)\)')
 
 
 @dataclass(frozen=True)
@@ -17,6 +12,8 @@ class Variant:
     family: str
     traits: frozenset[str]
     """The ``RTF_*`` traits of ``rtfutex/base.h``, in lower case and without the prefix."""
+    own: bool = False
+    """Whether it comes from the user's folder."""
 
     @property
     def stock(self) -> bool:
@@ -24,23 +21,10 @@ class Variant:
         return "stock" in self.traits
 
 
-@cache
-def all_variants() -> dict[str, Variant]:
-    """Every variant by name, in the order of their numbers."""
-    headers = assets.root() / "workloads" / "librtfutex" / "include" / "rtfutex"
-    numbered = {}
-    for header in headers.glob("*.h"):
-        text = header.read_text(encoding="utf-8").replace("\\\n", " ")
-        for number, name, traits in _ENTRY.findall(text):
-            names = frozenset(trait.lower() for trait in re.findall(r"RTF_(\w+)", traits))
-            numbered[int(number)] = Variant(name, header.stem, names)
-    return {variant.name: variant for _, variant in sorted(numbered.items())}
+Rule = Callable[[Variant], bool]
+"""Among an experiment's variants, it stands for all those of which it holds."""
 
 
-def mutex_variants(*, without: str = "") -> tuple[str, ...]:
-    """The names of all distinct mutexes, less those that have the trait ``without``."""
-    return tuple(
-        name
-        for name, variant in all_variants().items()
-        if not variant.traits & {"cond_only", without}
-    )
+def mutex_variants(*, without: str = "") -> tuple[Rule]:
+    """All distinct mutexes, less those that have the trait ``without``."""
+    return (lambda variant: not variant.traits & {"cond_only", without},)

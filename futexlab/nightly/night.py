@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -34,7 +34,8 @@ class Orders:
 
     arguments: tuple[str, ...] = ()
     """For ``futexlab eval``."""
-    kernel_source: Path | None = None
+    trees: Mapping[str, Path] = field(default_factory=dict)
+    """The user's sources by what they are, so that a night can name their commits."""
     before: str | None = None
     notify: str | None = None
     settings: Settings = field(default_factory=Settings)
@@ -112,8 +113,7 @@ def _measure(folder: NightlyFolder, night: Night, orders: Orders, lock: int) -> 
     steps = Steps(folder.log(night), lock, orders.limit_seconds, time.monotonic(), orders.echo)
     if orders.before:
         steps.shell("the --before command", orders.before)
-    kernel = {"kernel source": orders.kernel_source.expanduser()} if orders.kernel_source else {}
-    night.revisions = revisions({"futexlab": assets.root()} | kernel)
+    night.revisions = revisions({"futexlab": assets.root(), **orders.trees})
     places = [f"--{name}={folder.of(night) / name}" for name in ("results", "reports")]
     steps.evaluate([*orders.arguments, *places])
 

@@ -7,21 +7,21 @@ from pathlib import Path
 from typing import Any
 
 from futexlab.errors import FutexlabError
-from futexlab.experiments import all_experiments
-from futexlab.model.variants import all_variants
-from futexlab.run.selection import Request, select
+from futexlab.model.catalogue import Catalogue
+from futexlab.model.request import Request
+from futexlab.results.rack import RACK
+from futexlab.run.selection import select
 from futexlab.targets import open_target
 from futexlab.targets.prebuilt import open_image
-from futexlab.targets.rack.machine import RACK
 
 
-def check_request(options: Mapping[str, Any]) -> None:
+def check_request(options: Mapping[str, Any], catalogue: Catalogue) -> None:
     names = ("profile", "experiments", "variants", "seed", "repeats", "settings")
-    select(Request(*(options[name] for name in names)), all_experiments(), all_variants())
+    select(Request(*(options[name] for name in names)), catalogue.experiments, catalogue.variants)
     if (options["target"] == RACK) != bool(options["inventory"]):
         raise FutexlabError("--target rack and --inventory go together")
     if options["inventory"]:
-        _check_inventory(options["inventory"], options["limit"])
+        _check_inventory(catalogue, options["inventory"], options["limit"])
         return
     if options["limit"]:
         raise FutexlabError("--limit picks boards of an --inventory")
@@ -30,17 +30,17 @@ def check_request(options: Mapping[str, Any]) -> None:
         raise FutexlabError("an image has its own kernel: it takes no kernel source or flavour")
     # The user's own command may be what fetches the source, or builds the image.
     if image and not options["before"]:
-        open_image(image)
-    open_target(options["target"], None if options["before"] else source, flavours)
+        open_image(image, catalogue.sources)
+    open_target(catalogue, options["target"], None if options["before"] else source, flavours)
 
 
-def _check_inventory(inventory: Path, limit: str | None) -> None:
+def _check_inventory(catalogue: Catalogue, inventory: Path, limit: str | None) -> None:
     # Ansible is slow to import, and most scheduled starts have nothing to do.
     from futexlab.targets.rack.access import check_access
     from futexlab.targets.rack.inventory import read_inventory, refuse
 
     problems = {}
-    for board in read_inventory(inventory, limit):
+    for board in read_inventory(inventory, catalogue.boards, limit):
         try:
             check_access(board.connection)
         except FutexlabError as error:

@@ -15,24 +15,27 @@ from dataclasses import replace
 from pathlib import Path
 
 from futexlab.errors import FutexlabError
-from futexlab.model.reading import CUT_SHORT, Form, Hints, NotResultsError, ReadError, Reading
+from futexlab.model.reading import (
+    CUT_SHORT,
+    Form,
+    Hints,
+    NotResultsError,
+    Output,
+    ReadError,
+    Reading,
+)
 from futexlab.model.series import Series, SeriesKey
 from futexlab.model.summary import natural_order
-from futexlab.readers import cyclictest, perf_bench, rt_app, rt_tests_json, tables, tools
 from futexlab.readers.assemble import assemble
 from futexlab.readers.document import Document
+from futexlab.readers.formats import READERS
 from futexlab.readers.twins import best, count_once
 
-__all__ = ["Hints", "read_file", "read_folder", "read_results"]
+__all__ = ["READERS", "Hints", "read_file", "read_folder", "read_results"]
 
 MOST_FILES = 10_000
 _NO_HINTS = Hints()
 _SUFFIXES = re.compile(r"(\.(txt|json|log|out|hist|csv|tsv|gz))+$", re.IGNORECASE)
-_UNKNOWN = (
-    "its format is not recognised. Known are cyclictest's text, the JSON of rt-tests, "
-    "perf bench futex, rt-app logs, Feather-Trace statistics, "
-    f"{tools.NAMES}, and CSV with the columns " + ",".join(tables.SAMPLE_COLUMNS)
-)
 
 
 def read_results(text: str, name: str, hints: Hints = _NO_HINTS) -> list[Series]:
@@ -92,26 +95,17 @@ def _of_one_file(readings: list[Reading]) -> list[Series]:
 
 
 def _read(document: Document, name: str, hints: Hints) -> list[Reading]:
-    readings = document.streamed(hints)
+    readings, readers = document.streamed(hints), hints.readers or READERS
     with document.locating():
-        readings += _recognise(document.text, name, hints, is_streamed=document.log is not None)
+        output = Output(document.text, name, hints, is_streamed=document.log is not None)
+        readings += [reading for reader in readers for reading in reader.read(output)]
     if not readings:
-        raise NotResultsError(_UNKNOWN)
+        known = "; ".join(reader.name for reader in readers)
+        raise NotResultsError(f"its format is not recognised. Known are: {known}")
     if len({reading.form is Form.JSON for reading in readings}) > 1:
         # Text and JSON each number their runs from 1.
         return [replace(r, run=f"{r.run} (JSON)") if r.form is Form.JSON else r for r in readings]
     return readings
-
-
-def _recognise(text: str, name: str, hints: Hints, is_streamed: bool) -> list[Reading]:
-    if readings := tables.read(text, hints):
-        return readings
-    # One console log may hold the output of several tools.
-    readings, text = rt_tests_json.read(text)
-    others, text = tools.read(text, hints, name)
-    readings += others
-    logs = (perf_bench, rt_app) if is_streamed else (cyclictest, perf_bench, rt_app)
-    return readings + [reading for reader in logs for reading in reader.read(text, hints)]
 
 
 def _files(folder: Path) -> list[Path]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import re
 import shutil
 import tempfile
@@ -20,6 +21,7 @@ from futexlab.model.numbers import percent, readable
 from futexlab.report.figures import Drawing, render
 from futexlab.report.parallel import in_parallel
 from futexlab.report.tables import Origin, numeric_columns, write_table
+from futexlab.results.findings import DrawnFigure
 
 _LISTING = ".files"
 
@@ -35,7 +37,7 @@ class ShownTable:
 
 @dataclass(frozen=True)
 class ShownFigure:
-    figure: Figure
+    figure: DrawnFigure
     svg: Markup
     path: str
     anchor: str
@@ -52,7 +54,9 @@ class PendingFigure:
     def finish(self) -> ShownFigure:
         drawing = self.draw()
         drawing.write(self.folder / self.path)
-        return ShownFigure(self.figure, Markup(drawing.inline()), self.path, self.anchor)
+        figure, pdf = self.figure, base64.b64encode(drawing.pdf).decode()
+        drawn = DrawnFigure(figure.key, figure.title, figure.unit, figure.note, drawing.svg, pdf)
+        return ShownFigure(drawn, Markup(drawing.inline()), self.path, self.anchor)
 
 
 class ReportFolder:
@@ -77,6 +81,13 @@ class ReportFolder:
 
     def add_figure(self, section: str, figure: Figure, origin: Origin) -> ShownFigure:
         return self.plan_figure(section, figure, origin).finish()
+
+    def add_drawn(self, section: str, figure: DrawnFigure) -> ShownFigure:
+        """It comes from a file, so it is shown as an image, in which no script runs."""
+        path, anchor = self._place("figure", section, figure.key)
+        Drawing(figure.svg, base64.b64decode(figure.pdf_base64)).write(self.path / path)
+        source = f"data:image/svg+xml;base64,{base64.b64encode(figure.svg.encode()).decode()}"
+        return ShownFigure(figure, Markup('<img alt="" src="{}">').format(source), path, anchor)
 
     @contextmanager
     def drawing(self) -> Iterator[None]:

@@ -9,11 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from futexlab.errors import FutexlabError
+from futexlab.model.catalogue import Catalogue
 from futexlab.model.findings import Cell, Number, Table
 from futexlab.model.series import SeriesKey
 from futexlab.model.summary import SummaryRow, natural_order, summarise
-from futexlab.report import ReportError, write_report
 from futexlab.report.page import report_folder
+from futexlab.report.run import ReportError, write_board_report
 from futexlab.report.tables import Origin
 from futexlab.results.folder import BOARDS
 from futexlab.results.manifest import Manifest
@@ -45,8 +46,8 @@ class _Board:
         return "recovered" if done and self.state.incidents else "failed"
 
 
-def write_rack_report(run_dir: Path, reports_dir: Path) -> Path:
-    """Like ``write_report``: what is missing raises ``ReportError`` once the rest is written."""
+def write_rack_report(run_dir: Path, reports_dir: Path, catalogue: Catalogue) -> Path:
+    """What is missing raises ``ReportError`` once the rest is written."""
     folder = RackFolder.open(run_dir)
     rack = folder.manifest()
     destination = reports_dir / folder.name
@@ -59,7 +60,7 @@ def write_rack_report(run_dir: Path, reports_dir: Path) -> Path:
             rows = (summarise(series)[0] for series in run.store.series())
             by_key = {(row.key, row.unit): row for row in rows}
             boards[name] = _Board(state, run.manifest, by_key, run.complete)
-            write_report(run.folder.path, destination / BOARDS)
+            write_board_report(run.folder.path, destination / BOARDS, catalogue)
         except FutexlabError as error:
             problems.append(f"{name}: {error}")
     origin = _origin(boards, rack.complete and not problems)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import shutil
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from futexlab.errors import FutexlabError
-from futexlab.experiments import all_experiments
-from futexlab.experiments.programs.experiment import PROGRAM
+from futexlab.experiments.programs import experiment as program
+from futexlab.model.catalogue import Catalogue
 from futexlab.model.experiment import Paper
 from futexlab.report import accounting
 from futexlab.report.page import ReportFolder, report_folder
@@ -36,7 +36,7 @@ class Part:
     sections: list[Section]
 
 
-def write_report(run_dir: Path, reports_dir: Path) -> Path:
+def write_board_report(run_dir: Path, reports_dir: Path, catalogue: Catalogue) -> Path:
     """Write ``reports_dir/<run>/``, and return the path of its page.
 
     A damaged raw file or a failed analysis raises :class:`ReportError` once the rest is written.
@@ -44,11 +44,13 @@ def write_report(run_dir: Path, reports_dir: Path) -> Path:
     run = open_run(run_dir)
     destination = reports_dir / run.folder.name
     with report_folder(destination) as folder:
-        parts = _parts(run, folder)
+        parts = _parts(run, catalogue, folder)
         sections = [section for part in parts for section in part.sections]
         with folder.drawing():
             for section in sections:
                 section.collect_figures()
+        for section in sections:
+            section.keep(run)
         write_claims(run, sections, folder.path)
         shutil.copyfile(run.folder.manifest_path, folder.path / run.folder.manifest_path.name)
         (folder.path / run.folder.summary_path.name).write_bytes(run.summary())
@@ -70,14 +72,15 @@ def write_report(run_dir: Path, reports_dir: Path) -> Path:
     return index
 
 
-def _parts(run: Run, folder: ReportFolder) -> list[Part]:
-    known = all_experiments() | {PROGRAM.name: PROGRAM}
+def _parts(run: Run, catalogue: Catalogue, folder: ReportFolder) -> list[Part]:
+    known = {**catalogue.experiments, program.EXPERIMENT.name: program.EXPERIMENT}
+    catalogue = replace(catalogue, experiments=known)
     infos = {info.name: info for info in run.manifest.experiments}
     for entry in run.manifest.unsupported:
         infos.setdefault(entry.experiment, ExperimentInfo(name=entry.experiment, variants=[]))
     parts: dict[str | None, Part] = {}
-    for name in [*(n for n in known if n in infos), *(n for n in infos if n not in known)]:
-        section = build_section(run, infos[name], known.get(name), folder)
+    for info in infos.values():
+        section = build_section(run, info, catalogue, folder)
         key = section.paper.key if section.paper else None
         parts.setdefault(key, Part(section.paper, [])).sections.append(section)
     return sorted(parts.values(), key=lambda part: part.paper is None)

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import os
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
-from futexlab.model.experiment import Experiment, Paper
+from futexlab.model.catalogue import Catalogue
+from futexlab.model.experiment import Paper
 from futexlab.model.findings import Claim, Findings, Table, Verdict
 from futexlab.report import accounting
 from futexlab.report.page import PendingFigure, ReportFolder, ShownFigure, ShownTable
 from futexlab.report.tables import Origin
+from futexlab.results.findings import KeptFindings, raw_checksums
 from futexlab.results.manifest import ExperimentInfo
 from futexlab.results.normalise import Run
 from futexlab.results.view import ExperimentResults
@@ -43,6 +46,8 @@ class Section:
     totals: str = ""
     details: list[list[ShownTable]] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
+    to_keep: Findings | None = None
+    """Those of the user's own experiment."""
 
     @contextmanager
     def guarded(self, what: str) -> Iterator[None]:
@@ -59,11 +64,20 @@ class Section:
             with self.guarded(f"figure {pending.figure.key}"):
                 self.figures.append(pending.finish())
 
+    def keep(self, run: Run) -> None:
+        found = self.to_keep
+        if found and not (self.failures or run.problems) and os.access(run.folder.path, os.W_OK):
+            described = self.title, self.paper, found.method, self.claims, list(found.tables)
+            drawn = [shown.figure for shown in self.figures]
+            KeptFindings(*described, drawn, raw_checksums(run)).write(run, self.name)
+
 
 def build_section(
-    run: Run, info: ExperimentInfo, experiment: Experiment | None, folder: ReportFolder
+    run: Run, info: ExperimentInfo, catalogue: Catalogue, folder: ReportFolder
 ) -> Section:
-    results = ExperimentResults(run, info.name)
+    results = ExperimentResults(run, info.name, catalogue)
+    experiment, extension = results.experiment, run.manifest.extension
+    is_own = bool(extension and info.name in extension.experiments)
     damaged = any(f"/{info.name}." in problem for problem in run.problems)
     section = Section(
         info.name,
@@ -78,7 +92,12 @@ def build_section(
     origin = Origin.of(run.manifest, section.complete)
     if experiment:
         with section.guarded("the analysis"):
-            _add_findings(section, experiment.analyse(results), origin, folder)
+            findings = experiment.analyse(results)
+            _add_findings(section, findings, origin, folder)
+            section.to_keep = findings if is_own else None
+    elif is_own:
+        with section.guarded("reading its findings"):
+            _add_kept(section, KeptFindings.read(run, info.name), origin, folder)
     else:
         section.notice = "This version of futexlab has no analysis for this experiment."
     with section.guarded("reading the samples"):
@@ -87,6 +106,17 @@ def build_section(
             if table := make(results):
                 section.details.append([folder.add_table(section.name, table, origin)])
     return section
+
+
+def _add_kept(
+    section: Section, kept: KeptFindings | None, origin: Origin, folder: ReportFolder
+) -> None:
+    if not kept:
+        section.notice = "Its analysis is in your folder, which `futexlab report --with` takes."
+        return
+    section.title, section.paper = kept.title, kept.paper
+    _add_findings(section, kept.findings, origin, folder)
+    section.figures = [folder.add_drawn(section.name, figure) for figure in kept.figures]
 
 
 def _add_findings(

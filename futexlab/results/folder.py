@@ -22,13 +22,6 @@ class RunFolder:
     path: Path
 
     @classmethod
-    def create(cls, results: Path, started: datetime, target: str, profile: str) -> RunFolder:
-        path = create_folder(results, started, target, profile)
-        (path / "raw").mkdir()
-        (path / "console").mkdir()
-        return cls(path)
-
-    @classmethod
     def open(cls, path: Path) -> RunFolder:
         """An existing run. Links are followed, so that ``name`` is never ``latest``."""
         if not path.exists():
@@ -38,6 +31,13 @@ class RunFolder:
         if not folder.manifest_path.is_file():
             raise FutexlabError(f"{path} is not a run: it has no manifest.json")
         return folder
+
+    def lay_out(self) -> None:
+        for name in ("raw", "console"):
+            (self.path / name).mkdir(parents=True)
+
+    def boards(self) -> list[RunFolder]:
+        return [self]
 
     @property
     def name(self) -> str:

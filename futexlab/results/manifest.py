@@ -2,8 +2,13 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 from pydantic import BaseModel, ConfigDict
 
+from futexlab.model.boards import Board
+from futexlab.model.catalogue import Extension
+from futexlab.model.request import Request
 from futexlab.results.run_record import RunRecord
 
 FORMAT = 1
@@ -22,6 +27,11 @@ class BoardInfo(_Model):
     emulated: bool
     takes_turns: bool
     """Whether the CPUs are emulated and take turns on one clock."""
+
+    @classmethod
+    def of(cls, board: Board) -> BoardInfo:
+        alike = board.model_dump(include={"name", "description", "arch", "cpus"})
+        return cls(**alike, emulated=bool(board.qemu), takes_turns=bool(board.qemu))
 
 
 class KernelInfo(_Model):
@@ -62,6 +72,8 @@ class BootInfo(_Model):
     console: str
     sha256: str | None = None
     complete: bool = False
+    stopped: bool = False
+    """Whether futexlab ended it early. A resumed run repeats it."""
     wall_seconds: float | None = None
     boot_id: str | None = None
     """On a rack, where one boot serves many of these."""
@@ -93,6 +105,12 @@ class Manifest(RunRecord, _Model):
 
     format: int = FORMAT
     target: str
+    request: Request | None = None
+    given: dict[str, Path] = {}
+    """The ``image`` or ``kernel_source`` that the user named."""
+    extension: Extension | None = None
+    stopped_because: str | None = None
+    """Why it did not run all its plans. It is among the errors, until the run is resumed."""
     board: BoardInfo
     kernel: KernelInfo
     unit: str
@@ -102,6 +120,8 @@ class Manifest(RunRecord, _Model):
     traced: bool = False
     """Whether LTTng recorded the jobs, which makes them slower."""
     experiments: list[ExperimentInfo] = []
+    traits: dict[str, list[str]] = {}
+    """What each variant declared when it was measured."""
     boots: list[BootInfo] = []
     versions: dict[str, str] = {}
     checksums: dict[str, str] = {}

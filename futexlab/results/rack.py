@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
 
 from futexlab.errors import FutexlabError
-from futexlab.results.folder import BOARDS, RACK_MANIFEST, RunFolder, create_folder, link_latest
+from futexlab.model.request import Request
+from futexlab.results.folder import BOARDS, RACK_MANIFEST, RunFolder, link_latest
 from futexlab.results.run_record import RunRecord
-from futexlab.run.selection import Request
-from futexlab.targets.rack.machine import RACK
 
 FORMAT = 1
+RACK = "rack"
 
 
 class BoardState(BaseModel):
@@ -75,10 +74,6 @@ class RackFolder:
     path: Path
 
     @classmethod
-    def create(cls, results: Path, started: datetime, profile: str) -> RackFolder:
-        return cls(create_folder(results, started, RACK, profile).absolute())
-
-    @classmethod
     def open(cls, path: Path) -> RackFolder:
         if not path.exists():
             raise FutexlabError(f"{path} does not exist")
@@ -97,6 +92,9 @@ class RackFolder:
     def board(self, name: str) -> BoardFolder:
         return BoardFolder(self.path / BOARDS / name)
 
+    def boards(self) -> list[BoardFolder]:
+        return [self.board(name) for name in self.manifest().boards]
+
     def manifest(self) -> RackManifest:
         return RackManifest.read(self.manifest_path)
 
@@ -107,3 +105,8 @@ class RackFolder:
         """Point ``latest`` here, unless the run is incomplete."""
         if self.manifest().complete:
             link_latest(self.path)
+
+
+def open_folder(path: Path) -> RunFolder | RackFolder:
+    """An existing run of any target."""
+    return RackFolder.open(path) if (path / RACK_MANIFEST).is_file() else RunFolder.open(path)

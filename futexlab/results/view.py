@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, TypeVar, cast
 
 import numpy as np
 
-from futexlab.experiments import all_experiments
+from futexlab.model.catalogue import Catalogue
 from futexlab.model.distribution import Distribution, Floats
+from futexlab.model.experiment import Experiment
 from futexlab.model.series import SeriesKey
 from futexlab.model.summary import natural_order
 from futexlab.results.manifest import ExperimentInfo, Unsupported
@@ -30,7 +31,7 @@ class ExperimentResults:
     ``run`` picks one repetition, ``thread`` one thread and ``job`` one program's run.
     """
 
-    def __init__(self, run: Run, name: str):
+    def __init__(self, run: Run, name: str, catalogue: Catalogue):
         self.name = name
         self.manifest = run.manifest
         self.profile = run.manifest.profile
@@ -39,6 +40,7 @@ class ExperimentResults:
         self.emulated = run.manifest.board.emulated
         self.takes_turns = run.manifest.board.takes_turns
         self._run = run
+        self._catalogue = catalogue
         self._info = next(
             (info for info in run.manifest.experiments if info.name == name),
             ExperimentInfo(name=name, variants=[]),
@@ -71,9 +73,28 @@ class ExperimentResults:
     @cached_property
     def options(self) -> Mapping[str, object]:
         """The parsed values of the options that the user set, as the plan had them."""
-        experiment = all_experiments().get(self.name)
+        experiment = self.experiment
         parsers = {o.name: o.parse for o in experiment.options} if experiment else {}
         return {name: parsers.get(name, str)(text) for name, text in self._info.options.items()}
+
+    @property
+    def experiment(self) -> Experiment | None:
+        """Its definition. One of ours is no stand-in for the user's own of the same name."""
+        then, now = self.manifest.extension, self._catalogue.extension
+        if then and self.name in then.experiments and not (now and self.name in now.experiments):
+            return None
+        return self._catalogue.experiments.get(self.name)
+
+    def traits(self, variant: str) -> frozenset[str] | None:
+        """Those that it declared when it was measured. ``None`` if they are not known."""
+        if variant in self.manifest.traits:
+            return frozenset(self.manifest.traits[variant])
+        known = self._catalogue.variants.get(variant)
+        return known.traits if known else None
+
+    def is_own(self, variant: str) -> bool:
+        """Whether it came from the user's folder, so that no paper's claim is about it."""
+        return bool(self.manifest.extension and variant in self.manifest.extension.variants)
 
     def time_unit(self, unit: str) -> str:
         return f"emulated {unit}" if self.emulated else unit
@@ -97,7 +118,7 @@ class ExperimentResults:
 
     def sibling(self, name: str) -> ExperimentResults | None:
         """Another experiment of the same run, if it has data."""
-        other = ExperimentResults(self._run, name)
+        other = ExperimentResults(self._run, name, self._catalogue)
         return other if other.variants else None
 
     def cases(self, variant: str) -> tuple[str, ...]:

@@ -2,29 +2,54 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 
 from futexlab.results.folder import RunFolder
 from futexlab.results.manifest import BootInfo, CheckInfo, Conditions, Manifest, Unsupported
+from futexlab.results.rack import RackFolder, RackManifest
 from futexlab.results.records import Check, Fact, FinishedJob
 from futexlab.run.planning import Repetition, remainder
 from futexlab.support.files import sha256_of
-from futexlab.targets.session import Boot, Outcome
+from futexlab.support.progress import duration, say
+from futexlab.targets.outcome import Boot, Outcome
 
 _WORSE = {"passed": 0, "skipped": 1, "failed": 2}
 _UNFINISHED = "the run has not finished: it is still going, or it was killed"
 
 
+class RackLedger:
+    """``rack.json``, which sums up the ledgers of a rack's boards."""
+
+    def __init__(self, folder: RackFolder, manifest: RackManifest) -> None:
+        self.folder = folder
+        self.manifest = manifest
+        self.errors: dict[str, list[str]] = {}
+        self._saving = threading.Lock()
+        manifest.errors = []
+        _reopen(manifest)
+        self.save()
+
+    def save(self) -> None:
+        with self._saving:
+            self.folder.write(self.manifest)
+
+    def close(self) -> None:
+        self.manifest.errors = [f"{name}: {e}" for name, own in self.errors.items() for e in own]
+        _close(self.manifest, True, self.save)
+
+
 class Ledger:
-    """Given the manifest of a run that was cut short, it plans only the boots that did not end."""
+    """One board's manifest. Of a run that was cut short, it plans the boots that did not end."""
 
     def __init__(
-        self, folder: RunFolder, manifest: Manifest, repetitions: Sequence[Repetition]
+        self, folder: RunFolder, repetitions: Sequence[Repetition], rack: RackLedger | None = None
     ) -> None:
-        self.manifest = manifest
+        self.folder = folder
+        self.manifest = manifest = folder.manifest()
         self.boots: list[Boot] = []
-        self._folder = folder
+        self._rack = rack
         self._planned: dict[str, BootInfo] = {}
         self._repetitions: dict[str, Repetition] = {}
         self._started: set[str] = set()
@@ -33,9 +58,13 @@ class Ledger:
                 self._note_unsupported(entry)
             if repetition.plan.tasks:
                 self._plan(repetition)
-        if _UNFINISHED not in manifest.errors:
-            manifest.errors.append(_UNFINISHED)
-        manifest.complete, manifest.finished = False, None
+        state = rack.manifest.boards[folder.name] if rack else None
+        cause = state.error if state else manifest.stopped_because
+        repeated = tuple(f"{boot.title}: " for boot in self.boots)
+        manifest.errors = [e for e in manifest.errors if e != cause and not e.startswith(repeated)]
+        manifest.stopped_because = None
+        _reopen(manifest)
+        self._tell_rack()
         self._save()
 
     def _plan(self, repetition: Repetition) -> None:
@@ -44,13 +73,13 @@ class Ledger:
         boot = Boot(
             f"{name} (repetition {number})" if several else name,
             repetition.plan,
-            self._folder.raw_path(name, number),
-            self._folder.console_path(name, number),
-            self._folder.traces_path / f"{name}.{number}" if repetition.plan.traced else None,
+            self.folder.raw_path(name, number),
+            self.folder.console_path(name, number),
+            self.folder.traces_path / f"{name}.{number}" if repetition.plan.traced else None,
             self.manifest.identity,
         )
-        raw = str(boot.raw.relative_to(self._folder.path))
-        if ended := [info for info in self.manifest.boots if info.raw == raw and info.sha256]:
+        raw = str(boot.raw.relative_to(self.folder.path))
+        if ended := [i for i in self.manifest.boots if i.raw == raw and i.sha256 and not i.stopped]:
             self._planned[boot.title] = ended[0]
             self._started.add(boot.title)
             return
@@ -61,12 +90,12 @@ class Ledger:
             repetition=number,
             seed=repetition.seed,
             raw=raw,
-            console=str(boot.console.relative_to(self._folder.path)),
+            console=str(boot.console.relative_to(self.folder.path)),
         )
 
-    def rest_of(self, boot: Boot, outcome: Outcome) -> Boot | None:
+    def _rest_of(self, boot: Boot, outcome: Outcome) -> Boot | None:
         """A further boot for the other variants, if a user's program has brought this one down."""
-        if not (boot.plan.users_program and outcome.broke_off):
+        if not (boot.plan.users_program and outcome.broke_off) or outcome.stopped:
             return None
         repetition = remainder(self._repetitions[boot.title], len(outcome.jobs))
         if repetition is None:
@@ -78,11 +107,11 @@ class Ledger:
         self._started.add(boot.title)
         self._save()
 
-    def ended(self, boot: Boot, outcome: Outcome) -> None:
+    def ended(self, boot: Boot, outcome: Outcome) -> Boot | None:
         errors = outcome.errors + self._surprises(outcome) + _empty_gates(outcome)
         self.manifest.errors += [f"{boot.title}: {error} (see {boot.console})" for error in errors]
         info = self._planned[boot.title]
-        info.complete = not errors
+        info.complete, info.stopped = not errors, outcome.stopped
         info.sha256 = sha256_of(boot.raw)
         info.wall_seconds = round(outcome.wall_seconds, 1)
         info.boot_id, info.conditions = outcome.boot_id, outcome.conditions
@@ -93,19 +122,31 @@ class Ledger:
         for job in outcome.jobs:
             self._note_job(job)
         self._save()
+        board = f"{self.folder.name}: " if self._rack else ""
+        how = "FAILED after" if outcome.errors else "done in"
+        say(f"  {board}{boot.title}: {how} {duration(outcome.wall_seconds)}")
+        return self._rest_of(boot, outcome)
 
-    def note_error(self, error: str) -> None:
-        self.manifest.errors.append(error)
+    def note_incident(self, incident: str) -> None:
+        self.manifest.errors.append(incident)
         self._save()
+        if self._rack:
+            self._rack.manifest.boards[self.folder.name].incidents.append(incident)
+            self._rack.save()
 
-    def close(self, error: str | None = None) -> None:
-        manifest = self.manifest
-        manifest.errors.remove(_UNFINISHED)
-        if error:
-            manifest.errors.append(error)
-        manifest.finished = datetime.now(UTC)
-        manifest.complete = not manifest.errors and all(b.complete for b in self._planned.values())
-        self._save()
+    def close(self, error: str | None) -> None:
+        """``error`` is why it did not run all its plans."""
+        self.manifest.errors.remove(_UNFINISHED)
+        self.manifest.errors += [error] if error else []
+        self.manifest.stopped_because = error
+        _close(self.manifest, all(b.complete for b in self._planned.values()), self._save)
+        self._tell_rack()
+
+    def _tell_rack(self) -> None:
+        if self._rack:
+            state = self._rack.manifest.boards[self.folder.name]
+            state.error, state.complete = self.manifest.stopped_because, self.manifest.complete
+            self._rack.errors[self.folder.name] = self.manifest.errors
 
     def _surprises(self, outcome: Outcome) -> list[str]:
         """Ways in which the board that ran is not the one that the manifest describes."""
@@ -149,7 +190,21 @@ class Ledger:
         for experiment in self.manifest.experiments:
             own = [boot for boot in planned.values() if boot.experiment == experiment.name]
             experiment.complete = all(boot.complete for boot in own)
-        self.manifest.write(self._folder.manifest_path)
+        self.manifest.write(self.folder.manifest_path)
+
+
+def _reopen(manifest: Manifest | RackManifest) -> None:
+    manifest.errors = [*(error for error in manifest.errors if error != _UNFINISHED), _UNFINISHED]
+    manifest.complete, manifest.finished = False, None
+
+
+def _close(manifest: Manifest | RackManifest, all_ran: bool, save: Callable[[], None]) -> None:
+    manifest.complete, manifest.finished = all_ran and not manifest.errors, datetime.now(UTC)
+    try:
+        save()
+    except OSError as error:
+        manifest.complete = False
+        manifest.errors.append(f"cannot write the manifest: {error.strerror}")
 
 
 def _disturbances(title: str, conditions: Conditions | None) -> list[str]:

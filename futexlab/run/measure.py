@@ -1,103 +1,75 @@
-"""From a request to a run's folder with its raw results."""
+"""The one way from a request to a stored run, for every target: plan, build, boot, collect."""
 
 from __future__ import annotations
 
-import platform
 import tempfile
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from futexlab import __version__
-from futexlab.errors import FutexlabError, describe_os_error
-from futexlab.experiments import all_experiments
-from futexlab.model.experiment import Experiment
-from futexlab.model.plan import Plan
-from futexlab.model.variants import all_variants
-from futexlab.results.folder import RunFolder
-from futexlab.results.manifest import ExperimentInfo, Manifest
-from futexlab.run import tracing as recording
-from futexlab.run.boots import run_boots
+from futexlab.errors import FutexlabError
+from futexlab.model.catalogue import Catalogue
+from futexlab.model.request import Request
+from futexlab.results.folder import RunFolder, create_folder
+from futexlab.results.manifest import Manifest
+from futexlab.results.normalise import discard_normalised, require_intact
+from futexlab.results.rack import RackFolder, RackManifest, open_folder
+from futexlab.run.driving import Assignment, drive
 from futexlab.run.interrupts import interrupts_deferred
-from futexlab.run.ledger import Ledger
-from futexlab.run.planning import Repetition, plan_repetition, split_by_outside_io
-from futexlab.run.selection import Request, Selection, select
-from futexlab.support.progress import duration, say
-from futexlab.targets.base import Machine, Provenance, Target
-from futexlab.targets.session import Boot, Outcome
+from futexlab.run.ledger import Ledger, RackLedger
+from futexlab.run.manifests import new_manifest, require_extension, require_same
+from futexlab.run.planning import BoardPlan, plan_board
+from futexlab.run.selection import select
+from futexlab.support.locks import locked
+from futexlab.targets import reopen_target
+from futexlab.targets.base import Target, hang_seconds
 
 
 @dataclass(frozen=True)
 class Measured:
-    folder: RunFolder
-    manifest: Manifest
+    folder: RunFolder | RackFolder
+    manifest: Manifest | RackManifest
     interrupted: bool
 
 
-def measure(
-    request: Request,
-    target: Target,
-    results: Path,
-    experiments: Mapping[str, Experiment] | None = None,
-) -> Measured:
-    """Raises only before the first boot. What goes wrong later is in the manifest's errors."""
-    traced = bool(request.trace_buffer_kib)
-    if traced and not target.can_trace:
-        raise FutexlabError(
-            "tracing needs an emulated board with the default image, "
-            "since LTTng's modules are built for its kernel"
-        )
-    variants = all_variants()
-    selections = select(request, experiments or all_experiments(), variants)
-    repetitions = [
-        plan_repetition(selection, number, request, target, variants)
-        for selection in selections
-        for number in range(request.repeats)
-    ]
-    if target.board.takes_turns:
-        repetitions = [part for whole in repetitions for part in split_by_outside_io(whole)]
+def measure(request: Request, target: Target, results: Path, catalogue: Catalogue) -> Measured:
+    """Raises only before any board is touched. What goes wrong later is in the manifest."""
     require_writable(results)
-    provenance = target.prepare()
-    packages = target.provide_for(repetition.plan for repetition in repetitions)
-
+    boards = _plan(request, target, catalogue)
     started = datetime.now(UTC)
-    kind = f"{request.profile}-traced" if traced else request.profile
-    folder = RunFolder.create(results, started, target.board.name, kind)
-    provenance = replace(provenance, versions=provenance.versions | packages)
-    manifest = new_manifest(
-        folder.name, started, request, target, provenance, selections, repetitions
-    )
-    return Measured(folder, manifest, _run(target, Ledger(folder, manifest, repetitions)))
+    kind = f"{request.profile}-traced" if request.trace_buffer_kib else request.profile
+    path = create_folder(results, started, target.name, kind)
+    rack = target.rack_manifest(path.name, started, request)
+    with _locked(path):
+        for board in boards:
+            folder = _folder_of(board, path, rack)
+            run = f"{path.name}/{folder.name}" if rack else path.name
+            folder.lay_out()
+            manifest = new_manifest(run, started, request, target, board, catalogue)
+            manifest.write(folder.manifest_path)
+        return _run(target, boards, path, rack)
 
 
-def new_manifest(
-    run: str,
-    started: datetime,
-    request: Request,
-    target: Machine,
-    provenance: Provenance,
-    selections: Sequence[Selection],
-    repetitions: Sequence[Repetition],
-) -> Manifest:
-    traced = bool(request.trace_buffer_kib)
-    return Manifest(
-        run=run,
-        started=started,
-        target=target.board.name,
-        board=target.board,
-        kernel=provenance.kernel,
-        unit=target.unit(Plan(())),
-        profile=request.profile,
-        seed=request.seed,
-        repetitions=request.repeats,
-        experiments=[_describe(selection, repetitions, target) for selection in selections],
-        versions={"futexlab": __version__, "python": platform.python_version()}
-        | provenance.versions,
-        checksums=provenance.checksums,
-        traced=traced,
-        notes=[*provenance.notes, *([recording.NOTE] if traced else [])],
-    )
+def resume(path: Path, catalogue: Catalogue, reports: Path | None = None) -> Measured:
+    """Run what a killed, interrupted or failed run left undone, with the same images."""
+    folder = open_folder(path)
+    with _locked(folder.path):
+        earlier = folder.manifest()
+        for board in folder.boards():
+            require_intact(board.path)
+            require_extension(board.manifest(), catalogue)
+        if earlier.request is None:
+            raise FutexlabError(f"{path} cannot be resumed: it does not record what was asked for")
+        rack = earlier if isinstance(earlier, RackManifest) else None
+        if rack and reports:
+            rack.reports = reports.absolute()
+        target = reopen_target(catalogue, earlier)
+        boards = _plan(earlier.request, target, catalogue)
+        for planned in boards:
+            require_same(_folder_of(planned, folder.path, rack).manifest(), planned)
+        return _run(target, boards, folder.path, rack)
 
 
 def require_writable(folder: Path) -> None:
@@ -109,42 +81,48 @@ def require_writable(folder: Path) -> None:
         raise FutexlabError(f"cannot write to {folder}: {error.strerror}") from error
 
 
-def _describe(
-    selection: Selection, repetitions: Sequence[Repetition], target: Machine
-) -> ExperimentInfo:
-    plan = next(r.plan for r in repetitions if r.experiment == selection.experiment.name)
-    return ExperimentInfo(
-        name=selection.experiment.name,
-        variants=list(selection.variants),
-        unit=target.unit(plan),
-        time_shift=plan.time_shift,
-        options=selection.option_texts,
-    )
+def _locked(run: Path) -> AbstractContextManager[int]:
+    def refuse(_holder: str) -> None:
+        raise FutexlabError(f"the run {run} is still going")
+
+    return locked(run, refuse)
 
 
-def _run(target: Target, ledger: Ledger) -> bool:
-    """Returns whether the user interrupted it."""
+def _plan(request: Request, target: Target, catalogue: Catalogue) -> list[BoardPlan]:
+    if request.trace_buffer_kib and not target.can_trace:
+        raise FutexlabError(
+            "this target cannot be traced: tracing needs an emulated board with the default "
+            "image, since LTTng's modules are built for its kernel"
+        )
+    hang_seconds()
+    selections = select(request, catalogue.experiments, catalogue.variants)
+    return [plan_board(selections, request, each, catalogue.variants) for each in target.machines()]
 
-    def ended(boot: Boot, outcome: Outcome) -> None:
-        ledger.ended(boot, outcome)
-        how = "FAILED after" if outcome.errors else "done in"
-        say(f"  {boot.title}: {how} {duration(outcome.wall_seconds)}")
 
-    error, interrupted = None, False
+def _folder_of(board: BoardPlan, run: Path, rack: RackManifest | None) -> RunFolder:
+    return RackFolder(run.absolute()).board(board.machine.name) if rack else RunFolder(run)
+
+
+def _run(
+    target: Target, boards: Sequence[BoardPlan], path: Path, rack: RackManifest | None
+) -> Measured:
+    overall = RackLedger(RackFolder(path.absolute()), rack) if rack else None
+    ledgers, assignments = [], []
+    for board in boards:
+        folder = _folder_of(board, path, rack)
+        ledgers.append(ledger := Ledger(folder, board.repetitions, overall))
+        if ledger.boots:
+            discard_normalised(folder)
+        assignments.append(Assignment(board.machine, folder.path, ledger.boots, ledger))
+    interrupted = False
     try:
-        run_boots(target, ledger.boots, ended, ledger.started, ledger.rest_of)
-    except KeyboardInterrupt:
-        error, interrupted = "the run was interrupted", True
-    except OSError as cause:
-        error = describe_os_error(cause)
-    except FutexlabError as cause:
-        error = str(cause)
-    try:
-        with interrupts_deferred():
-            ledger.close(error)
+        with interrupts_deferred() as stop:
+            drive(target.name, assignments, stop)
+            for ledger, assignment in zip(ledgers, assignments, strict=True):
+                ledger.close(assignment.error)
+            if overall:
+                overall.close()
     except KeyboardInterrupt:
         interrupted = True
-    except OSError as cause:
-        ledger.manifest.complete = False
-        ledger.manifest.errors.append(f"cannot write the manifest: {cause.strerror}")
-    return interrupted
+    whole = overall or ledgers[0]
+    return Measured(whole.folder, whole.manifest, interrupted)

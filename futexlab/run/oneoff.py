@@ -7,13 +7,15 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from futexlab.errors import FutexlabError
 from futexlab.model.plan import CHECK_PROGRAM, Plan, Task
 from futexlab.results.bundle import Bundle
 from futexlab.results.records import FinishedJob
-from futexlab.run.boots import run_boots
+from futexlab.run.driving import Assignment, drive
+from futexlab.run.interrupts import interrupts_deferred
 from futexlab.support.text import decode
-from futexlab.targets.base import Target
-from futexlab.targets.session import Boot, Outcome
+from futexlab.targets.local import LocalTarget
+from futexlab.targets.outcome import Boot, Outcome
 
 CONTROLS = "controls"
 _EXTENDED_CHECK_SECONDS = 20
@@ -35,29 +37,41 @@ class BootResult:
         return self.console[max(self.console.find("fl-runner: start"), 0) :]
 
 
+@dataclass
+class _InMemory:
+    on_result: Callable[[str, BootResult], None]
+    results: dict[str, BootResult]
+
+    def started(self, boot: Boot) -> None:
+        pass
+
+    def ended(self, boot: Boot, outcome: Outcome) -> None:
+        console, jobs = decode(boot.console.read_bytes()), list(Bundle(boot.raw))
+        result = BootResult(jobs, outcome.facts, outcome.errors, console, outcome.wall_seconds)
+        self.results[boot.title] = result
+        self.on_result(boot.title, result)
+
+    def note_incident(self, incident: str) -> None:
+        raise FutexlabError(incident)
+
+
 def run_plans(
-    target: Target,
+    target: LocalTarget,
     plans: Mapping[str, Plan],
     on_result: Callable[[str, BootResult], None] = lambda title, result: None,
 ) -> dict[str, BootResult]:
     """Boot a prepared target once for each plan. Nothing is kept on disk."""
     target.provide_for(plans.values())
-    results = {}
-
-    def keep(boot: Boot, outcome: Outcome) -> None:
-        console = decode(boot.console.read_bytes())
-        jobs = list(Bundle(boot.raw))
-        result = BootResult(jobs, outcome.facts, outcome.errors, console, outcome.wall_seconds)
-        results[boot.title] = result
-        on_result(boot.title, result)
-
-    with tempfile.TemporaryDirectory(prefix="futexlab-") as folder:
+    kept = _InMemory(on_result, {})
+    with tempfile.TemporaryDirectory(prefix="futexlab-") as folder, interrupts_deferred() as stop:
         boots = [
             Boot(title, plan, Path(folder, f"{number}.raw"), Path(folder, f"{number}.log"))
             for number, (title, plan) in enumerate(plans.items())
         ]
-        run_boots(target, boots, keep)
-    return results
+        drive(target.name, [work := Assignment(target, Path(folder), boots, kept)], stop)
+    if work.error:
+        raise FutexlabError(work.error)
+    return kept.results
 
 
 def check_plans(

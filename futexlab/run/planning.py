@@ -8,11 +8,12 @@ from dataclasses import dataclass, replace
 
 from futexlab.model.experiment import Job, PlanContext
 from futexlab.model.plan import CHECK_PROGRAM, Plan, Task
+from futexlab.model.request import Request
 from futexlab.model.variants import Variant
 from futexlab.results.manifest import Unsupported
-from futexlab.run.selection import Request, Selection
+from futexlab.run.selection import Selection
 from futexlab.run.tracing import traced
-from futexlab.targets.base import Machine
+from futexlab.targets.base import Machine, Provenance
 
 _CHECK_SECONDS = 3
 _CHECK_LIMIT_SECONDS = 300
@@ -27,6 +28,35 @@ class Repetition:
     unsupported: list[Unsupported]
     suffix: str = ""
     """Tells a repetition's further boots from its first."""
+
+
+@dataclass(frozen=True)
+class BoardPlan:
+    machine: Machine
+    selections: Sequence[Selection]
+    repetitions: Sequence[Repetition]
+    provenance: Provenance
+
+
+def plan_board(
+    selections: Sequence[Selection],
+    request: Request,
+    machine: Machine,
+    lock_variants: Mapping[str, Variant],
+) -> BoardPlan:
+    """Plan, and build what the plans need.
+
+    A board warms up over hours, so each repetition has all experiments before the next.
+    """
+    repetitions = [
+        plan_repetition(selection, number, request, machine, lock_variants)
+        for number in range(request.repeats)
+        for selection in selections
+    ]
+    if machine.emulator_per_plan:
+        repetitions = [part for whole in repetitions for part in split_by_outside_io(whole)]
+    provenance = machine.ready_for([repetition.plan for repetition in repetitions])
+    return BoardPlan(machine, selections, repetitions, provenance)
 
 
 def repetition_seed(seed: int, repetition: int) -> int:
@@ -50,6 +80,7 @@ def plan_repetition(
         cpus=target.board.cpus,
         takes_turns=target.board.takes_turns,
         options=selection.options,
+        locks=lock_variants,
     )
     obstacles = [(job, _obstacle(job, target, lock_variants)) for job in experiment.plan(context)]
     jobs = [job for job, obstacle in obstacles if not obstacle]
@@ -84,7 +115,7 @@ def plan_repetition(
     layers = {layer for job in jobs for layer in job.layers}
     plan = Plan(
         (*checks, *measurements),
-        time_shift=experiment.time_shift if target.board.emulated and target.shifts_time else 0,
+        time_shift=experiment.time_shift if target.emulator_per_plan else 0,
         memory_mib=experiment.memory_mib,
         outside_io=experiment.outside_io or any(job.outside_io for job in jobs),
         files=experiment.files,

@@ -4,25 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import chain
 
 from futexlab.errors import FutexlabError
-from futexlab.model.experiment import Experiment, Profile
+from futexlab.model.experiment import Experiment
+from futexlab.model.request import Request
+from futexlab.model.variants import Variant
 from futexlab.support.choices import require_known
-
-
-@dataclass(frozen=True)
-class Request:
-    profile: Profile = "default"
-    experiments: tuple[str, ...] = ()
-    """Empty means all."""
-    variants: tuple[str, ...] = ()
-    """Empty means all."""
-    seed: int = 1
-    repeats: int = 1
-    settings: tuple[str, ...] = ()
-    """Each is ``EXPERIMENT.NAME=VALUE``."""
-    trace_buffer_kib: int | None = None
-    """If given, LTTng traces the jobs, with this much room for each CPU's events."""
 
 
 @dataclass(frozen=True)
@@ -36,25 +24,26 @@ class Selection:
 
 
 def select(
-    request: Request, experiments: Mapping[str, Experiment], lock_variants: Mapping[str, object]
+    request: Request, experiments: Mapping[str, Experiment], lock_variants: Mapping[str, Variant]
 ) -> list[Selection]:
     require_known("experiment", request.experiments, experiments)
-    offered = [variant for experiment in experiments.values() for variant in experiment.variants]
-    require_known("variant", request.variants, dict.fromkeys([*lock_variants, *offered]))
+    offered = {name: each.variants_of(lock_variants) for name, each in experiments.items()}
+    known = dict.fromkeys(chain(lock_variants, *offered.values()))
+    require_known("variant", request.variants, known)
     settings = _settings_by_experiment(request, experiments)
 
     selections = []
     for name, experiment in experiments.items():
         if request.experiments and name not in request.experiments:
             continue
-        variants = tuple(v for v in experiment.variants if v in (request.variants or [v]))
+        variants = tuple(v for v in offered[name] if v in (request.variants or [v]))
         if variants or not request.variants:
             texts = settings.pop(name, {})
             selections.append(Selection(experiment, variants, texts, _parsed(experiment, texts)))
         elif request.experiments:
             raise FutexlabError(
                 f"{name} measures none of the chosen variants. "
-                f"Its variants are: {', '.join(experiment.variants)}"
+                f"Its variants are: {', '.join(offered[name])}"
             )
 
     for variant in request.variants:

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from futexlab.builder.lttng import WRAPPER
 from futexlab.layers import Layer
 from futexlab.model.plan import Plan, Task
 
-WRAPPER = "fl-traced"
-"""A script in images/lttng/, which runs one job in a session of its own."""
 TOOLS = Layer(
     ("lttng-tools",),
     keep=(

@@ -1,4 +1,4 @@
-"""The places where plans run."""
+"""Targets: boards that take plans and return records."""
 
 from __future__ import annotations
 
@@ -7,22 +7,35 @@ from pathlib import Path
 
 from futexlab.builder.source import locate_source
 from futexlab.errors import FutexlabError
-from futexlab.model.boards import all_boards
+from futexlab.model.catalogue import Catalogue
 from futexlab.model.platforms import require_preempt_rt
+from futexlab.results.manifest import Manifest
+from futexlab.results.rack import RACK, RackManifest
 from futexlab.support.choices import require_known
 from futexlab.targets.base import Target
 from futexlab.targets.host import HostTarget
+from futexlab.targets.local import LocalTarget
+from futexlab.targets.prebuilt import PrebuiltTarget
 from futexlab.targets.qemu import QemuTarget
-from futexlab.targets.rack.machine import RACK
 
 FLAVOURS = ("debug", "preempt-rt", "unpatched")
 """Fragments in kernel-configs/ that a user may add to a board's own."""
 
 
 def open_target(
-    name: str, kernel_source: Path | None = None, flavours: Sequence[str] = ()
-) -> Target:
-    emulated = {board.name: board for board in all_boards().values() if board.qemu}
+    catalogue: Catalogue,
+    name: str | None,
+    kernel_source: Path | None = None,
+    flavours: Sequence[str] = (),
+    image: Path | None = None,
+) -> LocalTarget:
+    """Any but the rack. An image decides the board, and needs no name."""
+    if image:
+        if kernel_source or flavours:
+            raise FutexlabError("an image has its own kernel: it takes no kernel source or flavour")
+        return PrebuiltTarget(catalogue, image, name)
+    emulated = {board.name: board for board in catalogue.boards.values() if board.qemu}
+    name = name or "qemu-arm64"
     if name == RACK:
         raise FutexlabError("only `futexlab eval` and `futexlab nightly` run on a rack")
     require_known("target", [name], [*emulated, "host", RACK])
@@ -32,8 +45,37 @@ def open_target(
             raise FutexlabError(
                 "the host runs its own kernel: it takes no kernel source or flavour"
             )
-        return HostTarget()
+        return HostTarget(catalogue.sources)
     if "preempt-rt" in flavours:
         require_preempt_rt(name, emulated[name].arch, own_source=bool(kernel_source))
     source = locate_source(kernel_source) if kernel_source else None
-    return QemuTarget(emulated[name], source, sorted(set(flavours)))
+    return QemuTarget(emulated[name], catalogue.sources, source, sorted(set(flavours)))
+
+
+def open_rack(
+    catalogue: Catalogue,
+    inventory: Path,
+    limit: str | None = None,
+    kernel_source: Path | None = None,
+    flavours: Sequence[str] = (),
+    image: Path | None = None,
+    *,
+    reports: Path | None = None,
+    earlier: RackManifest | None = None,
+) -> Target:
+    # Only a rack needs Ansible, which is slow to import.
+    from futexlab.targets.rack.images import ImageChoice
+    from futexlab.targets.rack.target import Rack
+
+    images = ImageChoice(image, kernel_source, tuple(flavours))
+    return Rack(catalogue, inventory, limit, images, reports, earlier)
+
+
+def reopen_target(catalogue: Catalogue, run: Manifest | RackManifest) -> Target:
+    """The target that this run began on."""
+    if isinstance(run, RackManifest):
+        return open_rack(catalogue, run.inventory, ",".join(run.boards), earlier=run)
+    if image := run.given.get("image"):
+        return open_target(catalogue, run.target, image=image)
+    flavours = [name for name in run.kernel.flavour.split("+") if name in FLAVOURS]
+    return open_target(catalogue, run.target, run.given.get("kernel_source"), flavours)

@@ -1,20 +1,24 @@
-"""What the pipeline needs from a place to run plans."""
+"""What a run asks of a target: boards that take plans and return records."""
 
 from __future__ import annotations
 
+import math
+import os
+import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
+from typing import Protocol
 
 from futexlab.errors import FutexlabError
-from futexlab.layers import Layer
-from futexlab.model.plan import Plan, Task
+from futexlab.model.plan import Plan
+from futexlab.model.request import Request
 from futexlab.results.manifest import BoardInfo, KernelInfo
-from futexlab.support.processes import Command
-
-STREAM = ".records"
-"""The file in a boot's scratch folder that the runner's output ends up in."""
+from futexlab.results.rack import RackManifest
+from futexlab.targets.outcome import Boot, Outcome
 
 
 @dataclass(frozen=True)
@@ -23,68 +27,102 @@ class Provenance:
     versions: dict[str, str]
     checksums: dict[str, str]
     notes: list[str] = field(default_factory=list)
+    setup: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
-class Patience:
-    """How long a board may be silent before it counts as hung."""
+class Lost:
+    """A board has hung, died or come up wrong."""
 
-    wall_seconds: float
-    cpu_seconds: float | None = None
-    """Of the emulator. Unlike the wall clock, this does not depend on the host's load."""
+    incident: str
+    during: Boot | None = None
+
+
+class Work(Protocol):
+    """One board's share of a run, as its driver sees it."""
+
+    folder: Path
+    waiting: list[Boot]
+    """Those that have not ended, in the order in which they are to run."""
+    stop: threading.Event
+
+    def started(self, boot: Boot) -> None: ...
+
+    def ended(self, boot: Boot, outcome: Outcome) -> None:
+        """Takes it off ``waiting``, and may put another there."""
+
+    def show(self, doing: str, jobs_done: int = 0) -> None:
+        """``jobs_done`` counts those of the boots that have not ended."""
+
+
+class Driver(ABC):
+    """A board that is ours for the time being. Whether to try again is the run's decision."""
+
+    retries = 0
+
+    @abstractmethod
+    def attempt(self) -> Lost | None:
+        """Run some or all of the waiting plans. It returns soon once the work is stopped."""
+
+    def recover(self) -> str:
+        """Bring a lost board back, and say what was done."""
+        return "It was tried again"
 
 
 class Machine(ABC):
-    """What plans depend on."""
+    """One board: what its plans depend on, and the way to run them."""
 
+    name: str
     board: BoardInfo
     has_variants: bool
     """Whether its kernel has our drivers."""
     has_probe: bool
     takes_layers = False
     """Whether Debian's packages run on it."""
-    shifts_time = True
-    """Whether, if it is emulated, each plan may choose how long an instruction takes."""
+    emulator_per_plan = False
+    """Whether each plan starts an emulator, and so chooses its speed and its devices."""
 
     @abstractmethod
     def unit(self, plan: Plan) -> str:
         """What the board's counter counts under this plan."""
 
+    @abstractmethod
+    def ready_for(self, plans: Sequence[Plan]) -> Provenance:
+        """Install and build what these need. The board is not touched."""
 
-class Target(Machine):
-    """A machine that runs each plan as a process of ours."""
+    @abstractmethod
+    def use(self, work: Work) -> AbstractContextManager[Driver]:
+        """Take the board, and give it back with all that it has handed over stored."""
 
+
+class Target(ABC):
+    """What the user names: an emulator or the host, which is one board, or a rack of them."""
+
+    name: str
     can_trace = False
-    large_files: tuple[str, ...] = ()
-    """Of those that ``launch_command`` makes, the ones that only its own process opens."""
 
     @abstractmethod
-    def prepare(self) -> Provenance:
-        """Install and build what is missing. It comes before any launch."""
+    def machines(self) -> Sequence[Machine]: ...
 
-    @abstractmethod
-    def launch_command(self, plan: Plan, scratch: Path, console: Path) -> Command:
-        """A command that runs the plan, started in ``scratch``. It may put files there."""
+    def rack_manifest(self, run: str, started: datetime, request: Request) -> RackManifest | None:
+        """If the run has a folder for each board, what ties those together."""
+        return None
 
-    def provide(self, layer: Layer) -> dict[str, str]:
-        """Make it ready for plans that have this layer. Returns the packages' versions."""
-        raise FutexlabError(f"{self.board.name} cannot load Debian's {', '.join(layer.packages)}")
+    @property
+    def given(self) -> dict[str, Path]:
+        """The user's ``image`` or ``kernel_source``, by which a resumed run opens it again."""
+        return {}
 
-    def provide_tracer(self) -> dict[str, str]:
-        """The same for traced plans."""
-        raise FutexlabError(f"{self.board.name} cannot be traced")
 
-    def provide_for(self, plans: Iterable[Plan]) -> dict[str, str]:
-        """After ``prepare``, and before these plans are launched."""
-        plans = list(plans)
-        versions = self.provide_tracer() if any(plan.traced for plan in plans) else {}
-        for layer in sorted({layer for plan in plans for layer in plan.layers}):
-            versions |= self.provide(layer)
-        return versions
-
-    def boots_at_once(self, plan: Plan) -> int:
-        return 1
-
-    def patience(self, plan: Plan, task: Task | None) -> Patience:
-        """For ``task`` to end, or without one, for the runner to speak."""
-        return Patience(wall_seconds=120 + 2 * (task.limit_seconds if task else 0))
+def hang_seconds() -> float | None:
+    """The user's own limit on any board's silence."""
+    text = os.environ.get("FUTEXLAB_HANG_SECONDS")
+    if not text:
+        return None
+    try:
+        seconds = float(text)
+    except ValueError:
+        seconds = math.nan
+    if not seconds > 0:
+        raise FutexlabError(f"FUTEXLAB_HANG_SECONDS is {text!r}, which is not a positive number")
+    return seconds

@@ -15,10 +15,13 @@ from futexlab.builder.workloads import build_workloads
 from futexlab.errors import FutexlabError
 from futexlab.layers import Layer
 from futexlab.model.plan import Plan
+from futexlab.model.sources import OURS, Sources
 from futexlab.results.manifest import BoardInfo, KernelInfo
 from futexlab.support.files import sha256_of, write_if_changed
 from futexlab.support.processes import Command, version_of
-from futexlab.targets.base import STREAM, Provenance, Target
+from futexlab.targets.base import Provenance
+from futexlab.targets.local import LocalTarget
+from futexlab.targets.session import STREAM
 
 _CAP_IPC_LOCK = 14
 _LOCKED_BYTES_NEEDED = 1 << 30
@@ -28,10 +31,12 @@ _UNTUNED = (
 )
 
 
-class HostTarget(Target):
+class HostTarget(LocalTarget):
+    name = "host"
     takes_layers = True
 
-    def __init__(self) -> None:
+    def __init__(self, sources: Sources = OURS) -> None:
+        self._sources = sources
         self.has_variants = Path("/dev/rtfutex").exists()
         self.has_probe = Path("/dev/rtfutex-probe").exists()
         self._programs: Path | None = None
@@ -49,7 +54,7 @@ class HostTarget(Target):
         packages.ensure(packages.NATIVE)
         cache = Cache.default()
         with cache.locked():
-            self._programs = build_workloads(cache, "")
+            self._programs = build_workloads(cache, "", sources=self._sources)
         return Provenance(
             KernelInfo(release=platform.release(), flavour="host"),
             {"gcc": version_of("gcc"), **packages.installed_versions(["libc6-dev"])},

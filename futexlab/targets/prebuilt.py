@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from futexlab.builder import packages
 from futexlab.builder.image import INITRAMFS, KERNEL, Image, ImageManifest
 from futexlab.errors import FutexlabError
-from futexlab.model.boards import all_boards
+from futexlab.model.boards import Board
+from futexlab.model.catalogue import Catalogue
+from futexlab.model.sources import OURS, Sources
 from futexlab.support.processes import version_of
 from futexlab.targets.base import Provenance
 from futexlab.targets.qemu import QemuTarget
@@ -18,16 +21,21 @@ class PrebuiltTarget(QemuTarget):
 
     can_trace = False
 
-    def __init__(self, folder: Path, target: str | None = None) -> None:
-        image = open_image(folder)
-        name = _emulator_for(image)
+    def __init__(self, catalogue: Catalogue, folder: Path, target: str | None = None) -> None:
+        image = open_image(folder, catalogue.sources)
+        name = _emulator_for(image, catalogue.boards)
         if target not in (None, name):
             raise FutexlabError(f"the image {folder} runs on {name}, not on {target}")
         flavours = [part for part in image.manifest.kernel.flavour.split("+") if part != "default"]
-        super().__init__(all_boards()[name], flavours=flavours)
+        super().__init__(catalogue.boards[name], flavours=flavours)
         self.image = image
         # Buildroot has a C library and library folders of its own.
         self.takes_layers = image.manifest.builder == "default"
+
+    @property
+    def given(self) -> dict[str, Path]:
+        assert self.image
+        return {"image": self.image.folder}
 
     def prepare(self) -> Provenance:
         assert self.image
@@ -39,8 +47,8 @@ class PrebuiltTarget(QemuTarget):
         return Provenance(built.kernel, versions, built.checksums, notes)
 
 
-def open_image(folder: Path) -> Image:
-    """An image that the user named."""
+def open_image(folder: Path, sources: Sources = OURS) -> Image:
+    """An image that the user named. It must have what the user's folder adds to ``sources``."""
     folder = folder.expanduser().resolve()
     if not (folder / "manifest.json").is_file():
         raise FutexlabError(
@@ -52,11 +60,15 @@ def open_image(folder: Path) -> Image:
         raise FutexlabError(f"the image {folder} needs a newer futexlab")
     if missing := sorted({KERNEL, INITRAMFS} - image.manifest.checksums.keys()):
         raise FutexlabError(f"the manifest of {folder} lists no {' and no '.join(missing)}")
+    if not sources.versions.items() <= image.manifest.versions.items():
+        raise FutexlabError(
+            f"the image {folder} was not built with your folder as it is now. "
+            "`futexlab image --with` builds one that is."
+        )
     return image
 
 
-def _emulator_for(image: Image) -> str:
-    boards = all_boards()
+def _emulator_for(image: Image, boards: Mapping[str, Board]) -> str:
     board = boards.get(image.manifest.board)
     if board and (name := board.name if board.qemu else board.stand_in):
         return name

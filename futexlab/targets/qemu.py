@@ -15,9 +15,12 @@ from futexlab.builder.rootfs import ARCHIVE, build_layer
 from futexlab.layers import Layer
 from futexlab.model.boards import Board
 from futexlab.model.plan import Plan, Task
+from futexlab.model.sources import OURS, Sources
 from futexlab.results.manifest import BoardInfo
 from futexlab.support.processes import Command, version_of
-from futexlab.targets.base import STREAM, Patience, Provenance, Target
+from futexlab.targets.base import Provenance
+from futexlab.targets.local import LocalTarget
+from futexlab.targets.session import STREAM, Patience
 
 _MOST_EMULATORS = 8
 _DISK = "disk"
@@ -29,17 +32,24 @@ _DEBUG_SLOWDOWN = 10
 _SLOWEST_BUSY, _SLOWEST_IDLE = 100, 3
 
 
-class QemuTarget(Target):
+class QemuTarget(LocalTarget):
     has_probe = True
     takes_layers = True
     can_trace = True
+    emulator_per_plan = True
     large_files = (INITRAMFS, _DISK)
 
     def __init__(
-        self, board: Board, kernel_source: Path | None = None, flavours: Sequence[str] = ()
+        self,
+        board: Board,
+        sources: Sources = OURS,
+        kernel_source: Path | None = None,
+        flavours: Sequence[str] = (),
     ) -> None:
         assert board.qemu
+        self.name = board.name
         self._description = board
+        self._sources = sources
         self._model = board.qemu
         self._kernel_source = kernel_source
         self._flavours = flavours
@@ -47,19 +57,18 @@ class QemuTarget(Target):
         self.image: Image | None = None
         self._layers: dict[Layer, Path] = {}
         self._tracer = b""
-        self.board = BoardInfo(
-            name=board.name,
-            description=board.description,
-            arch=board.arch,
-            cpus=board.cpus,
-            emulated=True,
-            takes_turns=True,
-        )
+        self.board = BoardInfo.of(board)
+
+    @property
+    def given(self) -> dict[str, Path]:
+        return {"kernel_source": self._kernel_source} if self._kernel_source else {}
 
     def prepare(self) -> Provenance:
         board = self._description
         packages.ensure([*needed_packages(board, self._kernel_source), *packages.EMULATOR])
-        self.image = build_image(Cache.default(), board, self._kernel_source, self._flavours)
+        self.image = build_image(
+            Cache.default(), board, self._kernel_source, self._flavours, self._sources
+        )
         built = self.image.manifest
         versions = built.versions | {"qemu": version_of(board.architecture.qemu)}
         return Provenance(built.kernel, versions, built.checksums)
@@ -79,7 +88,9 @@ class QemuTarget(Target):
         packages.ensure(lttng.HOST_PACKAGES)
         cache = Cache.default()
         with cache.locked():
-            build = KernelBuild(cache, self._description, self._kernel_source, self._flavours)
+            build = KernelBuild(
+                cache, self._description, self._kernel_source, self._flavours, self._sources
+            )
             self._tracer, version = lttng.build_tracer(cache, build)
         return {lttng.PACKAGE: version}
 

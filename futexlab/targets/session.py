@@ -2,65 +2,44 @@
 
 from __future__ import annotations
 
-import math
-import os
-import re
 import shutil
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from futexlab.errors import FutexlabError
-from futexlab.model.plan import Plan, Task
-from futexlab.results.bundle import Bundle
-from futexlab.results.manifest import Conditions
-from futexlab.results.records import Check, Fact, FinishedJob
+from futexlab.model.plan import Task
 from futexlab.support import processes
 from futexlab.support.progress import duration
-from futexlab.targets.base import STREAM, Patience, Target
+from futexlab.targets.base import hang_seconds
 from futexlab.targets.collector import Collector
 from futexlab.targets.console import ConsoleLog
+from futexlab.targets.outcome import Boot, Outcome, last_words, read_outcome
 from futexlab.targets.scratch import Scratch
 
+if TYPE_CHECKING:
+    from futexlab.targets.local import LocalTarget
+
+STREAM = ".records"
+"""The file in a boot's scratch folder that the runner's output ends up in."""
 _FULL_BELOW_BYTES = 1 << 20
 _DISK_FULL = "cannot store the results: No space left on device"
 _DEAD_IDLE_SECONDS = 120
-_LAST_WORDS = re.compile(
-    r"(?:Kernel panic|Unable to handle kernel|Internal error:|kernel BUG at|futexlab-init:"
-    r"|qemu-system-\w+: (?!terminating|warning)).*"
-)
 
 
 @dataclass(frozen=True)
-class Boot:
-    title: str
-    plan: Plan
-    raw: Path
-    console: Path
-    traces: Path | None = None
-    run: str | None = None
-    """The ``identity`` of the run that it belongs to."""
+class Patience:
+    """How long a board may be silent before it counts as hung."""
 
-
-@dataclass
-class Outcome:
     wall_seconds: float
-    facts: dict[str, str] = field(default_factory=dict)
-    jobs: list[FinishedJob] = field(default_factory=list)
-    """With their checks and facts. Their samples stay in the raw file."""
-    errors: list[str] = field(default_factory=list)
-    boot_id: str | None = None
-    conditions: Conditions | None = None
-    broke_off: bool = False
-    """Whether the boot ended in the middle of the job after ``jobs``."""
+    cpu_seconds: float | None = None
+    """Of the emulator. Unlike the wall clock, this does not depend on the host's load."""
 
 
 class Session:
-    def __init__(self, target: Target, boot: Boot) -> None:
+    def __init__(self, target: LocalTarget, boot: Boot) -> None:
         self.boot = boot
         self._target = target
-        self._override = patience_override()
+        self._override = Patience(seconds) if (seconds := hang_seconds()) else None
         self._trouble: str | None = None
         self._started = self._heard = self._moved = time.monotonic()
         self._cpu = self._cpu_when_heard = 0.0
@@ -137,10 +116,11 @@ class Session:
         resting = now - max(self._moved, self._heard) > _DEAD_IDLE_SECONDS
         return resting or self._cpu - self._cpu_when_heard > patience.cpu_seconds
 
-    def finish(self, stopped_because: str | None = None) -> Outcome:
+    def finish(self, stopped: bool = False) -> Outcome:
         """End the board if it still runs, and keep all that it has handed over."""
         processes.stop(self._process)
-        trouble = _DISK_FULL if self._disk_is_full() else stopped_because or self._trouble
+        cause = "stopped before its end" if stopped else self._trouble
+        trouble = _DISK_FULL if self._disk_is_full() else cause
         try:
             for path in self._scratch.path.iterdir():
                 if path.name != STREAM and not path.is_symlink() and path.is_file():
@@ -157,7 +137,9 @@ class Session:
             during = f", during the run of {program.part} under {program.variant}"
         seconds = time.monotonic() - self._started
         trouble = trouble or self._collector.damage
-        return read_outcome(self.boot.raw, seconds, trouble, self._why_it_stopped, during)
+        outcome = read_outcome(self.boot.raw, seconds, trouble, self._why_it_stopped, during)
+        outcome.stopped = stopped and not self._collector.ended
+        return outcome
 
     def _why_it_stopped(self) -> str:
         if words := last_words(self._console.text()):
@@ -165,49 +147,3 @@ class Session:
         status = self._process.returncode
         how = f"killed by signal {-status}" if status < 0 else f"exit status {status}"
         return f"the board stopped early ({how}) and its records are truncated"
-
-
-def read_outcome(
-    raw: Path, seconds: float, trouble: str | None, guess: Callable[[], str], during: str = ""
-) -> Outcome:
-    """If the records break off, the cause is ``trouble``, the runner's own, or else ``guess``."""
-    bundle = Bundle(raw)
-    jobs = [
-        replace(job, records=[r for r in job.records if isinstance(r, Check | Fact)])
-        for job in bundle
-    ]
-    errors = [error for job in jobs if (error := _failure_of(job))]
-    if bundle.damage:
-        cause = trouble or next(iter(bundle.errors), None) or guess()
-        errors.append(f"{cause}{during}")
-    broke_off = bundle.unfinished is not None
-    return Outcome(seconds, bundle.facts, jobs, errors, broke_off=broke_off)
-
-
-def last_words(console: str) -> str | None:
-    found = _LAST_WORDS.findall(console)
-    panic = [line for line in found[1:] if line.startswith("Kernel panic")]
-    return "; ".join(line.strip() for line in [*found[:1], *panic[:1]]) or None
-
-
-def _failure_of(job: FinishedJob) -> str | None:
-    failed = [check for check in job.of_kind(Check) if check.outcome == "failed"]
-    if failed:
-        return "; ".join(f"{c.variant} failed the check {c.name}: {c.detail}" for c in failed)
-    if job.status == "failed":
-        name = " ".join(filter(None, [job.variant, job.part]))
-        return f"{name}: {job.reason}" if name else job.reason
-    return None
-
-
-def patience_override() -> Patience | None:
-    text = os.environ.get("FUTEXLAB_HANG_SECONDS")
-    if not text:
-        return None
-    try:
-        seconds = float(text)
-    except ValueError:
-        seconds = math.nan
-    if not seconds > 0:
-        raise FutexlabError(f"FUTEXLAB_HANG_SECONDS is {text!r}, which is not a positive number")
-    return Patience(wall_seconds=seconds)

@@ -4,9 +4,9 @@ import functools
 
 import pytest
 
-from futexlab.model.variants import all_variants
 from futexlab.results.records import Check
 from futexlab.run.oneoff import CONTROLS, check_plans, run_plans
+from tests.catalogue import CATALOGUE
 
 
 @pytest.fixture(scope="module")
@@ -14,7 +14,7 @@ def results(board):
     @functools.cache
     def run(target, parallel, *flavours):
         plans = check_plans(
-            list(all_variants()), controls=not parallel, only=None, parallel=parallel
+            list(CATALOGUE.variants), controls=not parallel, only=None, parallel=parallel
         )
         return run_plans(board(target, *flavours), plans)
 
@@ -28,19 +28,19 @@ def assert_passed(result):
     assert "passed" in {check.outcome for check in job.of_kind(Check)}
 
 
-@pytest.mark.parametrize("variant", all_variants())
+@pytest.mark.parametrize("variant", CATALOGUE.variants)
 @pytest.mark.parametrize("target", ["qemu-arm64", "qemu-armv7"])
 def test_protocol_checks_pass(results, target, variant):
     assert_passed(results(target, False)[variant])
 
 
-@pytest.mark.parametrize("variant", all_variants())
+@pytest.mark.parametrize("variant", CATALOGUE.variants)
 def test_protocol_checks_pass_on_parallel_cpus(results, variant):
     assert_passed(results("qemu-arm64", True)[variant])
 
 
 @pytest.mark.exhaustive
-@pytest.mark.parametrize("variant", all_variants())
+@pytest.mark.parametrize("variant", CATALOGUE.variants)
 @pytest.mark.parametrize("parallel", [False, True])
 def test_protocol_checks_pass_on_preempt_rt(results, parallel, variant):
     assert_passed(results("qemu-arm64", parallel, "preempt-rt")[variant])

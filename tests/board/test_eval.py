@@ -8,11 +8,9 @@ import pytest
 from futexlab.builder.cache import Cache
 from futexlab.builder.kernel import KernelBuild
 from futexlab.errors import FutexlabError
-from futexlab.experiments import all_experiments
-from futexlab.model.boards import all_boards
 from futexlab.model.platforms import DEFAULT_SERIES
-from futexlab.model.variants import all_variants
 from futexlab.report import write_report
+from tests.catalogue import CATALOGUE
 
 
 def rows(run, experiment):
@@ -25,9 +23,9 @@ def rows(run, experiment):
 
 def test_every_experiment_is_measured_and_reported(smoke_eval, tmp_path):
     run = smoke_eval()
-    assert {boot.experiment for boot in run.manifest().boots} == set(all_experiments())
-    page = write_report(run.path, tmp_path).read_text()
-    assert all(name in page for name in all_experiments())
+    assert {boot.experiment for boot in run.manifest().boots} == set(CATALOGUE.experiments)
+    page = write_report(run.path, tmp_path, CATALOGUE).read_text()
+    assert all(name in page for name in CATALOGUE.experiments)
 
 
 def test_the_set_up_is_read_back_from_the_board(smoke_eval):
@@ -51,7 +49,7 @@ def test_every_variant_passed_its_checks_earlier_in_the_boot_that_measured_it(sm
         for job in bundle:
             if job.status == "ok" and job.role == "check":
                 checked.add(job.variant)
-            elif job.status == "ok" and job.variant in all_variants():
+            elif job.status == "ok" and job.variant in CATALOGUE.variants:
                 assert job.variant in checked
                 measured.add(job.variant)
     assert measured
@@ -61,7 +59,7 @@ def test_the_same_seed_gives_the_same_summary(smoke_eval):
     first, second = smoke_eval(), smoke_eval(seed=1)
     assert first.path != second.path
     assert rows(first, "ownership-change")
-    differing = [name for name in all_experiments() if rows(first, name) != rows(second, name)]
+    differing = [name for name in CATALOGUE.experiments if rows(first, name) != rows(second, name)]
     # On a busy host QEMU departs from its schedule in a rare boot. See docs/method.md.
     assert len(differing) <= 1
     for name in differing:
@@ -77,13 +75,13 @@ def test_another_seed_gives_other_results(smoke_eval):
 def test_armv7_runs_the_same_experiments(smoke_eval):
     manifest = smoke_eval(target="qemu-armv7").manifest()
     assert (manifest.setup["machine"], manifest.setup["cpus"]) == ("armv7l", "4")
-    assert {boot.experiment for boot in manifest.boots} == set(all_experiments())
+    assert {boot.experiment for boot in manifest.boots} == set(CATALOGUE.experiments)
 
 
 def test_linux_dropping_an_option_fails_the_build_by_name(board):
     board()
     # The 32-bit board's options do not exist on arm64.
-    mixed = all_boards()["qemu-arm64"].model_copy(update={"name": "test-mixed"})
+    mixed = CATALOGUE.boards["qemu-arm64"].model_copy(update={"name": "test-mixed"})
     cache = Cache.default()
     with cache.locked():
         with pytest.raises(FutexlabError, match="CONFIG_ARCH_VIRT: asked for y, got n"):

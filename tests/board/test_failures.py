@@ -10,9 +10,9 @@ import pytest
 from futexlab.model.plan import Plan, Task
 from futexlab.results.bundle import Bundle
 from futexlab.run.oneoff import run_plans
-from futexlab.targets.base import Patience
+from futexlab.targets.session import Patience
 from tests.pipeline.command import finish, only_run, run_eval, sample_counts, start_eval
-from tests.pipeline.demo.demo_experiments import RECORDS, emit, samples
+from tests.pipeline.demo.experiments.demo import RECORDS, emit, samples
 
 PANIC = "echo 2 >/proc/sys/vm/panic_on_oom; tail /dev/zero"
 

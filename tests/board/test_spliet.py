@@ -7,6 +7,7 @@ import pytest
 from futexlab.experiments.spliet import published
 from futexlab.results.normalise import open_run
 from futexlab.results.view import ExperimentResults
+from tests.catalogue import CATALOGUE
 
 VARIANTS = (*published.ONE_CORE, *published.THREE_CORES)
 
@@ -14,7 +15,7 @@ VARIANTS = (*published.ONE_CORE, *published.THREE_CORES)
 @pytest.fixture(scope="module")
 def locks(smoke_eval):
     folder = smoke_eval("lock-overhead", "sched-overhead")
-    return ExperimentResults(open_run(folder.path), "lock-overhead")
+    return ExperimentResults(open_run(folder.path), "lock-overhead", CATALOGUE)
 
 
 def total(results, variant, metric):

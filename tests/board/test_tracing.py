@@ -14,6 +14,7 @@ from futexlab.results.traces.stored import traced_jobs
 from futexlab.results.traces.timeline import timeline_of
 from futexlab.results.view import ExperimentResults
 from futexlab.run.tracing import DEFAULT_BUFFER_KIB, LEAST_BUFFER_KIB
+from tests.catalogue import CATALOGUE
 
 VARIANTS = ("fulock", "fulock-pi", "prio-inherit", "pcp")
 
@@ -59,7 +60,7 @@ def test_linuxs_own_inheritance_is_seen_too(inversion):
 
 
 def test_the_sample_explained_is_the_series_maximum(inversion):
-    results = ExperimentResults(open_run(inversion.path), "inversion")
+    results = ExperimentResults(open_run(inversion.path), "inversion", CATALOGUE)
     for variant in VARIANTS:
         most = results.distribution(variant, "three-threads", "blocking").max
         assert f"blocking: {most:,.0f} ns" in explanation(inversion, variant)

@@ -4,6 +4,7 @@ from futexlab.experiments.applications import CHECKED, MUST_BE_CORRECT, analyse
 from futexlab.model.findings import Verdict
 from futexlab.results.normalise import open_run
 from futexlab.results.view import ExperimentResults
+from tests.catalogue import CATALOGUE
 from tests.synthetic import SyntheticRun, assert_renders
 
 
@@ -42,5 +43,5 @@ def test_every_claim_can_fail(tmp_path):
 
 
 def test_debian_s_programs_run_on_the_board(smoke_eval):
-    results = ExperimentResults(open_run(smoke_eval().path), "applications")
+    results = ExperimentResults(open_run(smoke_eval().path), "applications", CATALOGUE)
     assert set(verdicts(results).values()) == {Verdict.REPRODUCED}

@@ -4,22 +4,22 @@ import subprocess
 
 import pytest
 
-from futexlab.experiments import all_experiments
-from futexlab.experiments.fast_path import BARE, LIBRARIES, VARIANTS, analyse
-from futexlab.model.boards import all_boards
+from futexlab.experiments.fast_path import BARE, LIBRARIES, analyse
 from futexlab.model.plan import Plan, Task
-from futexlab.model.variants import all_variants
+from futexlab.model.request import Request
 from futexlab.results.normalise import open_run
 from futexlab.results.view import ExperimentResults
 from futexlab.run.oneoff import run_plans
 from futexlab.run.planning import plan_repetition
-from futexlab.run.selection import Request, select
+from futexlab.run.selection import select
 from futexlab.support import assets
 from futexlab.targets import open_target
 from futexlab.targets.qemu import QemuTarget
+from tests.catalogue import CATALOGUE
 from tests.synthetic import SyntheticRun, assert_renders
 
-A76 = all_boards()["qemu-cortex-a76"]
+VARIANTS = CATALOGUE.experiments["fast-path"].variants_of(CATALOGUE.variants)
+A76 = CATALOGUE.boards["qemu-cortex-a76"]
 SPIN = """
 #include <rtfutex.h>
 static struct rtf_spin spin;
@@ -28,7 +28,7 @@ int main(void) { uint32_t ticket; return !rtf_spin_draw(&spin, &ticket); }
 
 
 def results_of(run):
-    return ExperimentResults(open_run(run.path), "fast-path")
+    return ExperimentResults(open_run(run.path), "fast-path", CATALOGUE)
 
 
 def test_the_table_is_in_order_of_cost_and_compares_with_glibc(tmp_path):
@@ -52,12 +52,12 @@ def test_the_table_is_in_order_of_cost_and_compares_with_glibc(tmp_path):
 
 @pytest.mark.parametrize("name", ["host", "qemu-arm64"])
 def test_a_peer_that_cannot_be_had_is_unsupported(name):
-    target = open_target(name)
+    target = open_target(CATALOGUE, name)
     if name != "host":
         target.takes_layers = False  # As a Buildroot image.
     request = Request("smoke", ("fast-path",), ("glibc-normal", *LIBRARIES))
-    (selection,) = select(request, all_experiments(), all_variants())
-    planned = plan_repetition(selection, 0, request, target, all_variants())
+    (selection,) = select(request, CATALOGUE.experiments, CATALOGUE.variants)
+    planned = plan_repetition(selection, 0, request, target, CATALOGUE.variants)
     assert {entry.variant for entry in planned.unsupported} == set(LIBRARIES)
     assert {task.variant for task in planned.plan.tasks} == {"glibc-normal"}
     assert not planned.plan.layers

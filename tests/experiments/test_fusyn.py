@@ -6,7 +6,7 @@ import pytest
 from futexlab.experiments.fusyn import EXPERIMENTS, inversion, ownership_change, unlock_modes
 from futexlab.model.experiment import PlanContext
 from futexlab.model.findings import Verdict
-from futexlab.model.variants import mutex_variants
+from tests.catalogue import CATALOGUE
 from tests.synthetic import SyntheticRun, assert_renders
 
 YES, NO, UNKNOWN = Verdict.REPRODUCED, Verdict.NOT_REPRODUCED, Verdict.NOT_DECIDABLE
@@ -26,7 +26,9 @@ def row(findings, key, *start):
 
 
 def jobs(experiment, profile="default", takes_turns=True):
-    return experiment.plan(PlanContext(profile, 1, experiment.variants, 4, takes_turns))
+    return experiment.plan(
+        PlanContext(profile, 1, experiment.variants_of(CATALOGUE.variants), 4, takes_turns)
+    )
 
 
 @pytest.mark.parametrize("experiment", EXPERIMENTS, ids=lambda experiment: experiment.name)
@@ -40,7 +42,7 @@ def test_nothing_is_decided_without_samples(tmp_path, experiment):
 
 def test_three_threads_covers_every_mutex():
     covered = [job.variant for job in jobs(inversion.EXPERIMENT) if job.part == "three-threads"]
-    assert covered == list(mutex_variants())
+    assert covered == [n for n, v in CATALOGUE.variants.items() if "cond_only" not in v.traits]
 
 
 def test_threads_are_spread_only_where_cpus_run_side_by_side():

@@ -7,6 +7,7 @@ from futexlab.errors import FutexlabError
 from futexlab.experiments import lazy_decision, stock_paths
 from futexlab.results.normalise import open_run
 from futexlab.results.view import ExperimentResults
+from tests.catalogue import CATALOGUE
 from tests.synthetic import SyntheticRun, assert_renders
 
 
@@ -36,7 +37,7 @@ def test_a_missing_case_is_an_error_and_no_figure(tmp_path):
 
 def test_the_dearest_single_decision_is_reported(tmp_path):
     run = SyntheticRun(tmp_path, "lazy-decision")
-    for variant in lazy_decision.VARIANTS:
+    for variant in CATALOGUE.experiments["lazy-decision"].variants_of(CATALOGUE.variants):
         costs = {"stock": 700, "unchanged": 760, "entered": 800}
         for case, cost in (costs | {"left": 1100 if variant == "mpcp-du" else 800}).items():
             run.samples(variant, case, "yield", [cost] * 3)
@@ -48,13 +49,13 @@ def test_the_dearest_single_decision_is_reported(tmp_path):
 
 
 def test_stock_paths_are_timed_with_the_hooks_off_and_on(smoke_eval):
-    results = ExperimentResults(open_run(smoke_eval().path), "stock-paths")
+    results = ExperimentResults(open_run(smoke_eval().path), "stock-paths", CATALOGUE)
     assert all(stock_paths.cost(results, case) > 0 for case in stock_paths.CASES)
     assert stock_paths.cost(results, "yield") < stock_paths.cost(results, "yield", "beside-domain")
 
 
 def test_only_a_boost_makes_a_decision_dearer(smoke_eval):
-    results = ExperimentResults(open_run(smoke_eval().path), "lazy-decision")
+    results = ExperimentResults(open_run(smoke_eval().path), "lazy-decision", CATALOGUE)
 
     def added(variant):
         return [lazy_decision.added(results, variant, case) for case in ("unchanged", "entered")]

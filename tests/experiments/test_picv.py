@@ -21,6 +21,7 @@ from futexlab.results.view import ExperimentResults
 from futexlab.rta.analysis import analyse
 from futexlab.rta.model import MS
 from futexlab.rta.reader import parse_taskset
+from tests.catalogue import CATALOGUE
 from tests.synthetic import SyntheticRun, assert_renders
 
 YES, NO, UNKNOWN = Verdict.REPRODUCED, Verdict.NOT_REPRODUCED, Verdict.NOT_DECIDABLE
@@ -214,7 +215,7 @@ def test_durations_are_compared_without_the_probes_cost(tmp_path, cost, verdict)
 @pytest.mark.parametrize("name", ["picv-timeline", "client-server", "picv-helpers"])
 def test_the_board_reproduces(smoke_eval, name):
     experiment = next(each for each in EXPERIMENTS if each.name == name)
-    findings = experiment.analyse(ExperimentResults(open_run(smoke_eval().path), name))
+    findings = experiment.analyse(ExperimentResults(open_run(smoke_eval().path), name, CATALOGUE))
     # The smoke profile has too few random sets to decide, but enough to refute.
     others = {key: verdict for key, verdict in verdicts(findings).items() if verdict != YES}
     assert others in ({}, {"random-sets": UNKNOWN}), findings.claims
@@ -226,7 +227,7 @@ def test_the_board_runs_a_users_set(smoke_eval, tmp_path):
     path.write_text(OWN_SET)
     folder = smoke_eval("client-server", settings=(f"client-server.taskset={path}",))
     path.unlink()
-    results = ExperimentResults(open_run(folder.path), "client-server")
+    results = ExperimentResults(open_run(folder.path), "client-server", CATALOGUE)
     assert recorded_sets(results, "picv", "taskset")[0].stated == parse_taskset(OWN_SET)
     assert verdicts(client_server.analyse(results)) == {"own-set": YES}
     # It is blocked by the logger's first call, which is under way at its release.

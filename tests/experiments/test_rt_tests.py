@@ -1,19 +1,20 @@
 import pytest
 
 from futexlab.errors import FutexlabError
-from futexlab.experiments import all_experiments
 from futexlab.experiments.rt_tests import LOADS, SAMPLING, SUMMARISING, TOOLS, analyse
+from futexlab.model.request import Request
 from futexlab.results.normalise import open_run
 from futexlab.results.view import ExperimentResults
 from futexlab.run.planning import plan_repetition
-from futexlab.run.selection import Request, select
+from futexlab.run.selection import select
 from futexlab.targets import open_target
+from tests.catalogue import CATALOGUE
 from tests.synthetic import SyntheticRun, assert_renders
 
 
 def planned(target, **keywords):
     request = Request(experiments=("rt-tests",), **keywords)
-    (selection,) = select(request, all_experiments(), {})
+    (selection,) = select(request, CATALOGUE.experiments, {})
     return plan_repetition(selection, 0, request, target, {}).plan
 
 
@@ -40,7 +41,7 @@ def test_samples_give_quantiles(tmp_path):
 
 
 def test_an_image_with_its_own_rt_tests_needs_no_layer():
-    target = open_target("qemu-arm64")
+    target = open_target(CATALOGUE, "qemu-arm64")
     assert planned(target).layers
     target.takes_layers = False
     assert (len(planned(target).tasks), planned(target).layers) == (len(LOADS) * len(TOOLS), ())
@@ -49,12 +50,12 @@ def test_an_image_with_its_own_rt_tests_needs_no_layer():
 @pytest.mark.parametrize("text", ["0", "-1", "many", "99999999999"])
 def test_bad_loops_are_refused(text):
     with pytest.raises(FutexlabError, match="whole number from 1"):
-        planned(open_target("qemu-arm64"), settings=(f"rt-tests.loops={text}",))
+        planned(open_target(CATALOGUE, "qemu-arm64"), settings=(f"rt-tests.loops={text}",))
 
 
 @pytest.mark.parametrize("load", LOADS)
 def test_every_tool_runs_on_the_board(smoke_eval, load):
-    results = ExperimentResults(open_run(smoke_eval().path), "rt-tests")
+    results = ExperimentResults(open_run(smoke_eval().path), "rt-tests", CATALOGUE)
     for tool in SAMPLING:
         samples = results.distribution(load, tool, "latency")
         assert samples.n + results.count(load, tool, "lost") == 50

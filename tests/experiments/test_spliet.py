@@ -5,11 +5,18 @@ import pytest
 from futexlab.experiments.spliet import lock_overhead, published, sched_overhead, table, tasksets
 from futexlab.model.experiment import PlanContext
 from futexlab.model.findings import Verdict
+from tests.catalogue import CATALOGUE
 from tests.synthetic import SyntheticRun, assert_renders
 
 
 def context(seed=1, cpus=4, profile="default"):
-    return PlanContext(profile, seed, lock_overhead.EXPERIMENT.variants, cpus, takes_turns=True)
+    return PlanContext(
+        profile,
+        seed,
+        lock_overhead.EXPERIMENT.variants_of(CATALOGUE.variants),
+        cpus,
+        takes_turns=True,
+    )
 
 
 def task_sets(jobs, variant):

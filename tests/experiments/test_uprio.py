@@ -13,6 +13,7 @@ from futexlab.model.experiment import PlanContext
 from futexlab.model.findings import Verdict
 from futexlab.results.normalise import open_run
 from futexlab.results.view import ExperimentResults
+from tests.catalogue import CATALOGUE
 from tests.synthetic import SyntheticRun, assert_renders
 
 YES, NO, UNKNOWN = Verdict.REPRODUCED, Verdict.NOT_REPRODUCED, Verdict.NOT_DECIDABLE
@@ -141,7 +142,9 @@ def test_hardware_decides_both_claims_about_the_table(tmp_path):
 
 
 def table_plan(profile="paper", cpus=4, **options):
-    context = PlanContext(profile, 1, hash_table.EXPERIMENT.variants, cpus, True, options)
+    context = PlanContext(
+        profile, 1, hash_table.EXPERIMENT.variants_of(CATALOGUE.variants), cpus, True, options
+    )
     return hash_table.plan(context)
 
 
@@ -175,14 +178,14 @@ def test_bad_options_say_what_is_allowed(name, text):
 
 
 def test_the_board_makes_the_papers_system_calls(smoke_eval):
-    results = ExperimentResults(open_run(smoke_eval().path), "monitor-mutex")
+    results = ExperimentResults(open_run(smoke_eval().path), "monitor-mutex", CATALOGUE)
     found = verdicts(monitor_mutex.analyse(results))
     assert [found[f"system-calls-{name}"] for name in ("syscall", "futex", "monitor")] == [YES] * 3
 
 
 def test_the_board_induces_contention_that_only_a_lock_survives(smoke_eval):
-    results = ExperimentResults(open_run(smoke_eval().path), "hash-table")
-    assert results.variants == hash_table.EXPERIMENT.variants
+    results = ExperimentResults(open_run(smoke_eval().path), "hash-table", CATALOGUE)
+    assert results.variants == hash_table.EXPERIMENT.variants_of(CATALOGUE.variants)
     assert results.count("monitor", "no-lock", "wrong buckets") > 0
     shares = [point.contention for point in hash_table.Buckets(results, "monitor").points]
     assert min(shares) < 5

@@ -9,10 +9,10 @@ from futexlab.builder import kconfig, packages
 from futexlab.builder.cache import Cache
 from futexlab.builder.image import needed_packages
 from futexlab.builder.kernel import KernelBuild
-from futexlab.model.boards import all_boards
+from tests.catalogue import CATALOGUE
 from tests.pipeline.command import only_run, run_eval
 
-REAL = [board for board in all_boards().values() if not board.qemu]
+REAL = [board for board in CATALOGUE.boards.values() if not board.qemu]
 SMALL_RUN = ("--profile", "smoke", "--experiments", "demo")
 
 

@@ -8,8 +8,8 @@ import pytest
 from futexlab.builder import lttng, packages
 from futexlab.builder.buildroot import PREREQUISITES
 from futexlab.builder.image import needed_packages
-from futexlab.model.boards import all_boards
 from futexlab.support import assets
+from tests.catalogue import CATALOGUE
 
 ENGINE = """#!/bin/sh
 case $1 in
@@ -92,5 +92,5 @@ def test_nothing_runs_after_an_error(make, arguments, keywords, complaint):
 def test_the_container_has_what_futexlab_would_install():
     needed = {*PREREQUISITES, *packages.EMULATOR, *packages.SSH, *packages.U_BOOT, "mtools"}
     needed.update(lttng.HOST_PACKAGES)
-    needed.update(*(needed_packages(board) for board in all_boards().values()))
+    needed.update(*(needed_packages(board) for board in CATALOGUE.boards.values()))
     assert needed - set((assets.root() / "Dockerfile").read_text().split()) == set()

@@ -6,13 +6,14 @@ import subprocess
 
 import pytest
 
-from futexlab.builder.buildroot_config import defconfig_of, read_options
-from futexlab.model.boards import image_boards
+from futexlab.builder.buildroot_config import board_options, defconfig_of
 from futexlab.model.platforms import ARCHITECTURES, DEFAULT_SERIES
 from futexlab.support import assets
+from tests.catalogue import CATALOGUE
 
+BOARDS = {name: board for name, board in CATALOGUE.boards.items() if not board.same_kernel_as}
 TREE = assets.root() / "buildroot-external"
-each_board = pytest.mark.parametrize("board", image_boards().values(), ids=image_boards())
+each_board = pytest.mark.parametrize("board", BOARDS.values(), ids=BOARDS)
 
 
 def run(*command, **environment):
@@ -20,11 +21,13 @@ def run(*command, **environment):
 
 
 def text_of(board, option):
-    return read_options(defconfig_of(board)).get(option, '""').strip('"')
+    return board_options(board.name).get(option, '""').strip('"')
 
 
 def test_every_defconfig_has_a_board():
-    assert set((TREE / "configs").iterdir()) == {defconfig_of(b) for b in image_boards().values()}
+    assert set((TREE / "configs").iterdir()) == {
+        assets.root() / defconfig_of(b.name) for b in BOARDS.values()
+    }
 
 
 @each_board
@@ -39,8 +42,10 @@ def test_defconfig_agrees_with_the_description(board):
 
 def test_the_common_part_is_common():
     parts = {
-        defconfig_of(board).read_text().split("# The same on every board\n")[1]
-        for board in image_boards().values()
+        (assets.root() / defconfig_of(board.name))
+        .read_text()
+        .split("# The same on every board\n")[1]
+        for board in BOARDS.values()
     }
     assert len(parts) == 1
 

@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 from futexlab.builder import board_image, packages
-from futexlab.builder.buildroot import our_sources
+from futexlab.builder.buildroot import source_files
 from futexlab.builder.image import Image
 from futexlab.cli.main import main
 
@@ -147,7 +147,7 @@ def test_a_users_file_is_not_replaced():
 def test_an_edit_rebuilds_what_it_touches(monkeypatch, edited, redone):
     build()
     edits = {edited: b"edited"} if edited else {}
-    monkeypatch.setattr(board_image, "our_sources", lambda: our_sources() | edits)
+    monkeypatch.setattr(board_image, "source_files", lambda sources: source_files(sources) | edits)
     build()
     assert goals_since_last_time() == redone
 

@@ -6,9 +6,11 @@ from datetime import UTC, datetime
 import pytest
 
 from futexlab.errors import FutexlabError
+from futexlab.model.request import Request
 from futexlab.report.rack import write_rack_report
+from futexlab.results.folder import create_folder
 from futexlab.results.rack import BoardState, RackFolder, RackManifest
-from futexlab.run.selection import Request
+from tests.catalogue import CATALOGUE
 from tests.nightly.fake_eval import COSTS, write_run
 
 SLOW = {"costs": COSTS | {"pcp": 1100}}
@@ -18,7 +20,7 @@ DEAD = {"costs": {}, "error": "it does not answer"}
 def rack_of(**boards):
     def write(results, seed=0):
         started = datetime.now(UTC)
-        rack = RackFolder.create(results, started, "smoke")
+        rack = RackFolder(create_folder(results, started, "rack", "smoke").absolute())
         for name, run in boards.items():
             shutil.move(write_run(results / "draft", seed=seed, **run), rack.board(name).path)
         state = BoardState(type="qemu-arm64", deploy="kexec", image="image", build_id="1")
@@ -70,7 +72,7 @@ def test_the_report_of_a_pruned_rack_run_is_not_replaced_by_an_emptier_one(lab):
     page.parent.mkdir(parents=True)
     page.write_text("made while there were samples")
     with pytest.raises(FutexlabError, match="the samples of a are gone"):
-        write_rack_report(run, lab.path / "reports")
+        write_rack_report(run, lab.path / "reports", CATALOGUE)
     assert page.read_text() == "made while there were samples"
 
 

@@ -14,6 +14,7 @@ from futexlab.support import assets
 from futexlab.support.files import sha256_of
 from futexlab.targets.rack.virtual import VirtualRack
 from tests.browser import assert_sound, opened
+from tests.catalogue import CATALOGUE
 
 PLANTED = 50
 """Instructions added to each lock of pcp."""
@@ -72,7 +73,7 @@ def test_a_night_on_an_emulated_board(board, tmp_path):
 @pytest.mark.exhaustive
 def test_a_planted_slowdown_is_flagged_on_its_night_only(board, slower_image, tmp_path):
     """Each night has a seed of its own, so that quiet nights are not the same work again."""
-    with VirtualRack.up(tmp_path / "rack", kexec=1, netboot=0) as rack:
+    with VirtualRack.up(CATALOGUE, tmp_path / "rack", kexec=1, netboot=0) as rack:
         options = ("--target=rack", f"--inventory={rack.inventory}", "--keep-nights=1", *WORK)
         images = [[], [], [f"--image={slower_image}"], [], []]
         statuses = [

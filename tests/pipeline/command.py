@@ -9,12 +9,12 @@ from pathlib import Path
 from futexlab.results.folder import RunFolder
 from futexlab.support import assets
 
-DEMO = Path(__file__).parent / "demo" / "demo_experiments.py"
+DEMO = Path(__file__).parent / "demo"
 
 
 def start_eval(folder, *arguments, prefix=(), **environment):
     return subprocess.Popen(
-        [*prefix, sys.executable, DEMO, "eval", *arguments],
+        [*prefix, sys.executable, "-m", "futexlab", "eval", f"--with={DEMO}", *arguments],
         cwd=folder,
         env=os.environ | {"PYTHONPATH": str(assets.root())} | environment,
         stdout=subprocess.PIPE,

@@ -11,13 +11,13 @@ from futexlab.builder.cache import Cache
 from futexlab.builder.image import needed_packages
 from futexlab.builder.kernel import KernelBuild
 from futexlab.errors import FutexlabError
-from futexlab.model.boards import all_boards
 from futexlab.model.platforms import DEFAULT_SERIES
 from futexlab.support import assets
+from tests.catalogue import CATALOGUE
 
 pytestmark = pytest.mark.board
 
-BOARD = all_boards()["qemu-armv7"]
+BOARD = CATALOGUE.boards["qemu-armv7"]
 # What 64-bit code needs and this kernel lacks. Otherwise only the linker would say so.
 UNLINKABLE = re.compile(r"\b(?:__aeabi_u?ldivmod|__bad_\w+|__(?:get|put)_user_bad)\b")
 TOO_WIDE = """--- a/kernel/futex/pi.c

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from futexlab.cli.main import main
 from futexlab.errors import FutexlabError
-from futexlab.results.folder import RunFolder
+from futexlab.results.folder import create_folder
 from futexlab.results.manifest import Manifest
 from tests.pipeline.command import only_run, run_eval, sample_counts
 
@@ -61,7 +61,7 @@ def test_a_run_on_the_host_lists_what_it_cannot_do(tmp_path):
 
 def test_runs_of_the_same_second_get_folders_of_their_own(tmp_path):
     now = datetime.now(UTC)
-    assert len({RunFolder.create(tmp_path, now, "host", "smoke").path for _ in range(3)}) == 3
+    assert len({create_folder(tmp_path, now, "host", "smoke") for _ in range(3)}) == 3
 
 
 @pytest.mark.parametrize(

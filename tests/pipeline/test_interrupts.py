@@ -12,7 +12,6 @@ from futexlab.cli.main import main
 from futexlab.report import write_report
 from futexlab.results.normalise import normalise
 from futexlab.results.rack import RackFolder
-from futexlab.run import rack_evaluate as evaluate
 from futexlab.run.measure import Measured
 from tests.nightly.test_boards import rack_of
 from tests.pipeline.command import finish, only_run, start_eval
@@ -63,8 +62,7 @@ def test_only_the_second_interrupt_skips_the_report(monkeypatch, before, during,
 @pytest.fixture
 def rack_run(monkeypatch):
     """A run that has nothing left to do on its boards."""
-    monkeypatch.setattr(evaluate, "prepare_again", lambda *_: [])
-    monkeypatch.setattr(evaluate, "_drive", lambda drivers: None)
+    monkeypatch.setattr("futexlab.targets.rack.target.Rack.machines", lambda _: [])
     return RackFolder.open(rack_of(a={"repeats": 2})(Path("results")))
 
 

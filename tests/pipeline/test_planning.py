@@ -3,12 +3,13 @@ import dataclasses
 import pytest
 
 from futexlab.errors import FutexlabError
-from futexlab.experiments import all_experiments
 from futexlab.model.experiment import Experiment, Job, Option
-from futexlab.model.variants import Variant, all_variants
+from futexlab.model.request import Request
+from futexlab.model.variants import Variant
 from futexlab.run.planning import plan_repetition, repetition_seed
-from futexlab.run.selection import Request, select
+from futexlab.run.selection import select
 from futexlab.targets import open_target
+from tests.catalogue import CATALOGUE
 
 VARIANTS = {
     "stock": Variant("stock", "glibc", frozenset({"stock"})),
@@ -42,7 +43,7 @@ def planned(target, name="locks", number=0, **keywords):
 
 @pytest.fixture
 def small_host():
-    target = open_target("host")
+    target = open_target(CATALOGUE, "host")
     target.has_variants = False
     target.board.cpus = 2
     return target
@@ -74,7 +75,7 @@ def test_choosing_variants_leaves_out_the_experiments_without_them():
 
 
 def test_checks_come_first_and_gate_every_job():
-    tasks = planned(open_target("qemu-arm64")).plan.tasks
+    tasks = planned(open_target(CATALOGUE, "qemu-arm64")).plan.tasks
     assert [(t.role, t.variant) for t in tasks[:2]] == [("check", "stock"), ("check", "ours")]
     assert [t.gate for t in tasks[2:]] == [t.variant for t in tasks[2:]]
     assert len(tasks) == 22
@@ -83,7 +84,8 @@ def test_checks_come_first_and_gate_every_job():
 def test_the_order_of_the_jobs_follows_the_seed():
     def order(**keywords):
         return [
-            (t.variant, t.argv) for t in planned(open_target("qemu-arm64"), **keywords).plan.tasks
+            (t.variant, t.argv)
+            for t in planned(open_target(CATALOGUE, "qemu-arm64"), **keywords).plan.tasks
         ]
 
     assert order(seed=1) == order(seed=1)
@@ -113,12 +115,12 @@ def test_an_experiment_with_nothing_to_run_is_unsupported_as_a_whole(small_host)
 
 
 @pytest.mark.parametrize("profile", ["smoke", "default", "paper"])
-@pytest.mark.parametrize("name", all_experiments())
+@pytest.mark.parametrize("name", CATALOGUE.experiments)
 def test_every_experiment_plans_the_same_jobs_for_the_same_seed(name, profile):
-    request, target = Request(profile, (name,)), open_target("qemu-arm64")
-    (selection,) = select(request, all_experiments(), all_variants())
+    request, target = Request(profile, (name,)), open_target(CATALOGUE, "qemu-arm64")
+    (selection,) = select(request, CATALOGUE.experiments, CATALOGUE.variants)
     first, second = (
-        plan_repetition(selection, 0, request, target, all_variants()) for _ in range(2)
+        plan_repetition(selection, 0, request, target, CATALOGUE.variants) for _ in range(2)
     )
     assert first.plan.tasks
     assert first == second

@@ -13,7 +13,7 @@ from futexlab.results.records import Check, Count, Fact, Rows, Samples
 from futexlab.run.oneoff import run_plans
 from futexlab.support import assets
 from futexlab.targets import host
-from tests.pipeline.demo.demo_experiments import emit, samples
+from tests.pipeline.demo.experiments.demo import emit, samples
 
 AWKWARD = 'tab\t "quoted" \\ %41 $(x) é\nnext line'
 WRITER = r"""

@@ -6,11 +6,11 @@ from pathlib import Path
 from futexlab.experiments.programs.launch import Launch
 from futexlab.model.plan import Plan, Task
 from futexlab.model.platforms import ARCHITECTURES
-from futexlab.model.variants import all_variants
 from futexlab.run.oneoff import run_plans
 from futexlab.support import assets
+from tests.catalogue import CATALOGUE
 
-EVERY = set(all_variants())
+EVERY = set(CATALOGUE.variants)
 PCP = {name for name in EVERY if name.startswith("pcp")}
 
 

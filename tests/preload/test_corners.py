@@ -4,10 +4,10 @@ import re
 
 import pytest
 
-from futexlab.model.variants import all_variants
+from tests.catalogue import CATALOGUE
 from tests.preload.programs import EVERY, PCP, boot_source, failures, launch
 
-NESTING = {name for name, variant in all_variants().items() if "nests" in variant.traits}
+NESTING = {name for name, variant in CATALOGUE.variants.items() if "nests" in variant.traits}
 RAISING = {"prio-protect", "fulock-pp", "detfutex-pp"}
 # Any thread may unlock these, as with the C library's default mutex.
 OWNERLESS = {"glibc-normal", "futex"}

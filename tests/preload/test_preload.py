@@ -3,11 +3,11 @@
 import pytest
 
 from futexlab.experiments.applications import MOST_ADDED, pair_jobs
-from futexlab.model.variants import all_variants
 from futexlab.results.records import Count, Samples
+from tests.catalogue import CATALOGUE
 from tests.preload.programs import boot_source, failures, launch
 
-VARIANTS = all_variants()
+VARIANTS = CATALOGUE.variants
 WITH_FAST_PATH = [name for name, variant in VARIANTS.items() if "fast_path" in variant.traits]
 EVERYWHERE = "exclusion types timed broadcast cancel forking shared new_priority abandoned"
 NOT_ROBUST = {"prio-protect", "futex", "monitor", "detfutex", "detfutex-pp"}

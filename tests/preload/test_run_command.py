@@ -13,8 +13,8 @@ from futexlab.cli.main import main
 from futexlab.experiments.programs.sites import LockCase
 from futexlab.results.normalise import open_run
 from futexlab.support import assets
-from futexlab.targets.base import Patience
 from futexlab.targets.qemu import QemuTarget
+from futexlab.targets.session import Patience
 
 HERE = Path(__file__).parent
 POSIX = ("-D_GNU_SOURCE", f"-I{assets.root()}/workloads/preload", HERE / "posix.c")

@@ -7,6 +7,7 @@ import pytest
 from futexlab.builder.image import INITRAMFS
 from futexlab.support.files import sha256_of
 from futexlab.targets.rack.virtual import VirtualRack
+from tests.catalogue import CATALOGUE
 from tests.rack.helpers import on
 
 
@@ -36,7 +37,9 @@ def slim_image(board, tmp_path_factory):
 
 @pytest.fixture(scope="package")
 def _shared_rack(slim_image, tmp_path_factory):
-    with VirtualRack.up(tmp_path_factory.mktemp("a, rack"), 2, 1, image=slim_image) as rack:
+    with VirtualRack.up(
+        CATALOGUE, tmp_path_factory.mktemp("a, rack"), 2, 1, image=slim_image
+    ) as rack:
         yield rack
 
 

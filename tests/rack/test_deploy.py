@@ -11,6 +11,7 @@ import yaml
 
 from futexlab.targets.rack.identity import new_identity
 from futexlab.targets.rack.virtual import VirtualRack
+from tests.catalogue import CATALOGUE
 from tests.pipeline.command import finish, run_eval, sample_counts
 from tests.rack.helpers import boot_id, inventory, on, only_run, run, start_playbook
 
@@ -119,7 +120,7 @@ def test_a_board_with_another_host_key_is_left_alone(rack, tmp_path):
 
 @pytest.mark.exhaustive
 def test_eight_boards(slim_image, tmp_path):
-    with VirtualRack.up(tmp_path / "rack", 4, 4, image=slim_image) as rack:
+    with VirtualRack.up(CATALOGUE, tmp_path / "rack", 4, 4, image=slim_image) as rack:
         emulators = [rack.emulator(name) for name in rack.names]
         status, output = run(tmp_path, rack.inventory, "true", "--repeats=2")
     assert status == 0, output

@@ -14,8 +14,9 @@ from click.testing import CliRunner
 
 from futexlab.builder import cpio
 from futexlab.cli.main import main
+from futexlab.model.request import Request
+from futexlab.results.folder import create_folder
 from futexlab.results.rack import BoardState, RackFolder, RackManifest
-from futexlab.run.selection import Request
 from futexlab.support.files import sha256_of
 from futexlab.targets.rack.conditions import conditions_of
 from futexlab.targets.rack.console import Console
@@ -44,7 +45,7 @@ def test_throttling(readings, throttled):
 
 def test_the_report_sets_only_like_units_side_by_side(tmp_path):
     started = datetime.now(UTC)
-    folder = RackFolder.create(tmp_path / "results", started, "smoke")
+    folder = RackFolder(create_folder(tmp_path / "results", started, "rack", "smoke").absolute())
     measured = {"a": ("cycles", 100), "b": ("instructions", 7), "c": ("cycles", 150)}
     for name, (unit, value) in measured.items():
         run = SyntheticRun(tmp_path / name, unit=unit).samples("pcp", "one", "pair", [value] * 3)

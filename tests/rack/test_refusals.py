@@ -12,6 +12,7 @@ from click.testing import CliRunner
 from futexlab.cli.main import main
 from futexlab.targets.rack.identity import new_identity
 from futexlab.targets.rack.inventory import read_inventory
+from tests.catalogue import CATALOGUE
 
 
 @pytest.fixture
@@ -144,7 +145,7 @@ def test_an_inventory_without_boards(futexlab, tmp_path, text, more, words):
         ("eval --target=host --inventory=absent", "for the target rack, not for host"),
         ("eval --target=rack --inventory=absent --trace", "cannot be traced"),
         ("eval --resume=. --seed=2", "it takes no --seed"),
-        ("eval --resume=.", "is not a rack's run"),
+        ("eval --resume=.", "is not a run"),
         ("check --target=rack", "only `futexlab eval`"),
         ("rack up --board=sabrelite", "unknown emulated board 'sabrelite'"),
         ("rack up --folder=.", "is not empty, and is no virtual rack"),
@@ -167,7 +168,7 @@ def test_an_ini_inventory_with_groups_and_variable_files(tmp_path):
     (tmp_path / "group_vars" / "bones.yml").write_text(
         "futexlab_power_command: pdu cycle {{ inventory_hostname }}\nfutexlab_irq_cpus: 0\n"
     )
-    boards = read_inventory(tmp_path / "hosts", "bones")
+    boards = read_inventory(tmp_path / "hosts", CATALOGUE.boards, "bones")
     assert [(b.power_command, b.method, b.irq_cpus, b.boot_each_plan) for b in boards] == [
         (f"pdu cycle bone{number}", "kexec", "0", True) for number in (1, 2)
     ]

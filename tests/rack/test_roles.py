@@ -8,7 +8,7 @@ from futexlab.model.plan import Plan, Task
 from futexlab.results.bundle import Bundle
 from futexlab.results.records import Samples
 from futexlab.targets.rack.conditions import conditions_of
-from tests.pipeline.demo.demo_experiments import RECORDS, emit, samples
+from tests.pipeline.demo.experiments.demo import RECORDS, emit, samples
 from tests.rack.helpers import inventory, on, roles, wait_until
 
 pytestmark = pytest.mark.usefixtures("leased_by_hand")

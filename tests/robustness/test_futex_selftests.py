@@ -7,9 +7,9 @@ import pytest
 
 from futexlab.builder.cache import Cache
 from futexlab.builder.source import open_source
-from futexlab.model.boards import all_boards
 from futexlab.model.plan import Plan, Task
 from futexlab.run.oneoff import run_plans
+from tests.catalogue import CATALOGUE
 
 pytestmark = pytest.mark.exhaustive
 
@@ -26,7 +26,7 @@ def selftests(board, tmp_path_factory):
     with cache.locked():
         tree = open_source(cache, None).checkout().path
     folder = tree / "tools" / "testing" / "selftests" / "futex" / "functional"
-    compiler = all_boards()["qemu-arm64"].architecture.cross_compile + "gcc"
+    compiler = CATALOGUE.boards["qemu-arm64"].architecture.cross_compile + "gcc"
     flags = "-static", "-s", "-O1", "-w", "-pthread", "-D_GNU_SOURCE=", "-I../include", "-I../.."
     files = {"run.sh": (folder / "run.sh").read_bytes()}
     for source in folder.glob("*.c"):

@@ -6,12 +6,12 @@ from collections import Counter
 import pytest
 
 from futexlab.builder.cache import Cache
-from futexlab.model.variants import all_variants
 from futexlab.results.records import Check
 from futexlab.run.oneoff import check_plans, run_plans
 from futexlab.run.torture import Torture, failures_of
 from futexlab.support import assets
 from futexlab.targets import open_target
+from tests.catalogue import CATALOGUE
 from tests.robustness.planted import CORE_BUGS, PROTOCOL_BUGS, STRESS_BUGS
 
 
@@ -33,7 +33,7 @@ def flawed_board(bug, board, tmp_path, monkeypatch):
     bug.plant(tmp_path)
     monkeypatch.setattr(assets, "root", lambda: tmp_path)
     before = products()
-    target = open_target("qemu-arm64")
+    target = open_target(CATALOGUE, "qemu-arm64")
     target.prepare()
     flawed = products() - before
     yield target
@@ -42,7 +42,7 @@ def flawed_board(bug, board, tmp_path, monkeypatch):
 
 
 def test_every_family_has_three_bugs():
-    families = {variant.family for variant in all_variants().values() if not variant.stock}
+    families = {variant.family for variant in CATALOGUE.variants.values() if not variant.stock}
     assert Counter(bug.family for bug in PROTOCOL_BUGS) == dict.fromkeys(families, 3)
 
 

@@ -8,12 +8,11 @@ from collections import Counter, defaultdict
 
 import pytest
 
-from futexlab.model.boards import all_boards
 from futexlab.model.plan import Plan, Task
-from futexlab.model.variants import all_variants
 from futexlab.results.records import Check, Count, Fact, Rows
 from futexlab.run.oneoff import run_plans
 from futexlab.support import assets
+from tests.catalogue import CATALOGUE
 from tests.robustness.reorderings import SETS
 
 PROGRAM = "fl-preemption"
@@ -22,7 +21,7 @@ TIME_SHIFT = 4
 CASES = "lock", "unlock", "sampled-lock", "sampled-unlock"
 LOCAL_SCENES = "competitor", "bystander", "inversion", "sleeper", "other-lock", "all", "queue"
 
-MUTEXES = {name: v.traits for name, v in all_variants().items() if "cond_only" not in v.traits}
+MUTEXES = {name: v.traits for name, v in CATALOGUE.variants.items() if "cond_only" not in v.traits}
 FAST = tuple(name for name, traits in MUTEXES.items() if "fast_path" in traits)
 # glibc's unlock searches for the next ceiling.
 WITH_A_LOOP = "prio-protect"
@@ -190,7 +189,7 @@ def build_with(reorderings, folder):
         shutil.copytree(assets.root() / name, folder / name)
     for reordering in reorderings:
         reordering.plant(folder)
-    prefix = all_boards()["qemu-arm64"].architecture.cross_compile
+    prefix = CATALOGUE.boards["qemu-arm64"].architecture.cross_compile
     jobs = f"-j{len(os.sched_getaffinity(0))}"
     make = ["make", "-s", jobs, "O=../out", f"CROSS_COMPILE={prefix}", f"../out/bin/{PROGRAM}"]
     subprocess.run(make, cwd=folder / "workloads", check=True)

@@ -8,12 +8,12 @@ from click.testing import CliRunner
 from futexlab.cli.main import main
 from futexlab.errors import FutexlabError
 from futexlab.model.plan import Task
-from futexlab.model.variants import all_variants
 from futexlab.results.records import Fact
 from futexlab.run.oneoff import run_plans
 from futexlab.run.torture import KERNELS, Torture, counts_of, failures_of, parse_duration
+from tests.catalogue import CATALOGUE
 
-OURS = [name for name, variant in all_variants().items() if not variant.stock]
+OURS = [name for name, variant in CATALOGUE.variants.items() if not variant.stock]
 KILLS_EACH = 3334
 
 

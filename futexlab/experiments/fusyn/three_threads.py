@@ -10,7 +10,6 @@ from futexlab.experiments.claims import ClaimTest, Need, Outcome
 from futexlab.model.distribution import Distribution
 from futexlab.model.findings import Figure, Number, Table
 from futexlab.model.numbers import difference, ratio, readable
-from futexlab.model.variants import all_variants
 from futexlab.results.view import ExperimentResults
 
 CASE = "three-threads"
@@ -59,9 +58,9 @@ def _outcomes(results: ExperimentResults) -> dict[str, Rounds]:
     return outcomes
 
 
-def _promises_bound(variant: str) -> bool:
-    known = all_variants().get(variant)
-    return known is not None and "bounded" in known.traits
+def _promises_bound(results: ExperimentResults, variant: str) -> str:
+    traits = results.traits(variant)
+    return "unknown" if traits is None else "yes" if "bounded" in traits else "no"
 
 
 def _control(results: ExperimentResults, variant: str) -> Rounds | None:
@@ -70,9 +69,13 @@ def _control(results: ExperimentResults, variant: str) -> Rounds | None:
 
 
 def _promised(results: ExperimentResults, _: str) -> dict[str, Rounds]:
-    """Any variant that promises a bound will do."""
+    """Any variant of ours that promises a bound will do."""
     outcomes = results.once(_outcomes)
-    return {name: outcome for name, outcome in outcomes.items() if _promises_bound(name)}
+    return {
+        name: outcome
+        for name, outcome in outcomes.items()
+        if _promises_bound(results, name) == "yes" and not results.is_own(name)
+    }
 
 
 def _is_unbounded(_: ExperimentResults, rounds: Rounds) -> Outcome:
@@ -116,7 +119,7 @@ def tables(results: ExperimentResults) -> list[Table]:
     rows = [
         (
             variant,
-            "yes" if _promises_bound(variant) else "no",
+            _promises_bound(results, variant),
             Number(outcome.blocking.n),
             Number(outcome.inverted),
             Number(outcome.blocking.median, 2),

@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING
 from futexlab.experiments.programs import tables
 from futexlab.experiments.programs.launch import Launch
 from futexlab.experiments.programs.sites import FACT_PREFIX, LockCase, source_places
-from futexlab.model.experiment import Experiment
+from futexlab.model.experiment import PROGRAM, Experiment
 from futexlab.model.findings import Findings
-from futexlab.model.variants import all_variants
 from futexlab.results.folder import RunFolder
 from futexlab.results.manifest import Manifest
 from futexlab.results.records import Count
@@ -33,7 +32,7 @@ def analyse(results: ExperimentResults) -> Findings:
     )
 
 
-PROGRAM = Experiment("program", "Your program", None, tuple(all_variants()), lambda _: [], analyse)
+EXPERIMENT = Experiment(PROGRAM, "Your program", None, (), lambda _: [], analyse)
 """Enough to report such a run. It is not among those that ``futexlab eval`` finds."""
 
 
@@ -41,7 +40,7 @@ def experiment_for(
     launch: Launch, variants: tuple[str, ...], files: Mapping[str, bytes], samples: int, mib: int
 ) -> Experiment:
     return replace(
-        PROGRAM,
+        EXPERIMENT,
         variants=variants,
         plan=lambda context: launch.jobs(context.variants, samples),
         memory_mib=mib,
@@ -62,6 +61,6 @@ def name_sites(folder: RunFolder, manifest: Manifest, files: Mapping[str, Path])
     places = source_places({site for _, site in used}, files, manifest.board.arch)
     for variant, site in sorted(used):
         if site in places:
-            facts = manifest.job_setup.setdefault(f"{PROGRAM.name}/{variant}", {})
+            facts = manifest.job_setup.setdefault(f"{PROGRAM}/{variant}", {})
             facts[FACT_PREFIX + site] = [places[site]]
     manifest.write(folder.manifest_path)

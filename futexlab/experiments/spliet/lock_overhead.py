@@ -6,8 +6,8 @@ from functools import partial
 
 from futexlab.experiments import plots
 from futexlab.experiments.claims import judge
-from futexlab.experiments.spliet import claims, table, tasksets
-from futexlab.experiments.spliet.published import CASES, GROUPS, OPERATIONS, PAPER
+from futexlab.experiments.spliet import claims, own, table, tasksets
+from futexlab.experiments.spliet.published import CASES, ONE_CORE, OPERATIONS, PAPER, THREE_CORES
 from futexlab.model.experiment import Experiment, Job, PlanContext
 from futexlab.model.findings import Figure, Findings
 from futexlab.results.view import ExperimentResults
@@ -40,7 +40,7 @@ def plan(context: PlanContext) -> list[Job]:
     }
     return [
         job
-        for group, variants in GROUPS.items()
+        for group, variants in own.groups(context.variants, context.options).items()
         for variant in variants
         if variant in context.variants
         for job in tasksets.jobs(context, variant, group, "locks", sets, milliseconds[group])
@@ -55,10 +55,11 @@ def _method(results: ExperimentResults) -> str:
 
 def _draw(results: ExperimentResults, group: str, is_tail: bool, canvas: plots.Canvas) -> None:
     plot = plots.tail if is_tail else plots.cdf
+    variants = own.groups(results.variants, results.options)[group]
     grid = canvas.subplots(len(CASES), len(OPERATIONS), sharex="row", sharey="row")
     for row, case in zip(grid, CASES, strict=True):
         for ax, operation in zip(row, OPERATIONS, strict=True):
-            curves = {v: results.distribution(v, case, operation) for v in GROUPS[group]}
+            curves = {v: results.distribution(v, case, operation) for v in variants}
             plot(ax, curves, results.counter_unit, log_x=True, legend=ax is grid[0][-1])
             ax.set_title(f"{case} {operation}")
         row[-1].set_ylabel("")
@@ -73,7 +74,7 @@ def _figures(results: ExperimentResults) -> list[Figure]:
             draw=partial(_draw, results, group, is_tail),
             size=(9.0, 5.4),
         )
-        for group, variants in GROUPS.items()
+        for group, variants in own.groups(results.variants, results.options).items()
         if set(variants) & set(results.variants)
         for is_tail in (False, True)
     ]
@@ -85,7 +86,7 @@ def analyse(results: ExperimentResults) -> Findings:
     return Findings(
         method=_method(results),
         claims=judge(results, claims.CLAIMS),
-        tables=[*table.main_tables(overheads), *filter(None, extras)],
+        tables=[*own.tables(results), *table.main_tables(overheads), *filter(None, extras)],
         figures=_figures(results),
     )
 
@@ -94,8 +95,9 @@ EXPERIMENT = Experiment(
     name="lock-overhead",
     title="Lock and unlock overheads",
     paper=PAPER,
-    variants=tuple(variant for group in GROUPS.values() for variant in group),
+    variants=(*ONE_CORE, *THREE_CORES, lambda variant: variant.own),
     plan=plan,
     analyse=analyse,
     order=10,
+    options=(own.GROUP,),
 )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import partial
 
 from futexlab.experiments import plots
@@ -12,20 +13,10 @@ from futexlab.model.distribution import Distribution
 from futexlab.model.experiment import Experiment, Job, PlanContext
 from futexlab.model.findings import Cell, Figure, Findings, Number, Table
 from futexlab.model.numbers import difference, readable
-from futexlab.model.variants import all_variants
 from futexlab.results.view import ExperimentResults
 
 STOCK = "prio-inherit"
-# Lazy variants from elsewhere, which have no baseline in this paper.
-OTHERS = tuple(
-    name
-    for name, variant in all_variants().items()
-    if "pinned" in variant.traits and name not in (*published.ONE_CORE, *published.THREE_CORES)
-)
-GROUPS = {
-    "one-core": (STOCK, "pcp", "pcp-du-pf", "pcp-du-bool", *OTHERS),
-    "three-cores": (STOCK, *published.THREE_CORES),
-}
+_PAPERS = (STOCK, "pcp", "pcp-du-pf", "pcp-du-bool", *published.THREE_CORES)
 
 METHOD = """\
 The task sets are those of lock-overhead. The kernel times every scheduling decision on the \
@@ -38,11 +29,20 @@ page's protection after the decision, on the way back to user space. That is tim
 counted in what the variant adds. The other papers' lazy variants run the one-core task sets too."""
 
 
+def _groups(variants: Sequence[str]) -> dict[str, tuple[str, ...]]:
+    """Lazy variants from elsewhere have no baseline in this paper, and join the first."""
+    others = (variant for variant in variants if variant not in _PAPERS)
+    return {
+        "one-core": (STOCK, "pcp", "pcp-du-pf", "pcp-du-bool", *others),
+        "three-cores": (STOCK, *published.THREE_CORES),
+    }
+
+
 def plan(context: PlanContext) -> list[Job]:
     sets, milliseconds = context.by_profile(smoke=(1, 30), default=(4, 120), paper=(300, 5000))
     return [
         job
-        for group, variants in GROUPS.items()
+        for group, variants in _groups(context.variants).items()
         for variant in variants
         if variant in context.variants
         for job in tasksets.jobs(context, variant, group, "scheduler", sets, milliseconds)
@@ -116,11 +116,11 @@ def _tables(results: ExperimentResults) -> list[Table]:
             Number(_added(results, variant, STOCK, group)),
             Number(
                 None
-                if variant in (STOCK, *OTHERS)
+                if variant == STOCK or variant not in _PAPERS
                 else _added(results, variant, baseline(variant), group)
             ),
         ]
-        for group, variants in GROUPS.items()
+        for group, variants in _groups(results.variants).items()
         for variant in variants
         if (decisions := results.distribution(variant, group, "schedule"))
     ]
@@ -141,8 +141,9 @@ def _tables(results: ExperimentResults) -> list[Table]:
 
 
 def _draw(results: ExperimentResults, canvas: plots.Canvas) -> None:
-    grid = canvas.subplots(len(GROUPS), 2)
-    for (left, right), (group, variants) in zip(grid, GROUPS.items(), strict=True):
+    groups = _groups(results.variants)
+    grid = canvas.subplots(len(groups), 2)
+    for (left, right), (group, variants) in zip(grid, groups.items(), strict=True):
         curves = {v: results.distribution(v, group, "schedule") for v in variants}
         plots.cdf(left, curves, results.counter_unit, legend=False)
         plots.tail(right, curves, results.counter_unit)
@@ -166,7 +167,11 @@ EXPERIMENT = Experiment(
     name="sched-overhead",
     title="Scheduler overheads",
     paper=PAPER,
-    variants=tuple(dict.fromkeys(variant for group in GROUPS.values() for variant in group)),
+    variants=(
+        *_groups(())["one-core"],
+        lambda variant: "pinned" in variant.traits and variant.name not in _PAPERS,
+        *published.THREE_CORES,
+    ),
     plan=plan,
     analyse=analyse,
     order=11,

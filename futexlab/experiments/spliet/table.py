@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 
 from futexlab.experiments.spliet import published
 from futexlab.experiments.spliet.published import CASES, GROUPS, OPERATIONS, STATISTICS
@@ -15,6 +15,7 @@ from futexlab.results.view import ExperimentResults
 Lookup = Callable[[str, str, str, str], float | None]
 """Gives a figure for a variant, case, operation and statistic."""
 
+COLUMNS = ("variant", *(f"{o} {s}" for o in OPERATIONS for s in STATISTICS))
 GROUP_TITLES = {"one-core": "Five threads on one core", "three-cores": "Six threads on three cores"}
 
 
@@ -24,11 +25,12 @@ class Overheads:
     A maximum grows with the number of samples, so only equal numbers can be compared.
     """
 
-    def __init__(self, results: ExperimentResults):
+    def __init__(self, results: ExperimentResults, groups: Mapping[str, Sequence[str]] = GROUPS):
         self.results = results
+        self._groups = groups
         self.equalised: dict[tuple[str, str, str], Distribution] = {}
         self.sizes: dict[tuple[str, str, str], int] = {}
-        for group in GROUPS:
+        for group in groups:
             for case in CASES:
                 for operation in OPERATIONS:
                     self._equalise(group, case, operation)
@@ -36,7 +38,7 @@ class Overheads:
     def _equalise(self, group: str, case: str, operation: str) -> None:
         found = {
             variant: distribution
-            for variant in GROUPS[group]
+            for variant in self._groups[group]
             if (distribution := self.results.distribution(variant, case, operation))
         }
         if not found:
@@ -59,14 +61,19 @@ def probe_cost(results: ExperimentResults) -> str:
     return "unknown" if median is None else f"{readable(median)} {results.counter_unit}"
 
 
-def change(lookup: Lookup, variant: str, case: str, operation: str, statistic: str) -> float | None:
-    """Relative to the variant's baseline. ``None`` for a baseline, or without both figures."""
+def change(
+    lookup: Lookup, variant: str, case: str, operation: str, statistic: str, baseline: str = ""
+) -> float | None:
+    """Against ``baseline`` or the paper's. ``None`` for a baseline, or without both figures."""
+    baseline = baseline or published.baseline(variant)
     value = lookup(variant, case, operation, statistic)
-    base = lookup(published.baseline(variant), case, operation, statistic)
-    return None if variant == published.baseline(variant) else relative_change(value, base)
+    base = lookup(baseline, case, operation, statistic)
+    return None if variant == baseline else relative_change(value, base)
 
 
-def _rows(lookup: Lookup, variants: list[str], case: str, digits: int) -> list[list[Cell]]:
+def rows_of(
+    lookup: Lookup, variants: list[str], case: str, digits: int, baseline: str = ""
+) -> list[list[Cell]]:
     return [
         [
             variant,
@@ -74,7 +81,7 @@ def _rows(lookup: Lookup, variants: list[str], case: str, digits: int) -> list[l
                 Number(
                     lookup(variant, case, operation, statistic),
                     digits if statistic == "avg" else 0,
-                    change(lookup, variant, case, operation, statistic),
+                    change(lookup, variant, case, operation, statistic, baseline),
                 )
                 for operation in OPERATIONS
                 for statistic in STATISTICS
@@ -84,7 +91,7 @@ def _rows(lookup: Lookup, variants: list[str], case: str, digits: int) -> list[l
     ]
 
 
-def _sizes_note(overheads: Overheads, case: str) -> str:
+def sizes_note(overheads: Overheads, case: str) -> str:
     parts = [
         f"{overheads.sizes[group, case, operation]:,} {operation}s"
         for group in GROUPS
@@ -102,7 +109,6 @@ def _sizes_note(overheads: Overheads, case: str) -> str:
 
 def main_tables(overheads: Overheads) -> list[Table]:
     """For each case, our table and the paper's beside it."""
-    columns = ["variant", *(f"{o} {s}" for o in OPERATIONS for s in STATISTICS)]
     every = [variant for group in GROUPS.values() for variant in group]
     ours = [variant for variant in every if variant in overheads.results.variants]
     baselines = "Changes are against pcp on one core, and mpcp-new or fmlp-new on three."
@@ -114,16 +120,16 @@ def main_tables(overheads: Overheads) -> list[Table]:
                 key=f"table-1-{case}",
                 title=f"Table 1, {case} case",
                 unit=overheads.results.counter_unit,
-                columns=columns,
-                rows=_rows(overheads.get, ours, case, digits=1),
-                note=_sizes_note(overheads, case) + baselines,
+                columns=COLUMNS,
+                rows=rows_of(overheads.get, ours, case, digits=1),
+                note=sizes_note(overheads, case) + baselines,
             ),
             Table(
                 key=f"table-1-{case}-published",
                 title=f"Table 1, {case} case",
                 unit="cycles",
-                columns=columns,
-                rows=_rows(published.overhead, every, case, digits=0),
+                columns=COLUMNS,
+                rows=rows_of(published.overhead, every, case, digits=0),
                 note=f"Samples per protocol (one core, then three cores): {sizes}. "
                 "The paper did not measure glibc-normal.",
                 published=True,

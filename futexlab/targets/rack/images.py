@@ -9,7 +9,8 @@ from pathlib import Path
 
 from futexlab.builder.image import Image
 from futexlab.errors import FutexlabError
-from futexlab.model.boards import Board, all_boards
+from futexlab.model.boards import Board
+from futexlab.model.catalogue import Catalogue
 from futexlab.targets import open_target
 from futexlab.targets.prebuilt import open_image
 from futexlab.targets.qemu import QemuTarget
@@ -28,9 +29,10 @@ class ImageChoice:
 class ImageFinder:
     """Opens or builds each image only once."""
 
-    def __init__(self, choice: ImageChoice) -> None:
+    def __init__(self, catalogue: Catalogue, choice: ImageChoice) -> None:
+        self._catalogue = catalogue
         self._choice = choice
-        self._open = functools.cache(open_image)
+        self._open = functools.cache(lambda folder: open_image(folder, catalogue.sources))
         self._default = functools.cache(self._builder)
 
     def find(self, board: Board, own: str = "") -> Callable[[], Image]:
@@ -42,7 +44,7 @@ class ImageFinder:
             raise FutexlabError(f"the image {folder} has its own kernel: it takes no kernel source")
         image = self._open(folder)
         built = image.manifest
-        made_for = all_boards().get(built.board)
+        made_for = self._catalogue.boards.get(built.board)
         if board.name not in (built.board, made_for and made_for.stand_in):
             raise FutexlabError(f"the image {folder} is for {built.board}, not for {board.name}")
         if self._choice.flavours and set(built.kernel.flavour.split("+")) != {
@@ -71,7 +73,9 @@ class ImageFinder:
         return folder
 
     def _builder(self, name: str) -> Callable[[], Image]:
-        target = open_target(name, self._choice.kernel_source, self._choice.flavours)
+        target = open_target(
+            self._catalogue, name, self._choice.kernel_source, self._choice.flavours
+        )
 
         @functools.cache
         def build() -> Image:

@@ -6,15 +6,14 @@ import io
 import json
 import shutil
 import tarfile
+from collections.abc import Mapping
 from pathlib import Path
 
 from futexlab.results.rack import BoardFolder
-from futexlab.run.ledger import Ledger
-from futexlab.support.progress import duration, say
+from futexlab.targets.base import Work
 from futexlab.targets.collector import Collector
+from futexlab.targets.outcome import Boot, read_outcome
 from futexlab.targets.rack.conditions import conditions_of
-from futexlab.targets.rack.machine import RackBoard
-from futexlab.targets.session import Boot, read_outcome
 
 
 def name_of(boot: Boot) -> str:
@@ -22,13 +21,12 @@ def name_of(boot: Boot) -> str:
 
 
 class Inbox:
-    def __init__(self, folder: BoardFolder, ledger: Ledger, board: RackBoard) -> None:
-        self.waiting = list(ledger.boots)
-        """The plans that have not ended, in the order in which they are to run."""
-        self.path = folder.inbox
-        self._folder = folder
-        self._ledger = ledger
-        self._board = board
+    def __init__(self, work: Work, environment: Mapping[str, str]) -> None:
+        self.folder = BoardFolder(work.folder)
+        self.path = self.folder.inbox
+        self.waiting = work.waiting
+        self._work = work
+        self._environment = environment
 
     @property
     def deployed(self) -> bool:
@@ -42,8 +40,8 @@ class Inbox:
         return self.path / f"{name_of(boot)}.flr"
 
     def plan_file(self, boot: Boot) -> Path:
-        text = self._board.render(boot.plan)
-        path = self._folder.plans / f"{name_of(boot)}.{'tar' if boot.plan.files else 'plan'}"
+        text = boot.plan.render(self._environment)
+        path = self.folder.plans / f"{name_of(boot)}.{'tar' if boot.plan.files else 'plan'}"
         path.parent.mkdir(exist_ok=True)
         if not boot.plan.files:
             path.write_bytes(text)
@@ -60,11 +58,13 @@ class Inbox:
         for boot in [boot for boot in self.waiting if f"{name_of(boot)}.json" in arrived]:
             self._store(boot)
 
-    def store_unfinished(self) -> None:
+    def close(self) -> None:
         """Keep the jobs that a plan handed over before its board was given up."""
         for boot in self.waiting:
             if self.stream(boot).exists() and self.stream(boot).stat().st_size:
                 self._compress(boot)
+        if not self.waiting:
+            self.empty()
 
     def _store(self, boot: Boot) -> None:
         facts = self._facts(name_of(boot))
@@ -75,14 +75,11 @@ class Inbox:
         outcome.facts = self._facts("tuning") | outcome.facts
         outcome.boot_id = self._facts("boot")["boot_id"]
         outcome.conditions = conditions_of(facts["conditions"], int(facts["logins"]))
-        self._ledger.ended(boot, outcome)
-        self.waiting.remove(boot)
+        self._work.ended(boot, outcome)
         self.stream(boot).unlink()
-        how = "FAILED after" if outcome.errors else "done in"
-        say(f"  {self._folder.name}: {boot.title}: {how} {duration(seconds)}")
 
     def _compress(self, boot: Boot) -> str | None:
-        self._ledger.started(boot)
+        self._work.started(boot)
         collector = Collector(self.stream(boot), boot.raw, run=boot.run)
         collector.collect()
         collector.flush()

@@ -10,13 +10,14 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from futexlab.errors import FutexlabError
-from futexlab.model.boards import Board, all_boards
+from futexlab.model.boards import Board
 from futexlab.support.choices import require_known
 from futexlab.targets.rack.ansible import ansible_for
 
 _PREFIX = "futexlab_"
 # They are for running the playbooks by hand. futexlab sets them itself.
 _OURS = ("lease_id", "lease_holder", "release", "plans", "output", "resume", "overdue")
+_DERIVED = ("name", "connection", "description")
 # A name becomes a folder, and a pattern for --limit.
 _NAME = re.compile(r"\w[\w.-]{0,99}", re.ASCII)
 
@@ -38,6 +39,7 @@ class Settings(BaseModel):
     name: str
     connection: Connection
     board: str
+    description: Board
     image: str
     deploy: str
     tftp_folder: str
@@ -57,15 +59,13 @@ class Settings(BaseModel):
     lock_folder: str = Field(min_length=1)
 
     @property
-    def description(self) -> Board:
-        return all_boards()[self.board]
-
-    @property
     def method(self) -> str:
         return self.deploy or self.description.deploy[0]
 
 
-def read_inventory(path: Path, limit: str | None = None) -> list[Settings]:
+def read_inventory(
+    path: Path, types: Mapping[str, Board], limit: str | None = None
+) -> list[Settings]:
     """Connects to nothing. One error names every board whose settings are wrong."""
     if not path.exists():
         raise FutexlabError(f"the inventory {path} does not exist")
@@ -81,7 +81,7 @@ def read_inventory(path: Path, limit: str | None = None) -> list[Settings]:
     problems = {name: failure.message for name, failure in play.failures.items()}
     for name in sorted(play.shown.keys() - problems.keys()):
         try:
-            boards.append(_settings(name, play.shown[name]))
+            boards.append(_settings(name, play.shown[name], types))
         except FutexlabError as error:
             problems[name] = str(error)
     refuse(path, problems)
@@ -94,12 +94,12 @@ def refuse(inventory: Path, problems: Mapping[str, str]) -> None:
         raise FutexlabError(f"the boards in {inventory} cannot be used as they are:{lines}")
 
 
-def _settings(name: str, shown: Mapping[str, Any]) -> Settings:
+def _settings(name: str, shown: Mapping[str, Any], types: Mapping[str, Board]) -> Settings:
     if not _NAME.fullmatch(name):
         raise FutexlabError("a board's name has only letters, digits, '.', '_' and '-'")
     if shown["also_a_group"]:
         raise FutexlabError("a group has the same name")
-    fields = [field for field in Settings.model_fields if field not in ("name", "connection")]
+    fields = [field for field in Settings.model_fields if field not in _DERIVED]
     given = [key for key in shown if key.startswith(_PREFIX)]
     require_known(
         "variable",
@@ -107,8 +107,11 @@ def _settings(name: str, shown: Mapping[str, Any]) -> Settings:
         [_PREFIX + field for field in fields],
     )
     values = {key.removeprefix(_PREFIX): value for key, value in shown.items()}
+    if not (board := str(values["board"] or "")):
+        raise FutexlabError(f"it has no futexlab_board. The types are: {', '.join(types)}")
+    require_known("board type", [board], types)
     try:
-        settings = Settings.model_validate(values | {"name": name})
+        settings = Settings.model_validate(values | {"name": name, "description": types[board]})
     except ValidationError as error:
         first = error.errors()[0]
         prefix = "ansible_" if first["loc"][0] == "connection" else _PREFIX
@@ -119,9 +122,6 @@ def _settings(name: str, shown: Mapping[str, Any]) -> Settings:
 
 
 def _check(settings: Settings) -> None:
-    if not settings.board:
-        raise FutexlabError(f"it has no futexlab_board. The types are: {', '.join(all_boards())}")
-    require_known("board type", [settings.board], all_boards())
     board = settings.description
     if settings.method not in board.deploy:
         raise FutexlabError(

@@ -16,10 +16,3 @@ def board_lock(folder: str, address: str, holder: str) -> AbstractContextManager
 
     name = f"futexlab-board-{hashlib.sha256(address.encode()).hexdigest()[:16]}.lock"
     return locked(Path(folder).expanduser() / name, refuse, holder, all_users=True)
-
-
-def run_lock(folder: Path) -> AbstractContextManager[int]:
-    def refuse(_: str) -> None:
-        raise FutexlabError(f"the run {folder} is still going")
-
-    return locked(folder, refuse)

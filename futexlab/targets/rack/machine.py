@@ -1,44 +1,89 @@
-"""A rack's board, as far as plans depend on it. futexlab.targets.rack runs them."""
+"""One board of a rack."""
 
 from __future__ import annotations
 
-from futexlab.builder.image import ImageManifest
-from futexlab.model.boards import Board
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from importlib.metadata import version
+
+from futexlab.builder.cache import Cache
+from futexlab.builder.image import Image
+from futexlab.builder.remote import for_rack
+from futexlab.model.catalogue import Catalogue
 from futexlab.model.plan import Plan
 from futexlab.results.manifest import BoardInfo
-from futexlab.targets.base import Machine
+from futexlab.targets.base import Driver, Machine, Provenance, Work
+from futexlab.targets.rack.driver import Lease, RackDriver
+from futexlab.targets.rack.inbox import Inbox
+from futexlab.targets.rack.inventory import Settings
 
-RACK = "rack"
-# Wall-clock seconds for one of an emulated board's, on a host that several of them share.
-_EMULATION_SLOWDOWN = 300
+_SHARED_BOOT = "The experiments and repetitions ran one after another, without a boot between them."
+_VIRTUAL = (
+    "This is a board of the virtual rack. It counts instructions, but idles by the host's clock, "
+    "so times and maxima vary with the host's load."
+)
+_NO_CONSOLE = "The board has no console setting, so its console log is empty."
 
 
 class RackBoard(Machine):
     has_probe = True
-    # An emulator's speed was fixed when it was started.
-    shifts_time = False
 
-    def __init__(self, board: Board, image: ImageManifest) -> None:
-        self.has_variants = "unpatched" not in image.kernel.flavour.split("+")
-        self.takes_layers = image.builder == "default"
-        self.board = BoardInfo(
-            name=board.name,
-            description=board.description,
-            arch=board.arch,
-            cpus=board.cpus,
-            emulated=bool(board.qemu),
-            takes_turns=bool(board.qemu),
-        )
+    def __init__(
+        self,
+        catalogue: Catalogue,
+        settings: Settings,
+        address: str,
+        image: Image,
+        lease: Callable[[], Lease],
+        add_layers: bool,
+    ) -> None:
+        """A resumed run's image has its layers already."""
+        self.name = settings.name
+        self.settings = settings
+        self.image = image
+        self.has_variants = "unpatched" not in image.manifest.kernel.flavour.split("+")
+        self.takes_layers = image.manifest.builder == "default"
+        self.board = BoardInfo.of(settings.description)
+        self._sources = catalogue.sources
+        self._address = address
+        self._lease = lease
+        self._add_layers = add_layers
 
     def unit(self, plan: Plan) -> str:
         return "instructions" if self.board.emulated else "cycles"
 
-    def render(self, plan: Plan) -> bytes:
-        emulated = {"FUTEXLAB_EMULATED": "1", "FUTEXLAB_TURNS": "1"} if self.board.emulated else {}
-        return plan.render({"FUTEXLAB_UNIT": self.unit(plan)} | emulated)
+    def ready_for(self, plans: Sequence[Plan]) -> Provenance:
+        settings = self.settings
+        if self._add_layers:
+            layers = [layer for plan in plans for layer in plan.layers]
+            self.image = for_rack(Cache.default(), self.image, settings.description, layers)
+        built = self.image.manifest
+        notes = {
+            _SHARED_BOOT: not settings.boot_each_plan,
+            _VIRTUAL: self.board.emulated,
+            _NO_CONSOLE: not settings.console_command and not settings.labgrid_place,
+            f"The image was built for {built.board}.": built.board != settings.board,
+        }
+        return Provenance(
+            built.kernel,
+            built.versions | {"build_id": built.build_id, "ansible-core": version("ansible-core")},
+            built.checksums,
+            [note for note, applies in notes.items() if applies],
+            {"inventory_name": settings.name, "deploy": settings.method},
+        )
 
-    def silent_seconds(self, plan: Plan, hears_each_job: bool) -> float:
-        """After how long a silence the board has hung."""
-        slowdown = _EMULATION_SLOWDOWN if self.board.emulated else 0
-        limits = [task.limit_seconds + slowdown * task.seconds for task in plan.tasks]
-        return 120 + (max(limits) if hears_each_job else sum(limits))
+    @contextmanager
+    def use(self, work: Work) -> Iterator[Driver]:
+        emulated = {"FUTEXLAB_EMULATED": "1", "FUTEXLAB_TURNS": "1"} if self.board.emulated else {}
+        inbox = Inbox(work, {"FUTEXLAB_UNIT": self.unit(Plan(()))} | emulated)
+        driver = RackDriver(self.settings, self.image.folder, self._lease(), work, inbox)
+        try:
+            # A killed run's board may have finished its plans since.
+            inbox.store_finished()
+            if work.waiting:
+                with driver.connected(self._address, self._sources):
+                    yield driver
+            else:
+                yield driver
+        finally:
+            inbox.close()

@@ -20,7 +20,8 @@ from futexlab.builder.cache import Cache
 from futexlab.builder.image import INITRAMFS, KERNEL, Image
 from futexlab.builder.remote import for_rack
 from futexlab.errors import FutexlabError
-from futexlab.model.boards import all_boards
+from futexlab.model.boards import Board
+from futexlab.model.catalogue import Catalogue
 from futexlab.support.choices import require_known
 from futexlab.support.progress import step
 from futexlab.targets.rack.emulator import Emulator
@@ -41,6 +42,7 @@ class VirtualRack:
     @classmethod
     def up(
         cls,
+        catalogue: Catalogue,
         folder: Path,
         kexec: int = 1,
         netboot: int = 1,
@@ -48,16 +50,18 @@ class VirtualRack:
         image: Path | None = None,
     ) -> VirtualRack:
         """The boards are board-1 and so on, those for kexec first. Returns once all answer."""
-        emulated = {name: board for name, board in all_boards().items() if board.qemu}
+        emulated = {name: board for name, board in catalogue.boards.items() if board.qemu}
         require_known("emulated board", [board_type], emulated)
         rack = cls(folder.expanduser().resolve())
         rack._require_free()
         packages.ensure([*packages.EMULATOR, *packages.SSH, *(packages.U_BOOT if netboot else ())])
-        built = ImageFinder(ImageChoice(image)).find(emulated[board_type])()
-        own = for_rack(Cache.default(), built)
+        built = ImageFinder(catalogue, ImageChoice(image)).find(emulated[board_type])()
+        own = for_rack(Cache.default(), built, emulated[board_type])
         rack._remove()
         try:
-            rack._install(board_type, own, ["kexec"] * kexec + ["netboot"] * netboot, image)
+            rack._install(
+                emulated[board_type], own, ["kexec"] * kexec + ["netboot"] * netboot, image
+            )
             with step(f"Booting {kexec + netboot} emulated boards"):
                 for name in rack.names:
                     rack.power(name, "on")
@@ -143,7 +147,7 @@ class VirtualRack:
             else:
                 path.unlink(missing_ok=True)
 
-    def _install(self, board_type: str, own: Image, methods: list[str], image: Path | None) -> None:
+    def _install(self, board: Board, own: Image, methods: list[str], image: Path | None) -> None:
         tftp, key = self.folder / "tftp", self.folder / "id_ed25519"
         tftp.mkdir(parents=True)
         (self.folder / _MARK).touch()
@@ -160,7 +164,7 @@ class VirtualRack:
             (emulator.folder / INITRAMFS).write_bytes(initramfs)
             (emulator.folder / "port").write_text(str(port))
             mac, served = f"52:54:00:00:00:{number:02x}", tftp if method == "netboot" else None
-            emulator.install(all_boards()[board_type], port, mac, served)
+            emulator.install(board, port, mac, served)
             known.append(f"[127.0.0.1]:{port} {identity.public_key}\n")
             power = [sys.executable, "-m", "futexlab", "rack", "power", f"--folder={self.folder}"]
             console = ["tail", "--lines=0", "--follow=name", str(emulator.console)]
@@ -175,7 +179,7 @@ class VirtualRack:
             "ansible_host": "127.0.0.1",
             "ansible_ssh_private_key_file": str(key),
             "ansible_ssh_common_args": shlex.join(self._ssh_options()),
-            "futexlab_board": board_type,
+            "futexlab_board": board.name,
             # Many emulators may share few CPUs.
             "futexlab_boot_seconds": _BOOT_SECONDS,
             "futexlab_lease_seconds": _BOOT_SECONDS,

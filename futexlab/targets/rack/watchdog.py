@@ -7,10 +7,10 @@ from collections.abc import Callable
 
 from futexlab.model.plan import Plan
 from futexlab.support.progress import duration
+from futexlab.targets.outcome import last_words
 from futexlab.targets.rack.ansible import Failure, Play
 from futexlab.targets.rack.console import RUNNER, Console
 from futexlab.targets.rack.inbox import Inbox
-from futexlab.targets.session import last_words
 
 MEASURING = "Measure and collect"
 """The one task of the playbooks that has no time limit of its own."""
@@ -26,7 +26,7 @@ class Watchdog:
         self._progress = (0, 0)
         self._heard = time.monotonic()
 
-    def barks(self, play: Play) -> bool:
+    def has_expired(self, play: Play) -> bool:
         lines = self._console.read()
         self.last_words = self.last_words or last_words(lines) or ""
         if play.task != MEASURING or not self._inbox.waiting:

@@ -1,14 +1,7 @@
-"""Experiments made of shell commands, which go wrong in every way that a real one can.
-
-Run as a script, this is the futexlab command with these experiments added.
-"""
-
-from pathlib import Path
+"""Experiments made of shell commands, which go wrong in every way that a real one can."""
 
 import numpy as np
 
-import futexlab.experiments
-from futexlab.cli.main import main
 from futexlab.model.experiment import Experiment, Job, Option
 from futexlab.model.findings import Findings
 from futexlab.results.bundle import frame
@@ -49,7 +42,3 @@ EXPERIMENTS = [
     Experiment("demo-other", "Another demo", None, ("shell",), _plan, _analyse, options=(THEN,)),
     Experiment("demo-wide", "Too wide", None, ("shell",), _wide, _analyse),
 ]
-
-if __name__ == "__main__":
-    futexlab.experiments.__path__.append(str(Path(__file__).parent))
-    main(prog_name="futexlab")

@@ -1,0 +1,22 @@
+"""What the user asks to have measured."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from futexlab.model.experiment import Profile
+
+
+@dataclass(frozen=True)
+class Request:
+    profile: Profile = "default"
+    experiments: tuple[str, ...] = ()
+    """Empty means all."""
+    variants: tuple[str, ...] = ()
+    """Empty means all."""
+    seed: int = 1
+    repeats: int = 1
+    settings: tuple[str, ...] = ()
+    """Each is ``EXPERIMENT.NAME=VALUE``."""
+    trace_buffer_kib: int | None = None
+    """If given, LTTng traces the jobs, with this much room for each CPU's events."""

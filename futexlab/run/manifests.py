@@ -1,0 +1,81 @@
+"""A new run's manifest, and whether a resumed run still is what its manifest describes."""
+
+from __future__ import annotations
+
+import platform
+from datetime import datetime
+
+from futexlab import __version__
+from futexlab.errors import FutexlabError
+from futexlab.model.catalogue import Catalogue
+from futexlab.model.plan import Plan
+from futexlab.model.request import Request
+from futexlab.results.manifest import ExperimentInfo, Manifest
+from futexlab.run import tracing
+from futexlab.run.planning import BoardPlan
+from futexlab.run.selection import Selection
+from futexlab.targets.base import Target
+
+
+def new_manifest(
+    run: str,
+    started: datetime,
+    request: Request,
+    target: Target,
+    board: BoardPlan,
+    catalogue: Catalogue,
+) -> Manifest:
+    traced, built = bool(request.trace_buffer_kib), board.provenance
+    chosen = {name for selection in board.selections for name in selection.variants}
+    return Manifest(
+        run=run,
+        started=started,
+        target=target.name,
+        request=request,
+        given=target.given,
+        extension=catalogue.extension,
+        board=board.machine.board,
+        kernel=built.kernel,
+        unit=board.machine.unit(Plan(())),
+        profile=request.profile,
+        seed=request.seed,
+        repetitions=request.repeats,
+        experiments=[_describe(selection, board) for selection in board.selections],
+        traits={n: sorted(v.traits) for n, v in catalogue.variants.items() if n in chosen},
+        versions={"futexlab": __version__, "python": platform.python_version()} | built.versions,
+        checksums=built.checksums,
+        setup=built.setup,
+        traced=traced,
+        notes=[*built.notes, *([tracing.NOTE] if traced else [])],
+    )
+
+
+def require_extension(manifest: Manifest, catalogue: Catalogue) -> None:
+    then, now = manifest.extension, catalogue.extension
+    if then and not now:
+        raise FutexlabError(f"the run began with the folder {then.name}: name it with --with")
+    if now and not then:
+        raise FutexlabError("the run began without a folder of yours: it takes no --with")
+    if now and then and now.sha256 != then.sha256:
+        raise FutexlabError(f"the folder {now.name} has changed since the run began")
+
+
+def require_same(manifest: Manifest, board: BoardPlan) -> None:
+    """Samples of two builds, or of two sets of experiments, must not end up in one run."""
+    built = board.provenance.checksums
+    if changed := [name for name in built if manifest.checksums.get(name) != built[name]]:
+        raise FutexlabError(f"these have changed since the run began: {', '.join(changed)}")
+    planned = [(each.experiment.name, list(each.variants)) for each in board.selections]
+    if planned != [(info.name, info.variants) for info in manifest.experiments]:
+        raise FutexlabError("the experiments or their variants have changed since the run began")
+
+
+def _describe(selection: Selection, board: BoardPlan) -> ExperimentInfo:
+    plan = next(r.plan for r in board.repetitions if r.experiment == selection.experiment.name)
+    return ExperimentInfo(
+        name=selection.experiment.name,
+        variants=list(selection.variants),
+        unit=board.machine.unit(plan),
+        time_shift=plan.time_shift,
+        options=selection.option_texts,
+    )

@@ -1,0 +1,115 @@
+"""Targets that run each plan as a process of ours: the emulators and the host."""
+
+from __future__ import annotations
+
+import time
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from futexlab.errors import FutexlabError
+from futexlab.layers import Layer
+from futexlab.model.plan import Plan, Task
+from futexlab.support.processes import Command
+from futexlab.targets.base import Driver, Machine, Provenance, Target, Work
+from futexlab.targets.outcome import Boot
+from futexlab.targets.session import Patience, Session
+
+_POLL_SECONDS = 0.1
+# Waking up on a machine that is being measured disturbs it.
+_POLL_SECONDS_UNEMULATED = 0.5
+
+
+class LocalTarget(Target, Machine):
+    large_files: tuple[str, ...] = ()
+    """Of those that ``launch_command`` makes, the ones that only its own process opens."""
+
+    @abstractmethod
+    def prepare(self) -> Provenance:
+        """Install and build what is missing. It comes before any launch."""
+
+    @abstractmethod
+    def launch_command(self, plan: Plan, scratch: Path, console: Path) -> Command:
+        """A command that runs the plan, started in ``scratch``. It may put files there."""
+
+    def provide(self, layer: Layer) -> dict[str, str]:
+        """Make it ready for plans that have this layer. Returns the packages' versions."""
+        raise FutexlabError(f"{self.name} cannot load Debian's {', '.join(layer.packages)}")
+
+    def provide_tracer(self) -> dict[str, str]:
+        """The same for traced plans."""
+        raise FutexlabError(f"{self.name} cannot be traced")
+
+    def provide_for(self, plans: Iterable[Plan]) -> dict[str, str]:
+        """After ``prepare``, and before these plans are launched."""
+        plans = list(plans)
+        versions = self.provide_tracer() if any(plan.traced for plan in plans) else {}
+        for layer in sorted({layer for plan in plans for layer in plan.layers}):
+            versions |= self.provide(layer)
+        return versions
+
+    def boots_at_once(self, plan: Plan) -> int:
+        return 1
+
+    def patience(self, plan: Plan, task: Task | None) -> Patience:
+        """For ``task`` to end, or without one, for the runner to speak."""
+        return Patience(wall_seconds=120 + 2 * (task.limit_seconds if task else 0))
+
+    def machines(self) -> Sequence[Machine]:
+        return [self]
+
+    def ready_for(self, plans: Sequence[Plan]) -> Provenance:
+        provenance = self.prepare()
+        return replace(provenance, versions=provenance.versions | self.provide_for(plans))
+
+    @contextmanager
+    def use(self, work: Work) -> Iterator[Driver]:
+        yield _Launcher(self, work)
+
+
+class _Launcher(Driver):
+    """A boot that fails is an outcome, and the next one starts afresh, so no board is ever lost."""
+
+    def __init__(self, target: LocalTarget, work: Work) -> None:
+        self._target = target
+        self._work = work
+        self._running: dict[str, Session] = {}
+
+    def attempt(self) -> None:
+        work = self._work
+        with ExitStack() as cleanup:
+            try:
+                while work.waiting and not work.stop.is_set():
+                    self._start_some()
+                    emulated = self._target.board.emulated
+                    time.sleep(_POLL_SECONDS if emulated else _POLL_SECONDS_UNEMULATED)
+                    for session in [s for s in self._running.values() if s.is_over()]:
+                        self._end(session)
+                    self._show()
+            finally:
+                for session in self._running.values():
+                    cleanup.callback(self._end, session, stopped=True)
+
+    def _start_some(self) -> None:
+        """The longest first, so that the host's cores finish together."""
+        idle = (boot for boot in self._work.waiting if boot.title not in self._running)
+        for boot in sorted(idle, key=_effort, reverse=True):
+            if len(self._running) >= self._target.boots_at_once(boot.plan):
+                break
+            self._work.started(boot)
+            self._running[boot.title] = Session(self._target, boot)
+
+    def _end(self, session: Session, stopped: bool = False) -> None:
+        del self._running[session.boot.title]
+        self._work.ended(session.boot, session.finish(stopped))
+
+    def _show(self) -> None:
+        running = self._running.values()
+        now = [f"{s.boot.title} {s.task.variant if s.task else ''}".strip() for s in running]
+        self._work.show(", ".join(now), sum(session.jobs_done for session in running))
+
+
+def _effort(boot: Boot) -> float:
+    return sum(task.seconds for task in boot.plan.tasks) / (1 << boot.plan.time_shift)
