@@ -76,9 +76,6 @@ uint64_t check_timeout(void);
 /* A fork() whose child dies with the thread that made it. */
 pid_t check_fork(void);
 
-/* An fl_spawn() that returns once the thread is asleep inside @run. */
-pthread_t check_spawn_sleeper(int prio, int cpu, void *(*run)(void *), void *arg);
-
 /* What the kernel says of a thread in any process: sleeping, and its effective FIFO priority. */
 bool check_asleep(pid_t tid);
 int check_effective_prio(pid_t tid);

@@ -2,7 +2,6 @@
 /* Small helpers that many checks share. */
 
 #include <string.h>
-#include <unistd.h>
 
 #include "bench/proc.h"
 #include "tests/check.h"
@@ -26,31 +25,6 @@ bool check_asleep(pid_t tid)
 int check_effective_prio(pid_t tid)
 {
 	return fl_effective_prio(tid);
-}
-
-struct start {
-	void *(*run)(void *);
-	void *arg;
-	pid_t tid;
-};
-
-static void *announce_and_run(void *arg)
-{
-	struct start *start = arg;
-
-	RTF_WRITE(start->tid, gettid());
-	return start->run(start->arg);
-}
-
-pthread_t check_spawn_sleeper(int prio, int cpu, void *(*run)(void *), void *arg)
-{
-	struct start *start = fl_alloc(1, sizeof(*start));
-	pthread_t thread;
-
-	*start = (struct start){ .run = run, .arg = arg };
-	thread = fl_spawn(prio, cpu, announce_and_run, start);
-	EXPECT_SOON(RTF_READ(start->tid) && check_asleep(start->tid), "a new thread never slept");
-	return thread;
 }
 
 rtf_mutex_t *check_mutex(enum rtf_variant variant, uint32_t flags, int ceiling)

@@ -4,7 +4,7 @@
 #include <sched.h>
 #include <unistd.h>
 
-#include "tests/check.h"
+#include "tests/actor.h"
 
 #define LOW	10
 #define HIGH	50
@@ -17,28 +17,26 @@ struct chain {
 	volatile bool raised, done;
 };
 
-static void *own_for_ever(void *arg)
+static int own_for_ever(struct chain *chain)
 {
-	struct chain *chain = arg;
-
 	chain->owner = gettid();
 	FL_MUST(rtf_mutex_open(chain->mutex) ?: rtf_mutex_lock(chain->mutex));
 	for (;;)
 		pause();
-	return NULL;
+	return 0;
 }
 
-static void *wait_for_ever(void *mutex)
+static int wait_for_ever(rtf_mutex_t *mutex)
 {
 	FL_MUST(rtf_mutex_open(mutex) ?: rtf_mutex_lock(mutex));
-	return NULL;
+	return 0;
 }
 
 static void start_chain(struct chain *chain, enum rtf_variant variant)
 {
 	chain->mutex = check_mutex(variant, 0, 0);
-	check_spawn_sleeper(LOW, 0, own_for_ever, chain);
-	chain->waiter = check_spawn_sleeper(LOW, 0, wait_for_ever, chain->mutex);
+	actor_sleeper(LOW, 0, NULL, own_for_ever, chain);
+	chain->waiter = actor_sleeper(LOW, 0, NULL, wait_for_ever, chain->mutex)->thread;
 }
 
 /* The stranger keeps its CPU's propagation thread from running, so its change stays pending. */

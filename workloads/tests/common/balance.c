@@ -5,7 +5,7 @@
 #include <semaphore.h>
 #include <unistd.h>
 
-#include "tests/check.h"
+#include "tests/actor.h"
 
 #define LOW	10
 #define CEILING	55
@@ -17,11 +17,11 @@ static struct {
 	volatile bool spins, asked, woken, ran;
 } scene;
 
-static void *run_when_woken(void *unused)
+static int run_when_woken(void *unused __attribute__((unused)))
 {
 	sem_wait(&scene.wake_up);
 	scene.ran = true;
-	return unused;
+	return 0;
 }
 
 static void *stay_busy(void *unused)
@@ -49,7 +49,7 @@ static void allow_both_cpus(pthread_t thread)
 static void set_scene(int busy_prio)
 {
 	sem_init(&scene.wake_up, 0, 0);
-	allow_both_cpus(check_spawn_sleeper(URGENT, 1, run_when_woken, NULL));
+	allow_both_cpus(actor_sleeper(URGENT, 1, NULL, run_when_woken, NULL)->thread);
 	fl_spawn(busy_prio, 1, stay_busy, NULL);
 	EXPECT_SOON(scene.spins, "a thread never started");
 	fl_become(LOW, 0);

@@ -4,32 +4,32 @@
 #include <unistd.h>
 
 #include "bench/faults.h"
-#include "tests/detfutex/sleepers.h"
+#include "tests/detfutex/fixture.h"
 
 #define SLEEPERS 4
 
-static void use_every_command(struct dormitory *home)
+static void use_every_command(struct fixture *fix)
 {
 	const struct timespec soon = fl_timespec(fl_now() + FL_MS);
-	int lock = rtf_det_op(RTFUTEX_DETFUTEX_LOCK, home->kind.flags);
+	int lock = rtf_det_op(RTFUTEX_DETFUTEX_LOCK, fix->kind.flags);
 
-	home->mutex = FL_HELD;
-	EXPECT_RESULT(-ETIMEDOUT, rtf_futex_timed(&home->mutex, lock, 0, &soon, NULL, 0));
-	EXPECT_RESULT(-ETIMEDOUT, fl_futex_wait(home->kind, &home->futex, NULL, &soon));
-	home->mutex = gettid();
-	EXPECT_RESULT(1, fl_futex_wake(home->kind, &home->futex, FL_ONE));
-	EXPECT_RESULT(1, fl_futex_requeue(home->kind, &home->futex, &home->mutex, FL_ONE));
-	EXPECT_RESULT(SLEEPERS - 2, fl_futex_requeue(home->kind, &home->futex, &home->mutex, FL_ALL));
-	EXPECT_RESULT(0, unlock_word(home, &home->mutex));
-	EXPECT_RESULT(SLEEPERS - 2, fl_futex_wake(home->kind, &home->mutex, FL_ALL));
+	fix->mutex = FL_HELD;
+	EXPECT_RESULT(-ETIMEDOUT, rtf_futex_timed(&fix->mutex, lock, 0, &soon, NULL, 0));
+	EXPECT_RESULT(-ETIMEDOUT, fl_futex_wait(fix->kind, &fix->futex, NULL, &soon));
+	fix->mutex = gettid();
+	EXPECT_RESULT(1, fl_futex_wake(fix->kind, &fix->futex, FL_ONE));
+	EXPECT_RESULT(1, fl_futex_requeue(fix->kind, &fix->futex, &fix->mutex, FL_ONE));
+	EXPECT_RESULT(SLEEPERS - 2, fl_futex_requeue(fix->kind, &fix->futex, &fix->mutex, FL_ALL));
+	EXPECT_RESULT(0, unlock_word(fix, &fix->mutex));
+	EXPECT_RESULT(SLEEPERS - 2, fl_futex_wake(fix->kind, &fix->mutex, FL_ALL));
 }
 
-static void wait_for_pi_futex(struct dormitory *home)
+static void wait_for_pi_futex(struct fixture *fix)
 {
 	const struct timespec soon = fl_timespec(fl_now() + FL_MS);
 
-	home->mutex = home->sleepers[0].tid;
-	rtf_futex_timed(&home->mutex, FUTEX_LOCK_PI2_PRIVATE, 0, &soon, NULL, 0);
+	fix->mutex = fix->sleepers[0].actor->tid;
+	rtf_futex_timed(&fix->mutex, FUTEX_LOCK_PI2_PRIVATE, 0, &soon, NULL, 0);
 }
 
 CHECK(detfutex_never_allocates, .variants = "detfutex", .controls = "futex", .extended = true)
@@ -38,18 +38,18 @@ CHECK(detfutex_never_allocates, .variants = "detfutex", .controls = "futex", .ex
 		check_skip("faults are injected only in a futexlab image");
 
 	for (uint32_t flags = 0; flags <= RTF_SHARED; flags++) {
-		struct dormitory *home = dormitory_open(variant, flags);
+		struct fixture *fix = new_fixture(variant, flags);
 		bool allocated;
 		int faults;
 
 		for (int i = 0; i < SLEEPERS; i++)
-			add_sleeper(home, &home->futex, 10, 0);
+			add_sleeper(fix, &fix->futex, 10, 0);
 		fl_faults_enable();
 		faults = fl_faults_arm_slab();
-		if (home->kind.stock)
-			wait_for_pi_futex(home);
+		if (fix->kind.stock)
+			wait_for_pi_futex(fix);
 		else
-			use_every_command(home);
+			use_every_command(fix);
 		allocated = fl_faults_disarm_slab(faults);
 		fl_faults_restore();
 		EXPECT(!allocated, "the kernel allocated memory");

@@ -6,7 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "tests/detfutex/sleepers.h"
+#include "tests/detfutex/fixture.h"
 
 static long call(int command, uint32_t flags, void *word, void *mutex)
 {
@@ -75,19 +75,19 @@ CHECK(detfutex_faults_a_word_in, .variants = "detfutex")
 
 CHECK(detfutex_unwritable_mutex_strands_nobody, .variants = "detfutex")
 {
-	struct dormitory *home = dormitory_open(variant, 0);
+	struct fixture *fix = new_fixture(variant, 0);
 	uint32_t *mutex = fl_alloc_shared(getpagesize());
 
-	add_sleeper(home, &home->futex, 10, 0);
-	add_sleeper(home, &home->futex, 10, 0);
+	add_sleeper(fix, &fix->futex, 10, 0);
+	add_sleeper(fix, &fix->futex, 10, 0);
 	FL_MUST(mprotect(mutex, getpagesize(), PROT_READ) ? errno : 0);
 	expect_refused(RTF_SHARED, mutex, EFAULT);
 	EXPECT_RESULT(-EFAULT, call(RTFUTEX_DETFUTEX_LOCK, 0, mutex, NULL));
-	EXPECT_RESULT(-EFAULT, fl_futex_requeue(home->kind, &home->futex, mutex, FL_ONE));
+	EXPECT_RESULT(-EFAULT, fl_futex_requeue(fix->kind, &fix->futex, mutex, FL_ONE));
 
-	EXPECT_RESULT(2, fl_futex_requeue(home->kind, &home->futex, mutex, FL_ALL));
-	EXPECT_SOON(home->returned == 2, "waiters were left in a closed queue");
-	EXPECT(!home->sleepers[0].result && !home->sleepers[1].result, "a waiter got the mutex");
+	EXPECT_RESULT(2, fl_futex_requeue(fix->kind, &fix->futex, mutex, FL_ALL));
+	EXPECT_SOON(fix->returned == 2, "waiters were left in a closed queue");
+	EXPECT(!fix->sleepers[0].result && !fix->sleepers[1].result, "a waiter got the mutex");
 }
 
 CHECK(detfutex_sharing_needs_a_capability, .variants = "detfutex")

@@ -6,13 +6,13 @@
 
 #include <stdlib.h>
 
-#include "tests/detfutex/sleepers.h"
+#include "tests/detfutex/fixture.h"
 
 #define WORDS	12
 #define ROUNDS	6
 
 struct model {
-	struct dormitory *home;
+	struct fixture *fix;
 	uint32_t *words;
 	unsigned int seed;
 	int clock;
@@ -59,10 +59,10 @@ static void disturb(struct model *model, int sleeper, bool interrupt)
 	if (model->of[sleeper].word < 0)
 		return;
 	if (interrupt) {
-		interrupt_sleeper(&model->home->sleepers[sleeper]);
+		interrupt_sleeper(&model->fix->sleepers[sleeper]);
 		place(model, sleeper, -1);
 	} else if (prio != model->of[sleeper].prio) {
-		set_sleeper_prio(&model->home->sleepers[sleeper], prio);
+		actor_set_prio(model->fix->sleepers[sleeper].actor, prio);
 		model->of[sleeper].prio = prio;
 		place(model, sleeper, model->of[sleeper].word);
 	}
@@ -72,7 +72,7 @@ static void disturb(struct model *model, int sleeper, bool interrupt)
 
 static void step(struct model *model)
 {
-	struct fl_futexes kind = model->home->kind;
+	struct fl_futexes kind = model->fix->kind;
 	int from = pick(model, WORDS), to = (from + 1 + pick(model, WORDS - 1)) % WORDS;
 	enum fl_how_many many = pick(model, 8) ? FL_ONE : FL_ALL;
 	int limit = many == FL_ALL ? MAX_SLEEPERS : 1, action = pick(model, 10), expected;
@@ -91,25 +91,25 @@ static void step(struct model *model)
 
 static void play_round(struct model *model)
 {
-	struct dormitory *home = model->home = dormitory_open(RTF_DETFUTEX, 0);
+	struct fixture *fix = model->fix = new_fixture(RTF_DETFUTEX, 0);
 
 	model->words = fl_alloc(WORDS, sizeof(*model->words));
 	for (int i = 0; i < MAX_SLEEPERS; i++) {
 		model->of[i].prio = 10 + pick(model, 4);
 		place(model, i, pick(model, WORDS));
-		add_sleeper(home, &model->words[model->of[i].word], model->of[i].prio, 0);
+		add_sleeper(fix, &model->words[model->of[i].word], model->of[i].prio, 0);
 	}
 	for (int i = 0; i < WORDS; i++)
 		model->words[i] = FL_HELD;
 
-	while (home->returned < MAX_SLEEPERS) {
+	while (fix->returned < MAX_SLEEPERS) {
 		step(model);
 		run_those_above(1);
 		for (int i = 0; i < MAX_SLEEPERS; i++) {
 			if (model->of[i].word < 0)
-				EXPECT_SOON(home->sleepers[i].rank, "waiter %d was not woken", i);
+				EXPECT_SOON(fix->sleepers[i].rank, "waiter %d was not woken", i);
 			else
-				EXPECT(!home->sleepers[i].rank, "waiter %d was woken out of turn", i);
+				EXPECT(!fix->sleepers[i].rank, "waiter %d was woken out of turn", i);
 		}
 	}
 }

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "tests/detfutex/sleepers.h"
+#include "tests/detfutex/fixture.h"
 
 #define WORKERS 4
 
@@ -29,9 +29,8 @@ static struct objects *make_objects(enum rtf_variant variant, uint32_t flags, in
 	return all;
 }
 
-static void *wait_for_signal(void *arg)
+static int wait_for_signal(struct objects *all)
 {
-	struct objects *all = arg;
 	int number = all->started++;
 	uint32_t waits;
 
@@ -41,7 +40,7 @@ static void *wait_for_signal(void *arg)
 	EXPECT(rtf_thread_counts()->waits == waits + 1, "a waiter woke only to wait for the mutex");
 	all->order[all->done++] = number;
 	EXPECT_ERROR(0, rtf_mutex_unlock(all->mutex));
-	return NULL;
+	return 0;
 }
 
 /* The control names no mutex, so its waiters are woken instead. */
@@ -181,12 +180,10 @@ CHECK(detfutex_objects_work_together, .variants = "detfutex detfutex-pp", .exten
 	work_together(variant, RTF_SHARED, 200);
 }
 
-static void *arrive(void *arg)
+static int arrive(struct objects *all)
 {
-	struct objects *all = arg;
-
 	EXPECT_ERROR(0, rtf_detfutex_barrier_wait(&all->barrier));
-	return NULL;
+	return 0;
 }
 
 CHECK(detfutex_barrier_destroy_awaits_leavers, .variants = "detfutex", .extended = true)

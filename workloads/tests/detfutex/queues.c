@@ -6,90 +6,90 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "tests/detfutex/sleepers.h"
+#include "tests/detfutex/fixture.h"
 
 static const int prios[] = { 20, 30, 20, 10, 30, 20, 10, 30 };
 static const int ranks[] = { 4, 1, 5, 7, 2, 6, 8, 3 };
 
 #define COUNT ((int)(sizeof(prios) / sizeof(prios[0])))
 
-static struct dormitory *fill(enum rtf_variant variant)
+static struct fixture *fill(enum rtf_variant variant)
 {
-	struct dormitory *home = dormitory_open(variant, 0);
+	struct fixture *fix = new_fixture(variant, 0);
 
 	for (int i = 0; i < COUNT; i++)
-		add_sleeper(home, &home->futex, prios[i], 0);
-	return home;
+		add_sleeper(fix, &fix->futex, prios[i], 0);
+	return fix;
 }
 
-static void expect_ranks(const struct dormitory *home, long result)
+static void expect_ranks(const struct fixture *fix, long result)
 {
 	for (int i = 0; i < COUNT; i++) {
-		EXPECT(home->sleepers[i].rank == ranks[i], "waiter %d came in place %d, not %d",
-		       i, home->sleepers[i].rank, ranks[i]);
-		EXPECT_RESULT(result, home->sleepers[i].result);
+		EXPECT(fix->sleepers[i].rank == ranks[i], "waiter %d came in place %d, not %d",
+		       i, fix->sleepers[i].rank, ranks[i]);
+		EXPECT_RESULT(result, fix->sleepers[i].result);
 	}
 }
 
 CHECK(detfutex_wakes_by_priority_then_arrival, .variants = "detfutex")
 {
-	struct dormitory *home = fill(variant);
+	struct fixture *fix = fill(variant);
 
 	for (int i = 0; i < COUNT; i++) {
-		EXPECT_RESULT(1, fl_futex_wake(home->kind, &home->futex, FL_ONE));
+		EXPECT_RESULT(1, fl_futex_wake(fix->kind, &fix->futex, FL_ONE));
 		run_those_above(1);
 	}
-	EXPECT_RESULT(0, fl_futex_wake(home->kind, &home->futex, FL_ONE));
-	expect_ranks(home, 0);
+	EXPECT_RESULT(0, fl_futex_wake(fix->kind, &fix->futex, FL_ONE));
+	expect_ranks(fix, 0);
 }
 
 CHECK(detfutex_requeue_keeps_the_order, .variants = "detfutex")
 {
-	struct dormitory *home = fill(variant);
+	struct fixture *fix = fill(variant);
 
-	home->mutex = gettid();
-	EXPECT_RESULT(1, fl_futex_requeue(home->kind, &home->futex, &home->mutex, FL_ONE));
-	EXPECT_RESULT(COUNT - 1, fl_futex_requeue(home->kind, &home->futex, &home->mutex, FL_ALL));
+	fix->mutex = gettid();
+	EXPECT_RESULT(1, fl_futex_requeue(fix->kind, &fix->futex, &fix->mutex, FL_ONE));
+	EXPECT_RESULT(COUNT - 1, fl_futex_requeue(fix->kind, &fix->futex, &fix->mutex, FL_ALL));
 	run_those_above(1);
-	EXPECT(!home->returned, "a requeued thread ran while the mutex was held");
+	EXPECT(!fix->returned, "a requeued thread ran while the mutex was held");
 
-	EXPECT_RESULT(0, unlock_word(home, &home->mutex));
+	EXPECT_RESULT(0, unlock_word(fix, &fix->mutex));
 	run_those_above(1);
-	expect_ranks(home, RTFUTEX_DETFUTEX_OWNER);
-	EXPECT_RESULT(0, home->mutex);
+	expect_ranks(fix, RTFUTEX_DETFUTEX_OWNER);
+	EXPECT_RESULT(0, fix->mutex);
 }
 
 CHECK(detfutex_follows_priority_changes, .variants = "detfutex", .controls = "futex")
 {
-	struct dormitory *home = dormitory_open(variant, 0);
-	struct sleeper *raised = add_sleeper(home, &home->futex, 10, 0);
+	struct fixture *fix = new_fixture(variant, 0);
+	struct sleeper *raised = add_sleeper(fix, &fix->futex, 10, 0);
 
-	add_sleeper(home, &home->futex, 20, 0);
-	set_sleeper_prio(raised, 30);
+	add_sleeper(fix, &fix->futex, 20, 0);
+	actor_set_prio(raised->actor, 30);
 	fl_sleep(FL_MS);
-	fl_futex_wake(home->kind, &home->futex, FL_ONE);
+	fl_futex_wake(fix->kind, &fix->futex, FL_ONE);
 	run_those_above(1);
 	EXPECT(raised->rank == 1, "a waiter kept the place of its old priority");
 }
 
-static void *lock_once(void *mutex)
+static int lock_once(rtf_mutex_t *mutex)
 {
 	FL_MUST(rtf_mutex_open(mutex));
 	EXPECT_ERROR(0, rtf_mutex_lock(mutex));
 	EXPECT_ERROR(0, rtf_mutex_unlock(mutex));
-	return NULL;
+	return 0;
 }
 
 CHECK(detfutex_unlock_hands_over, .variants = "detfutex", .controls = "futex")
 {
 	rtf_mutex_t *mutex = check_mutex(variant, 0, 0);
-	pthread_t waiter;
+	struct actor *waiter;
 
 	FL_MUST(rtf_mutex_open(mutex) ?: rtf_mutex_lock(mutex));
 	waiter = start_waiter(10, lock_once, mutex);
 	EXPECT_ERROR(0, rtf_mutex_unlock(mutex));
 	EXPECT_ERROR(EBUSY, rtf_mutex_trylock(mutex));
-	pthread_join(waiter, NULL);
+	actor_join(waiter);
 	EXPECT_ERROR(0, rtf_mutex_destroy(mutex));
 }
 
@@ -97,63 +97,58 @@ CHECK(detfutex_unlock_hands_over, .variants = "detfutex", .controls = "futex")
 CHECK(detfutex_killed_waiter_passes_the_mutex_on, .variants = "detfutex", .extended = true)
 {
 	rtf_mutex_t *mutex = check_mutex(variant, RTF_SHARED, 0);
-	pid_t victim;
+	struct actor *victim;
 
 	FL_MUST(rtf_mutex_open(mutex) ?: rtf_mutex_lock(mutex));
-	victim = check_fork();
-	if (!victim) {
-		fl_become(10, 0);
-		lock_once(mutex);
-		_exit(0);
-	}
+	victim = actor_post(actor_process(10, 0), lock_once, mutex);
 	EXPECT_SOON(rtf_detfutex_state(mutex)->word & RTFUTEX_DETFUTEX_WAITERS, "nobody waited");
-	kill(victim, SIGKILL);
+	kill(victim->tid, SIGKILL);
 	EXPECT_ERROR(0, rtf_mutex_unlock(mutex));
-	waitpid(victim, NULL, 0);
+	waitpid(victim->tid, NULL, 0);
 	EXPECT_ERROR(0, rtf_mutex_trylock(mutex));
 }
 
 CHECK(detfutex_killed_waiter_passes_a_wake_on, .variants = "detfutex", .controls = "futex",
       .extended = true)
 {
-	struct dormitory *home = dormitory_open(variant, RTF_SHARED);
-	struct sleeper *victim = add_sleeper(home, &home->futex, 20, 0);
-	struct sleeper *next = add_sleeper(home, &home->futex, 10, 0);
+	struct fixture *fix = new_fixture(variant, RTF_SHARED);
+	struct sleeper *victim = add_sleeper(fix, &fix->futex, 20, 0);
+	struct sleeper *next = add_sleeper(fix, &fix->futex, 10, 0);
 
-	kill(victim->tid, SIGKILL);
-	EXPECT_RESULT(1, fl_futex_wake(home->kind, &home->futex, FL_ONE));
+	kill(victim->actor->tid, SIGKILL);
+	EXPECT_RESULT(1, fl_futex_wake(fix->kind, &fix->futex, FL_ONE));
 	EXPECT_SOON(next->rank, "a wake-up died with its waiter");
 }
 
 /* A child has the same addresses, and the same domain. */
 CHECK(detfutex_private_futexes_stay_in_their_process, .variants = "detfutex")
 {
-	struct dormitory *home = dormitory_open(variant, 0);
+	struct fixture *fix = new_fixture(variant, 0);
 	const struct fl_futexes shared = { .flags = RTF_SHARED };
 	pid_t child;
 
-	add_sleeper(home, &home->futex, 10, 0);
+	add_sleeper(fix, &fix->futex, 10, 0);
 	child = check_fork();
 	if (!child) {
 		FL_MUST(rtf_thread_register());
-		EXPECT_RESULT(0, fl_futex_wake(home->kind, &home->futex, FL_ALL));
+		EXPECT_RESULT(0, fl_futex_wake(fix->kind, &fix->futex, FL_ALL));
 		_exit(0);
 	}
 	waitpid(child, NULL, 0);
-	EXPECT_RESULT(0, fl_futex_wake(shared, &home->futex, FL_ALL));
-	EXPECT_RESULT(1, fl_futex_wake(home->kind, &home->futex, FL_ALL));
+	EXPECT_RESULT(0, fl_futex_wake(shared, &fix->futex, FL_ALL));
+	EXPECT_RESULT(1, fl_futex_wake(fix->kind, &fix->futex, FL_ALL));
 }
 
 /* The thread that lent the process its tree leaves, and comes back as a newcomer. */
 CHECK(detfutex_private_tree_outlives_its_first_thread, .variants = "detfutex", .extended = true)
 {
-	struct dormitory *home = dormitory_open(variant, 0);
+	struct fixture *fix = new_fixture(variant, 0);
 
-	add_sleeper(home, &home->futex, 10, 0);
+	add_sleeper(fix, &fix->futex, 10, 0);
 	FL_MUST(rtf_thread_unregister());
 	fl_sleep(100 * FL_MS);
 	FL_MUST(rtf_thread_register());
-	EXPECT_RESULT(1, fl_futex_wake(home->kind, &home->futex, FL_ONE));
+	EXPECT_RESULT(1, fl_futex_wake(fix->kind, &fix->futex, FL_ONE));
 }
 
 /* The child forks before there is a domain, and waits through a mapping of its own. */

@@ -8,7 +8,7 @@
 #include <sched.h>
 #include <unistd.h>
 
-#include "tests/fusyn/puppet.h"
+#include "tests/fusyn/fixture.h"
 
 #define LOW	10
 #define MIDDLE	20
@@ -17,7 +17,7 @@
 #define BALANCED .variants = PI_FULOCKS " prio-inherit", .cpus = 2, .extended = true
 
 static rtf_mutex_t *mutex;
-static sem_t wander;
+static sem_t wake_up;
 static bool spinning, may_lock, may_unlock;
 static pid_t owner_tid;
 static const char *first_to_run;
@@ -27,21 +27,21 @@ static const char *first_to_run;
 	for (uint64_t since = fl_now(); !(condition); fl_relax()) \
 		EXPECT(fl_now() - since < check_timeout(), __VA_ARGS__)
 
-static void *run_once_woken(void *name)
+static int run_once_woken(const char *name)
 {
 	const char *nobody = NULL;
 
-	while (sem_wait(&wander))
+	while (sem_wait(&wake_up))
 		;
 	__atomic_compare_exchange_n(&first_to_run, &nobody, name, false, __ATOMIC_RELAXED,
 				    __ATOMIC_RELAXED);
-	return NULL;
+	return 0;
 }
 
 /* A new thread reads its settings back, so they must not change until it has started. */
 static pthread_t start_middle(void)
 {
-	return check_spawn_sleeper(MIDDLE, 0, run_once_woken, "middle");
+	return actor_sleeper(MIDDLE, 0, NULL, run_once_woken, "middle")->thread;
 }
 
 static void take_mutex(void)
@@ -60,7 +60,7 @@ static void share_cpu_of(pthread_t thread, pthread_t other)
 	FL_MUST(pthread_setaffinity_np(thread, sizeof(cpus), &cpus));
 }
 
-static void *hold_and_wander(void *name)
+static void *hold_until_woken(void *name)
 {
 	take_mutex();
 	RTF_WRITE(owner_tid, gettid());
@@ -84,16 +84,16 @@ CHECK(fusyn_raised_owner_is_pushed_first, BALANCED, .controls = "fulock")
 	pthread_t owner, middle, waiter;
 
 	mutex = check_mutex(variant, 0, 0);
-	sem_init(&wander, 0, 0);
+	sem_init(&wake_up, 0, 0);
 	middle = start_middle();
-	owner = fl_spawn(LOW, 0, hold_and_wander, "owner");
+	owner = fl_spawn(LOW, 0, hold_until_woken, "owner");
 	waiter = fl_spawn(HIGH, 1, spin_and_lock, NULL);
 	EXPECT_SOON(RTF_READ(owner_tid) && RTF_READ(spinning), "the threads never started");
 	/* On PREEMPT_RT it could not migrate if it had been preempted under a spinlock. */
 	EXPECT_SOON(check_asleep(owner_tid), "the owner never slept");
 
-	sem_post(&wander);
-	sem_post(&wander);
+	sem_post(&wake_up);
+	sem_post(&wake_up);
 	share_cpu_of(owner, waiter);
 	share_cpu_of(middle, waiter);
 	RTF_WRITE(may_lock, true);
@@ -116,7 +116,7 @@ CHECK(fusyn_lowered_owner_pulls_a_waiting_thread, BALANCED)
 	pthread_t owner, middle;
 
 	mutex = check_mutex(variant, 0, 0);
-	sem_init(&wander, 0, 0);
+	sem_init(&wake_up, 0, 0);
 	middle = start_middle();
 	owner = fl_spawn(LOW, 1, hold_and_spin, NULL);
 	EXPECT_SOON(RTF_READ(owner_tid), "the owner never locked");
@@ -124,7 +124,7 @@ CHECK(fusyn_lowered_owner_pulls_a_waiting_thread, BALANCED)
 	fl_spawn(HIGH, 0, spin_and_lock, NULL);
 	EXPECT_SOON(check_effective_prio(owner_tid) == HIGH, "the owner did not inherit");
 
-	sem_post(&wander);
+	sem_post(&wake_up);
 	share_cpu_of(middle, owner);
 	RTF_WRITE(may_unlock, true);
 	SPIN_UNTIL(RTF_READ(first_to_run), "the lowered owner kept a more urgent thread waiting");

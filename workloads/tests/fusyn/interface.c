@@ -6,7 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "tests/fusyn/puppet.h"
+#include "tests/fusyn/fixture.h"
 
 static void expect_state(rtf_mutex_t *mutex, pid_t owner, unsigned int waiters)
 {
@@ -20,18 +20,18 @@ static void expect_state(rtf_mutex_t *mutex, pid_t owner, unsigned int waiters)
 CHECK(fusyn_query_follows_the_lock, .variants = FULOCKS)
 {
 	rtf_mutex_t *mutex = check_mutex(variant, 0, CEILING);
-	struct puppet *owner, *next;
+	struct actor *owner, *next;
 
 	expect_state(mutex, 0, 0);
-	owner = puppet_holding(10, mutex);
+	owner = new_holder(10, mutex);
 	expect_state(mutex, owner->tid, 0);
 	EXPECT_ERROR(EBUSY, rtf_mutex_destroy(mutex));
 	EXPECT_ERROR(EPERM, rtf_mutex_unlock(mutex));
 
-	puppet_waiting(20, mutex);
-	next = puppet_waiting(30, mutex);
+	new_waiter(20, mutex);
+	next = new_waiter(30, mutex);
 	expect_state(mutex, owner->tid, 2);
-	EXPECT_ERROR(0, puppet_do(owner, rtf_mutex_unlock, mutex));
+	EXPECT_ERROR(0, actor_call(owner, rtf_mutex_unlock, mutex));
 	expect_state(mutex, next->tid, 1);
 }
 
@@ -41,7 +41,7 @@ CHECK(fusyn_deadline_on_the_real_time_clock, .variants = FULOCKS, .extended = tr
 	uint64_t end;
 	struct timespec deadline;
 
-	puppet_holding(10, mutex);
+	new_holder(10, mutex);
 	end = fl_clock_ns(CLOCK_REALTIME) + 2 * FL_MS;
 	deadline = fl_timespec(end);
 	EXPECT_ERROR(ETIMEDOUT, rtf_fulock_clocklock(mutex, CLOCK_REALTIME, &deadline));
@@ -61,11 +61,11 @@ static rtf_mutex_t *alias_of(rtf_mutex_t *mutex)
 CHECK(fusyn_shared_lock_at_two_addresses, .variants = FULOCKS, .extended = true)
 {
 	rtf_mutex_t *mutex = check_mutex(variant, RTF_SHARED, CEILING);
-	struct puppet *owner = puppet_holding(10, mutex);
-	struct puppet *waiter = puppet_waiting(20, alias_of(mutex));
+	struct actor *owner = new_holder(10, mutex);
+	struct actor *waiter = new_waiter(20, alias_of(mutex));
 
-	EXPECT_ERROR(0, puppet_do(owner, rtf_mutex_unlock, mutex));
-	EXPECT_ERROR(0, puppet_result(waiter));
+	EXPECT_ERROR(0, actor_call(owner, rtf_mutex_unlock, mutex));
+	EXPECT_ERROR(0, actor_result(waiter));
 }
 
 /* After a parallel unlock or a death, the first waiter must write the word itself. */
@@ -74,29 +74,29 @@ CHECK(fusyn_unmapped_waiter_passes_the_lock_on, .variants = FULOCKS, .extended =
 	for (int dies = 0; dies <= 1; dies++) {
 		rtf_mutex_t *mutex = fulock_with_mode(variant, RTF_SHARED, RTF_FULOCK_PARALLEL);
 		rtf_mutex_t *alias = alias_of(mutex);
-		struct puppet *owner = puppet_process(10), *lost, *next;
+		struct actor *owner = new_process(10, mutex), *lost, *next;
 
-		EXPECT_ERROR(0, puppet_do(owner, rtf_mutex_lock, mutex));
-		lost = puppet_waiting(30, alias);
-		next = puppet_waiting(20, mutex);
+		EXPECT_ERROR(0, actor_call(owner, rtf_mutex_lock, mutex));
+		lost = new_waiter(30, alias);
+		next = new_waiter(20, mutex);
 		FL_MUST(munmap(alias, getpagesize()) ? errno : 0);
 		if (dies)
-			puppet_kill(owner);
+			actor_kill(owner);
 		else
-			EXPECT_ERROR(0, puppet_do(owner, rtf_mutex_unlock, mutex));
-		EXPECT_ERROR(EFAULT, puppet_result(lost));
-		EXPECT_ERROR(dies ? EOWNERDEAD : 0, puppet_result(next));
+			EXPECT_ERROR(0, actor_call(owner, rtf_mutex_unlock, mutex));
+		EXPECT_ERROR(EFAULT, actor_result(lost));
+		EXPECT_ERROR(dies ? EOWNERDEAD : 0, actor_result(next));
 	}
 }
 
 CHECK(fusyn_kernel_controls_ownership, .variants = "fulock-pp fulock-kco", .controls = "fulock-pi")
 {
 	rtf_mutex_t *mutex = check_mutex(variant, 0, CHECK_PRIO);
-	struct puppet *owner = puppet_holding(10, mutex);
+	struct actor *owner = new_holder(10, mutex);
 
 	rtf_fulock_of(mutex)->shared.word = 0;
 	EXPECT_ERROR(EBUSY, rtf_mutex_trylock(mutex));
-	EXPECT_ERROR(0, puppet_do(owner, rtf_mutex_unlock, mutex));
+	EXPECT_ERROR(0, actor_call(owner, rtf_mutex_unlock, mutex));
 }
 
 CHECK(fusyn_held_locks_are_limited, .variants = "fulock-pp fulock-kco", .extended = true)
@@ -108,7 +108,7 @@ CHECK(fusyn_held_locks_are_limited, .variants = "fulock-pp fulock-kco", .extende
 		EXPECT_ERROR(0, rtf_mutex_lock(mutex));
 	}
 	EXPECT_ERROR(EAGAIN, rtf_mutex_lock(check_mutex(variant, 0, CHECK_PRIO)));
-	puppet_holding(10, contended);
+	new_holder(10, contended);
 	EXPECT_ERROR(ETIMEDOUT, lock_briefly(contended));
 	EXPECT_ERROR(0, rtf_mutex_unlock(mutex) ?: rtf_mutex_lock(mutex));
 }

@@ -4,14 +4,14 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "tests/fusyn/puppet.h"
+#include "tests/fusyn/fixture.h"
 
 #define CHAIN	8
 #define NOBODY	65534
 
 struct chain {
 	rtf_mutex_t *locks[CHAIN];
-	struct puppet *owners[CHAIN];
+	struct actor *owners[CHAIN];
 };
 
 /* Owner i holds lock i and waits for lock i - 1. Owner 0 is SCHED_OTHER; owner i has level i. */
@@ -21,9 +21,9 @@ static struct chain make_chain(enum rtf_variant variant)
 
 	for (int i = 0; i < CHAIN; i++) {
 		chain.locks[i] = check_mutex(variant, 0, CEILING);
-		chain.owners[i] = puppet_holding(i, chain.locks[i]);
+		chain.owners[i] = new_holder(i, chain.locks[i]);
 		if (i)
-			puppet_begin(chain.owners[i], rtf_mutex_lock, chain.locks[i - 1]);
+			actor_start(chain.owners[i], rtf_mutex_lock, chain.locks[i - 1]);
 	}
 	return chain;
 }
@@ -31,28 +31,28 @@ static struct chain make_chain(enum rtf_variant variant)
 static void expect_all_at(const struct chain *chain, int prio)
 {
 	for (int i = 0; i < CHAIN; i++)
-		puppet_expect_prio(chain->owners[i], prio);
+		EXPECT_PRIO(chain->owners[i], prio);
 }
 
 CHECK(fusyn_inheritance_through_eight_owners, .variants = PI_FULOCKS, .controls = "fulock")
 {
 	struct chain chain = make_chain(variant);
-	struct puppet *top = puppet_waiting(50, chain.locks[CHAIN - 1]);
+	struct actor *top = new_waiter(50, chain.locks[CHAIN - 1]);
 
 	expect_all_at(&chain, 50);
-	puppet_set_prio(top, 55);
+	actor_set_prio(top, 55);
 	expect_all_at(&chain, 55);
-	puppet_set_prio(top, 0);
+	actor_set_prio(top, 0);
 	expect_all_at(&chain, CHAIN - 1);
-	puppet_set_prio(top, 40);
+	actor_set_prio(top, 40);
 
 	for (int i = 0; i < CHAIN; i++) {
-		puppet_expect_prio(chain.owners[i], 40);
-		EXPECT_ERROR(0, puppet_result(chain.owners[i]));
-		EXPECT_ERROR(0, puppet_do(chain.owners[i], rtf_mutex_unlock, chain.locks[i]));
-		puppet_expect_prio(chain.owners[i], i);
+		EXPECT_PRIO(chain.owners[i], 40);
+		EXPECT_ERROR(0, actor_result(chain.owners[i]));
+		EXPECT_ERROR(0, actor_call(chain.owners[i], rtf_mutex_unlock, chain.locks[i]));
+		EXPECT_PRIO(chain.owners[i], i);
 	}
-	EXPECT_ERROR(0, puppet_result(top));
+	EXPECT_ERROR(0, actor_result(top));
 }
 
 CHECK(fusyn_inheritance_crosses_stock_mutexes, .variants = PI_FULOCKS, .controls = "fulock",
@@ -60,14 +60,14 @@ CHECK(fusyn_inheritance_crosses_stock_mutexes, .variants = PI_FULOCKS, .controls
 {
 	rtf_mutex_t *first = check_mutex(RTF_PRIO_INHERIT, 0, 0), *ours = check_mutex(variant, 0, 0);
 	rtf_mutex_t *last = check_mutex(RTF_PRIO_INHERIT, 0, 0);
-	struct puppet *end = puppet_holding(10, last), *top;
+	struct actor *end = new_holder(10, last), *top;
 
-	puppet_begin(puppet_holding(11, ours), rtf_mutex_lock, last);
-	puppet_begin(puppet_holding(12, first), rtf_mutex_lock, ours);
-	top = puppet_waiting(50, first);
-	puppet_expect_prio(end, 50);
-	puppet_set_prio(top, 5);
-	puppet_expect_prio(end, 12);
+	actor_start(new_holder(11, ours), rtf_mutex_lock, last);
+	actor_start(actor_open(new_holder(12, first), ours), rtf_mutex_lock, ours);
+	top = new_waiter(50, first);
+	EXPECT_PRIO(end, 50);
+	actor_set_prio(top, 5);
+	EXPECT_PRIO(end, 12);
 }
 
 /* Linux does not boost a new owner that outranks the other waiters, even if only by a loan. */
@@ -75,15 +75,15 @@ CHECK(fusyn_lost_donation_uncovers_stock_inheritance, .variants = PI_FULOCKS " p
       .extended = true)
 {
 	rtf_mutex_t *stock = check_mutex(RTF_PRIO_INHERIT, 0, 0), *ours = check_mutex(variant, 0, 0);
-	struct puppet *first = puppet_holding(5, stock), *heir = puppet_holding(10, ours);
+	struct actor *first = new_holder(5, stock), *next = new_holder(10, ours);
 
-	puppet_waiting(50, ours);
-	puppet_begin(heir, rtf_mutex_lock, stock);
-	puppet_waiting(40, stock);
-	EXPECT_ERROR(0, puppet_do(first, rtf_mutex_unlock, stock));
-	EXPECT_ERROR(0, puppet_result(heir));
-	EXPECT_ERROR(0, puppet_do(heir, rtf_mutex_unlock, ours));
-	puppet_expect_prio(heir, 40);
+	new_waiter(50, ours);
+	actor_start(next, rtf_mutex_lock, stock);
+	new_waiter(40, stock);
+	EXPECT_ERROR(0, actor_call(first, rtf_mutex_unlock, stock));
+	EXPECT_ERROR(0, actor_result(next));
+	EXPECT_ERROR(0, actor_call(next, rtf_mutex_unlock, ours));
+	EXPECT_PRIO(next, 40);
 }
 
 /*
@@ -94,84 +94,84 @@ CHECK(fusyn_woken_waiter_inherits_from_the_rest, .variants = PI_FULOCKS, .contro
       .extended = true)
 {
 	rtf_mutex_t *mutex = check_mutex(variant, 0, 0);
-	struct puppet *woken, *asleep;
+	struct actor *woken, *asleep;
 
 	EXPECT_ERROR(0, rtf_mutex_lock(mutex));
-	woken = puppet_waiting(0, mutex);
-	asleep = puppet_waiting(0, mutex);
+	woken = new_waiter(0, mutex);
+	asleep = new_waiter(0, mutex);
 	EXPECT_ERROR(0, rtf_mutex_unlock(mutex));
-	puppet_set_prio(asleep, 40);
+	actor_set_prio(asleep, 40);
 	for (int looks = 0; check_effective_prio(woken->tid) != 40; looks++)
 		EXPECT(looks < 20, "an urgent waiter sleeps behind a time-sharing one");
 
-	EXPECT_ERROR(0, puppet_result(woken));
-	EXPECT_ERROR(0, puppet_do(woken, rtf_mutex_unlock, mutex));
-	EXPECT_ERROR(0, puppet_result(asleep));
-	puppet_expect_prio(woken, 0);
+	EXPECT_ERROR(0, actor_result(woken));
+	EXPECT_ERROR(0, actor_call(woken, rtf_mutex_unlock, mutex));
+	EXPECT_ERROR(0, actor_result(asleep));
+	EXPECT_PRIO(woken, 0);
 }
 
 CHECK(fusyn_waiters_are_sorted_again, .variants = FULOCKS, .controls = "glibc-normal")
 {
 	rtf_mutex_t *mutex = check_mutex(variant, 0, CEILING);
-	struct puppet *owner = puppet_holding(10, mutex), *lowered = puppet_waiting(40, mutex);
-	struct puppet *steady = puppet_waiting(30, mutex), *raised = puppet_waiting(20, mutex);
-	struct puppet *order[] = { raised, steady, lowered };
+	struct actor *owner = new_holder(10, mutex), *lowered = new_waiter(40, mutex);
+	struct actor *steady = new_waiter(30, mutex), *raised = new_waiter(20, mutex);
+	struct actor *order[] = { raised, steady, lowered };
 
-	puppet_set_prio(raised, 50);
-	puppet_set_prio(lowered, 15);
+	actor_set_prio(raised, 50);
+	actor_set_prio(lowered, 15);
 	for (int i = 0; i < 3; i++) {
-		EXPECT_ERROR(0, puppet_do(owner, rtf_mutex_unlock, mutex));
+		EXPECT_ERROR(0, actor_call(owner, rtf_mutex_unlock, mutex));
 		owner = order[i];
-		EXPECT_ERROR(0, puppet_result(owner));
+		EXPECT_ERROR(0, actor_result(owner));
 	}
 }
 
 CHECK(fusyn_cycle_gives_edeadlk, .variants = FULOCKS, .controls = "glibc-normal")
 {
 	struct chain chain = make_chain(variant);
-	struct puppet *end = chain.owners[0];
+	struct actor *end = chain.owners[0];
 
 	for (int i = CHAIN - 1; i >= 0; i--)
-		EXPECT_ERROR(EDEADLK, puppet_do(end, lock_briefly, chain.locks[i]));
-	EXPECT_ERROR(EBUSY, puppet_do(end, rtf_mutex_trylock, chain.locks[0]));
-	EXPECT_ERROR(0, puppet_do(end, rtf_mutex_unlock, chain.locks[0]));
-	EXPECT_ERROR(0, puppet_result(chain.owners[1]));
+		EXPECT_ERROR(EDEADLK, actor_call(end, lock_briefly, chain.locks[i]));
+	EXPECT_ERROR(EBUSY, actor_call(end, rtf_mutex_trylock, chain.locks[0]));
+	EXPECT_ERROR(0, actor_call(end, rtf_mutex_unlock, chain.locks[0]));
+	EXPECT_ERROR(0, actor_result(chain.owners[1]));
 }
 
 CHECK(fusyn_owner_runs_at_its_best_ceiling, .variants = "fulock-pp", .controls = "fulock-kco")
 {
 	rtf_mutex_t *low = check_mutex(variant, 0, 30), *high = check_mutex(variant, 0, 40);
-	struct puppet *owner = puppet_holding(0, low), *next;
+	struct actor *owner = new_holder(0, low), *next;
 
-	puppet_expect_prio(owner, 30);
-	EXPECT_ERROR(0, puppet_do(owner, rtf_mutex_lock, high));
-	puppet_expect_prio(owner, 40);
-	next = puppet_waiting(10, high);
-	puppet_expect_prio(next, 10);
+	EXPECT_PRIO(owner, 30);
+	EXPECT_ERROR(0, actor_call(owner, rtf_mutex_lock, high));
+	EXPECT_PRIO(owner, 40);
+	next = new_waiter(10, high);
+	EXPECT_PRIO(next, 10);
 
-	EXPECT_ERROR(0, puppet_do(owner, rtf_mutex_unlock, high));
-	puppet_expect_prio(owner, 30);
-	puppet_expect_prio(next, 40);
-	EXPECT_ERROR(0, puppet_do(owner, rtf_mutex_unlock, low));
-	puppet_expect_prio(owner, 0);
-	EXPECT_ERROR(EINVAL, puppet_do(puppet_thread(31), rtf_mutex_lock, low));
+	EXPECT_ERROR(0, actor_call(owner, rtf_mutex_unlock, high));
+	EXPECT_PRIO(owner, 30);
+	EXPECT_PRIO(next, 40);
+	EXPECT_ERROR(0, actor_call(owner, rtf_mutex_unlock, low));
+	EXPECT_PRIO(owner, 0);
+	EXPECT_ERROR(EINVAL, actor_call(new_user(31, low), rtf_mutex_lock, low));
 }
 
 CHECK(fusyn_ceiling_can_change, .variants = "fulock-pp")
 {
 	rtf_mutex_t *mutex = check_mutex(variant, 0, 30);
-	struct puppet *owner = puppet_holding(10, mutex);
+	struct actor *owner = new_holder(10, mutex);
 	unsigned int old;
 
 	EXPECT_ERROR(0, rtf_fulock_set_ceiling(mutex, 45, &old));
 	EXPECT(old == 30 && fulock_state(mutex).ceiling == 45, "the ceiling went from %u to %u",
 	       old, fulock_state(mutex).ceiling);
-	puppet_expect_prio(owner, 45);
+	EXPECT_PRIO(owner, 45);
 
-	EXPECT_ERROR(0, puppet_do(owner, rtf_mutex_unlock, mutex));
+	EXPECT_ERROR(0, actor_call(owner, rtf_mutex_unlock, mutex));
 	EXPECT_ERROR(0, rtf_fulock_set_ceiling(mutex, 20, NULL));
-	EXPECT_ERROR(0, puppet_do(owner, rtf_mutex_lock, mutex));
-	puppet_expect_prio(owner, 20);
+	EXPECT_ERROR(0, actor_call(owner, rtf_mutex_lock, mutex));
+	EXPECT_PRIO(owner, 20);
 	EXPECT_ERROR(EINVAL, rtf_fulock_set_ceiling(mutex, RTFUTEX_PRIO_BOOST, NULL));
 }
 
@@ -189,13 +189,13 @@ static int keep_only_level_20(rtf_mutex_t *mutex)
 CHECK(fusyn_ceiling_gives_no_free_priority, .variants = "fulock-pp", .extended = true)
 {
 	rtf_mutex_t *mutex = check_mutex(variant, RTF_SHARED, 21);
-	struct puppet *user = puppet_process(10);
+	struct actor *user = new_process(10, mutex);
 
-	FL_MUST(puppet_do(user, keep_only_level_20, mutex));
-	EXPECT_ERROR(EPERM, puppet_do(user, rtf_mutex_lock, mutex));
+	FL_MUST(actor_call(user, keep_only_level_20, mutex));
+	EXPECT_ERROR(EPERM, actor_call(user, rtf_mutex_lock, mutex));
 	EXPECT_ERROR(0, rtf_fulock_set_ceiling(mutex, 20, NULL));
-	EXPECT_ERROR(0, puppet_do(user, rtf_mutex_lock, mutex));
+	EXPECT_ERROR(0, actor_call(user, rtf_mutex_lock, mutex));
 	EXPECT_ERROR(0, rtf_fulock_set_ceiling(mutex, 80, NULL));
-	puppet_expect_prio(user, 20);
-	puppet_kill(user);
+	EXPECT_PRIO(user, 20);
+	actor_kill(user);
 }

@@ -5,7 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "tests/fusyn/puppet.h"
+#include "tests/fusyn/fixture.h"
 
 #define ITEMS 300
 
@@ -45,19 +45,19 @@ static uint32_t queue_wake(rtf_mutex_t *mutex, uint32_t count)
 CHECK(fusyn_queue_wakes_by_present_priority, .variants = "fulock", .controls = "glibc-normal")
 {
 	rtf_mutex_t *mutex = set_up(variant);
-	struct puppet *raised = puppet_begin(puppet_process(5), queue_wait, mutex);
-	struct puppet *normal = puppet_begin(puppet_thread(0), queue_wait, mutex);
-	struct puppet *early = puppet_begin(puppet_thread(20), queue_wait, mutex);
-	struct puppet *late = puppet_begin(puppet_thread(20), queue_wait, mutex);
-	struct puppet *urgent = puppet_begin(puppet_thread(30), queue_wait, mutex);
+	struct actor *raised = actor_start(new_process(5, mutex), queue_wait, mutex);
+	struct actor *normal = actor_start(new_user(0, mutex), queue_wait, mutex);
+	struct actor *early = actor_start(new_user(20, mutex), queue_wait, mutex);
+	struct actor *late = actor_start(new_user(20, mutex), queue_wait, mutex);
+	struct actor *urgent = actor_start(new_user(30, mutex), queue_wait, mutex);
 
-	puppet_set_prio(raised, 40);
+	actor_set_prio(raised, 40);
 	EXPECT(queue_wake(mutex, 1) == 1, "it did not wake one");
-	EXPECT_ERROR(0, puppet_result(raised));
+	EXPECT_ERROR(0, actor_result(raised));
 	EXPECT(queue_wake(mutex, 2) == 2, "it did not wake two");
-	EXPECT_ERROR(0, puppet_result(urgent) ?: puppet_result(early));
+	EXPECT_ERROR(0, actor_result(urgent) ?: actor_result(early));
 	EXPECT(queue_wake(mutex, 9) == 2, "it did not wake the last two");
-	EXPECT_ERROR(0, puppet_result(late) ?: puppet_result(normal));
+	EXPECT_ERROR(0, actor_result(late) ?: actor_result(normal));
 	EXPECT_ERROR(EAGAIN, rtf_fuqueue_wait(&shared->word, 1, RTF_SHARED, NULL));
 }
 
@@ -76,13 +76,13 @@ static int wake_all(rtf_mutex_t *mutex)
 CHECK(fusyn_wake_all_wakes_each_once, .variants = "fulock", .extended = true)
 {
 	rtf_mutex_t *mutex = set_up(variant);
-	struct puppet *waker = puppet_thread(5);
+	struct actor *waker = new_user(5, mutex);
 
 	for (int prio = 10; prio < 14; prio++)
-		puppet_begin(puppet_thread(prio), keep_coming_back, mutex);
-	EXPECT(puppet_do(waker, wake_all, mutex) == 4 && shared->wakeups == 4,
+		actor_start(new_user(prio, mutex), keep_coming_back, mutex);
+	EXPECT(actor_call(waker, wake_all, mutex) == 4 && shared->wakeups == 4,
 	       "four waiters woke %d times", shared->wakeups);
-	puppet_expect_prio(waker, 5);
+	EXPECT_PRIO(waker, 5);
 }
 
 static sem_t middle_may_run;
@@ -107,27 +107,25 @@ static int count_wakeups_so_far(rtf_mutex_t *mutex)
 CHECK(fusyn_wake_all_inherits_from_those_left, .variants = "fulock", .extended = true)
 {
 	rtf_mutex_t *mutex = set_up(variant);
-	struct puppet *middle;
+	struct actor *middle;
 
 	sem_init(&middle_may_run, 0, 0);
-	middle = puppet_begin(puppet_thread(20), count_wakeups_so_far, mutex);
-	puppet_begin(puppet_thread(40), wait_then_release_middle, mutex);
-	puppet_begin(puppet_thread(30), wait_then_release_middle, mutex);
-	puppet_do(puppet_thread(5), wake_all, mutex);
-	EXPECT(puppet_result(middle) == 2, "a middle thread held up the wake-up of a higher one");
+	middle = actor_start(new_user(20, mutex), count_wakeups_so_far, mutex);
+	actor_start(new_user(40, mutex), wait_then_release_middle, mutex);
+	actor_start(new_user(30, mutex), wait_then_release_middle, mutex);
+	actor_call(new_user(5, mutex), wake_all, mutex);
+	EXPECT(actor_result(middle) == 2, "a middle thread held up the wake-up of a higher one");
 }
 
 static uint64_t deadline;
 static bool woken_in_time;
-static int laggard_result;
+static struct actor *timed;
 
-static void *lag(void *unused)
+static int wait_until_deadline(uint32_t *word)
 {
 	const struct timespec until = fl_timespec(deadline);
 
-	RTF_WRITE(laggard_result, rtf_fuqueue_wait(&shared->word, 0, RTF_SHARED, &until));
-	pause();
-	return unused;
+	return rtf_fuqueue_wait(word, 0, RTF_SHARED, &until);
 }
 
 static int wait_then_hold_up_the_waker(rtf_mutex_t *mutex)
@@ -135,28 +133,28 @@ static int wait_then_hold_up_the_waker(rtf_mutex_t *mutex)
 	int err = queue_wait(mutex);
 
 	woken_in_time = fl_now() < deadline;
-	while (RTF_READ(laggard_result) == EINPROGRESS)
+	while (actor_pending(timed))
 		fl_relax();
 	return err;
 }
 
-/* A second broadcast would find the queue empty, and return before the laggard's deadline. */
+/* A second broadcast would find the queue empty, and return before the timed waiter's deadline. */
 CHECK(fusyn_wake_all_beats_a_later_timeout, .variants = "fulock", .cpus = 2, .extended = true)
 {
 	rtf_mutex_t *mutex = set_up(variant);
-	struct puppet *first = puppet_thread(30), *waker = puppet_thread(5);
+	struct actor *first = new_user(30, mutex), *waker = new_user(5, mutex);
 	int woken = 0;
 
-	for (uint64_t patience = 10 * FL_MS; !woken_in_time; patience *= 2) {
-		EXPECT(patience < check_timeout(), "the wake-up never began before the deadline");
-		puppet_begin(first, wait_then_hold_up_the_waker, mutex);
-		laggard_result = EINPROGRESS;
-		deadline = fl_now() + patience;
-		check_spawn_sleeper(20, 1, lag, NULL);
-		woken = puppet_do(waker, wake_all, mutex);
-		EXPECT_ERROR(0, puppet_result(first));
+	timed = actor_open(actor_thread(20, 1), mutex);
+	for (uint64_t timeout = 10 * FL_MS; !woken_in_time; timeout *= 2) {
+		EXPECT(timeout < check_timeout(), "the wake-up never began before the deadline");
+		actor_start(first, wait_then_hold_up_the_waker, mutex);
+		deadline = fl_now() + timeout;
+		actor_start(timed, wait_until_deadline, &shared->word);
+		woken = actor_call(waker, wake_all, mutex);
+		EXPECT_ERROR(0, actor_result(first));
 	}
-	EXPECT(!laggard_result, "a waiter timed out in a queue that was being woken");
+	EXPECT(!actor_result(timed), "a waiter timed out in a queue that was being woken");
 	EXPECT(woken == 2, "two waiters were woken, but the waker counted %d", woken);
 }
 
@@ -169,17 +167,17 @@ static int cond_wait(rtf_mutex_t *mutex)
 CHECK(fusyn_cond_signals_in_priority_order, .variants = FULOCKS, .extended = true)
 {
 	rtf_mutex_t *mutex = set_up(variant);
-	struct puppet *low = puppet_begin(puppet_process(10), cond_wait, mutex);
-	struct puppet *high = puppet_begin(puppet_thread(30), cond_wait, mutex);
-	struct puppet *middle = puppet_begin(puppet_thread(20), cond_wait, mutex);
+	struct actor *low = actor_start(new_process(10, mutex), cond_wait, mutex);
+	struct actor *high = actor_start(new_user(30, mutex), cond_wait, mutex);
+	struct actor *middle = actor_start(new_user(20, mutex), cond_wait, mutex);
 	uint32_t calls;
 
 	EXPECT_ERROR(0, rtf_fucond_signal(&shared->cond));
-	EXPECT_ERROR(0, puppet_result(high));
-	EXPECT(check_asleep(low->tid) && !puppet_is_done(low) && !puppet_is_done(middle),
+	EXPECT_ERROR(0, actor_result(high));
+	EXPECT(check_asleep(low->tid) && actor_pending(low) && actor_pending(middle),
 	       "a signal woke more than one");
 	EXPECT_ERROR(0, rtf_fucond_broadcast(&shared->cond));
-	EXPECT_ERROR(0, puppet_result(middle) ?: puppet_result(low));
+	EXPECT_ERROR(0, actor_result(middle) ?: actor_result(low));
 
 	calls = rtf_thread_counts()->calls;
 	EXPECT_ERROR(0, rtf_fucond_signal(&shared->cond));
@@ -189,8 +187,8 @@ CHECK(fusyn_cond_signals_in_priority_order, .variants = FULOCKS, .extended = tru
 CHECK(fusyn_cond_wait_ends_with_the_mutex, .variants = FULOCKS, .extended = true)
 {
 	rtf_mutex_t *mutex = set_up(variant);
-	struct puppet *doomed = puppet_process(10);
-	struct puppet *waiter = puppet_begin(puppet_thread(20), cond_wait, mutex);
+	struct actor *owner = new_process(10, mutex);
+	struct actor *waiter = actor_start(new_user(20, mutex), cond_wait, mutex);
 	const struct timespec soon = fl_timespec(fl_now() + FL_MS);
 
 	EXPECT_ERROR(EPERM, rtf_fucond_wait(&shared->cond, mutex));
@@ -198,10 +196,10 @@ CHECK(fusyn_cond_wait_ends_with_the_mutex, .variants = FULOCKS, .extended = true
 	EXPECT_ERROR(ETIMEDOUT, rtf_fucond_clockwait(&shared->cond, mutex, CLOCK_MONOTONIC, &soon));
 	EXPECT_ERROR(0, rtf_mutex_unlock(mutex));
 
-	EXPECT_ERROR(0, puppet_do(doomed, rtf_mutex_lock, mutex));
+	EXPECT_ERROR(0, actor_call(owner, rtf_mutex_lock, mutex));
 	EXPECT_ERROR(0, rtf_fucond_signal(&shared->cond));
-	puppet_kill(doomed);
-	EXPECT_ERROR(EOWNERDEAD, puppet_result(waiter));
+	actor_kill(owner);
+	EXPECT_ERROR(EOWNERDEAD, actor_result(waiter));
 }
 
 /* Two threads take turns. One lost signal stops both. */

@@ -7,13 +7,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "tests/fusyn/puppet.h"
+#include "tests/fusyn/fixture.h"
 
-static struct puppet *doomed_owner(rtf_mutex_t *mutex)
+static struct actor *owning_process(rtf_mutex_t *mutex)
 {
-	struct puppet *owner = puppet_process(10);
+	struct actor *owner = new_process(10, mutex);
 
-	EXPECT_ERROR(0, puppet_do(owner, rtf_mutex_lock, mutex));
+	EXPECT_ERROR(0, actor_call(owner, rtf_mutex_lock, mutex));
 	return owner;
 }
 
@@ -26,23 +26,23 @@ static void expect_health(rtf_mutex_t *mutex, unsigned int health)
 CHECK(fusyn_death_is_passed_on_until_healed, .variants = FULOCKS, .controls = "glibc-normal")
 {
 	rtf_mutex_t *mutex = check_mutex(variant, RTF_SHARED, CEILING);
-	struct puppet *owner = doomed_owner(mutex), *first = puppet_waiting(30, mutex);
-	struct puppet *second = puppet_waiting(20, mutex), *third;
+	struct actor *owner = owning_process(mutex), *first = new_waiter(30, mutex);
+	struct actor *second = new_waiter(20, mutex), *third;
 
-	puppet_kill(owner);
-	EXPECT_ERROR(EOWNERDEAD, puppet_result(first));
-	EXPECT_ERROR(0, puppet_do(first, rtf_mutex_unlock, mutex));
-	EXPECT_ERROR(EOWNERDEAD, puppet_result(second));
-	EXPECT_ERROR(0, puppet_do(second, rtf_mutex_unlock, mutex));
+	actor_kill(owner);
+	EXPECT_ERROR(EOWNERDEAD, actor_result(first));
+	EXPECT_ERROR(0, actor_call(first, rtf_mutex_unlock, mutex));
+	EXPECT_ERROR(EOWNERDEAD, actor_result(second));
+	EXPECT_ERROR(0, actor_call(second, rtf_mutex_unlock, mutex));
 	expect_health(mutex, RTFUTEX_FULOCK_OWNER_DIED);
 
-	EXPECT_ERROR(EOWNERDEAD, puppet_do(first, rtf_mutex_trylock, mutex));
-	third = puppet_waiting(20, mutex);
+	EXPECT_ERROR(EOWNERDEAD, actor_call(first, rtf_mutex_trylock, mutex));
+	third = new_waiter(20, mutex);
 	EXPECT_ERROR(EPERM, rtf_fulock_heal(mutex));
-	EXPECT_ERROR(0, puppet_do(first, rtf_fulock_heal, mutex));
-	EXPECT_ERROR(EINVAL, puppet_do(first, rtf_fulock_heal, mutex));
-	EXPECT_ERROR(0, puppet_do(first, rtf_mutex_unlock, mutex));
-	EXPECT_ERROR(0, puppet_result(third));
+	EXPECT_ERROR(0, actor_call(first, rtf_fulock_heal, mutex));
+	EXPECT_ERROR(EINVAL, actor_call(first, rtf_fulock_heal, mutex));
+	EXPECT_ERROR(0, actor_call(first, rtf_mutex_unlock, mutex));
+	EXPECT_ERROR(0, actor_result(third));
 	expect_health(mutex, RTFUTEX_FULOCK_HEALTHY);
 }
 
@@ -51,7 +51,7 @@ CHECK(fusyn_healing_restores_the_fast_path, .variants = FAST_FULOCKS, .extended 
 	rtf_mutex_t *mutex = check_mutex(variant, RTF_SHARED, 0);
 	uint32_t calls;
 
-	puppet_kill(doomed_owner(mutex));
+	actor_kill(owning_process(mutex));
 	EXPECT_ERROR(EOWNERDEAD, rtf_mutex_lock(mutex));
 	EXPECT_ERROR(0, rtf_fulock_heal(mutex));
 	calls = rtf_thread_counts()->calls;
@@ -62,21 +62,21 @@ CHECK(fusyn_healing_restores_the_fast_path, .variants = FAST_FULOCKS, .extended 
 CHECK(fusyn_abandoning_fails_every_waiter, .variants = FULOCKS)
 {
 	rtf_mutex_t *mutex = check_mutex(variant, RTF_SHARED, CEILING);
-	struct puppet *heir = puppet_thread(5), *waiters[3];
+	struct actor *next = new_user(5, mutex), *waiters[3];
 
-	puppet_kill(doomed_owner(mutex));
-	EXPECT_ERROR(EOWNERDEAD, puppet_do(heir, rtf_mutex_lock, mutex));
+	actor_kill(owning_process(mutex));
+	EXPECT_ERROR(EOWNERDEAD, actor_call(next, rtf_mutex_lock, mutex));
 	for (int i = 0; i < 3; i++)
-		waiters[i] = puppet_waiting(10 * i, mutex);
+		waiters[i] = new_waiter(10 * i, mutex);
 	EXPECT_ERROR(EPERM, rtf_fulock_abandon(mutex));
-	EXPECT_ERROR(0, puppet_do(heir, rtf_fulock_abandon, mutex));
+	EXPECT_ERROR(0, actor_call(next, rtf_fulock_abandon, mutex));
 
 	for (int i = 0; i < 3; i++)
-		EXPECT_ERROR(ENOTRECOVERABLE, puppet_result(waiters[i]));
-	puppet_expect_prio(heir, 5);
-	EXPECT_ERROR(ENOTRECOVERABLE, puppet_do(heir, rtf_mutex_unlock, mutex));
-	EXPECT_ERROR(ENOTRECOVERABLE, puppet_do(heir, rtf_mutex_lock, mutex));
-	EXPECT_ERROR(ENOTRECOVERABLE, puppet_do(heir, rtf_mutex_trylock, mutex));
+		EXPECT_ERROR(ENOTRECOVERABLE, actor_result(waiters[i]));
+	EXPECT_PRIO(next, 5);
+	EXPECT_ERROR(ENOTRECOVERABLE, actor_call(next, rtf_mutex_unlock, mutex));
+	EXPECT_ERROR(ENOTRECOVERABLE, actor_call(next, rtf_mutex_lock, mutex));
+	EXPECT_ERROR(ENOTRECOVERABLE, actor_call(next, rtf_mutex_trylock, mutex));
 	expect_health(mutex, RTFUTEX_FULOCK_NOT_RECOVERABLE);
 	EXPECT_ERROR(0, rtf_mutex_destroy(mutex));
 }
@@ -84,18 +84,12 @@ CHECK(fusyn_abandoning_fails_every_waiter, .variants = FULOCKS)
 CHECK(fusyn_non_robust_stays_locked, .variants = FULOCKS, .extended = true)
 {
 	rtf_mutex_t *mutex = fulock_with_mode(variant, RTF_SHARED, RTF_FULOCK_NON_ROBUST);
-	struct puppet *owner = doomed_owner(mutex), *waiter = puppet_waiting(20, mutex);
+	struct actor *owner = owning_process(mutex), *waiter = new_waiter(20, mutex);
 
-	puppet_kill(owner);
+	actor_kill(owner);
 	EXPECT_ERROR(ETIMEDOUT, lock_briefly(mutex));
 	EXPECT_ERROR(EBUSY, rtf_mutex_trylock(mutex));
-	EXPECT(!puppet_is_done(waiter), "a waiter got %d", waiter->result);
-}
-
-static void *lock_and_return(void *mutex)
-{
-	EXPECT_ERROR(0, rtf_mutex_lock(mutex));
-	return NULL;
+	EXPECT(actor_pending(waiter), "a waiter got %d", actor_result(waiter));
 }
 
 static int become_another_program(rtf_mutex_t *mutex)
@@ -110,12 +104,12 @@ CHECK(fusyn_exit_and_exec_are_deaths, .variants = FULOCKS, .controls = "glibc-no
 {
 	rtf_mutex_t *private = check_mutex(variant, 0, CHECK_PRIO);
 	rtf_mutex_t *shared = check_mutex(variant, RTF_SHARED, CEILING);
-	struct puppet *owner = doomed_owner(shared), *waiter = puppet_waiting(20, shared);
+	struct actor *owner = owning_process(shared), *waiter = new_waiter(20, shared);
 
-	pthread_join(fl_spawn(10, 0, lock_and_return, private), NULL);
+	actor_join(actor_stop(new_holder(10, private)));
 	EXPECT_ERROR(EOWNERDEAD, lock_briefly(private));
-	puppet_begin(owner, become_another_program, shared);
-	EXPECT_ERROR(EOWNERDEAD, puppet_result(waiter));
+	actor_start(owner, become_another_program, shared);
+	EXPECT_ERROR(EOWNERDEAD, actor_result(waiter));
 }
 
 /* Like fork(), but the child has the ID @pid. */
@@ -132,16 +126,16 @@ static pid_t fork_as(pid_t pid)
 CHECK(fusyn_reused_thread_id_is_not_the_owner, .variants = FULOCKS, .controls = "prio-inherit")
 {
 	rtf_mutex_t *mutex = check_mutex(variant, RTF_SHARED, CHECK_PRIO);
-	struct puppet *owner = doomed_owner(mutex);
+	struct actor *owner = owning_process(mutex);
 	volatile bool *joined = fl_alloc_shared(sizeof(*joined));
-	pid_t namesake;
+	pid_t same_id;
 	int err;
 
-	puppet_kill(owner);
-	namesake = fork_as(owner->tid);
-	if (namesake < 0)
+	actor_kill(owner);
+	same_id = fork_as(owner->tid);
+	if (same_id < 0)
 		check_skip("cannot choose a thread ID here");
-	if (!namesake) {
+	if (!same_id) {
 		*joined = !rtf_mutex_open(mutex);
 		fl_sleep(2 * check_timeout());
 		_exit(0);
@@ -149,8 +143,8 @@ CHECK(fusyn_reused_thread_id_is_not_the_owner, .variants = FULOCKS, .controls = 
 	EXPECT_SOON(*joined, "the thread with the dead owner's ID did not join the domain");
 
 	err = lock_briefly(mutex);
-	kill(namesake, SIGKILL);
-	waitpid(namesake, NULL, 0);
+	kill(same_id, SIGKILL);
+	waitpid(same_id, NULL, 0);
 	EXPECT_ERROR(EOWNERDEAD, err);
 }
 
@@ -158,11 +152,11 @@ CHECK(fusyn_fork_does_not_copy_an_owner, .variants = FULOCKS, .extended = true)
 {
 	const struct rtf_mutex_attr attr = { .variant = variant, .ceiling = CEILING };
 	static rtf_mutex_t mutex;
-	struct puppet *owner;
+	struct actor *owner;
 
 	FL_MUST(rtf_mutex_init(&mutex, &attr));
-	owner = puppet_holding(10, &mutex);
-	EXPECT_ERROR(EOWNERDEAD, puppet_do(puppet_process(20), lock_briefly, &mutex));
-	EXPECT_ERROR(0, puppet_do(owner, rtf_mutex_unlock, &mutex));
-	EXPECT_ERROR(0, puppet_do(owner, rtf_mutex_lock, &mutex));
+	owner = new_holder(10, &mutex);
+	EXPECT_ERROR(EOWNERDEAD, actor_call(new_process(20, &mutex), lock_briefly, &mutex));
+	EXPECT_ERROR(0, actor_call(owner, rtf_mutex_unlock, &mutex));
+	EXPECT_ERROR(0, actor_call(owner, rtf_mutex_lock, &mutex));
 }

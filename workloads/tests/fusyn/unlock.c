@@ -3,26 +3,26 @@
 
 #include <stdlib.h>
 
-#include "tests/fusyn/puppet.h"
+#include "tests/fusyn/fixture.h"
 
 #define ROUNDS		50
-#define RIVALS		4
+#define CONTENDERS	4
 
 /* Whether the caller, having unlocked, gets back in ahead of a waiter at @prio. */
 static bool can_be_stolen(rtf_mutex_t *mutex, int prio)
 {
-	struct puppet *waiter;
+	struct actor *waiter;
 	int err;
 
 	EXPECT_ERROR(0, rtf_mutex_lock(mutex));
-	waiter = puppet_waiting(prio, mutex);
+	waiter = new_waiter(prio, mutex);
 	EXPECT_ERROR(0, rtf_mutex_unlock(mutex));
 	err = rtf_mutex_trylock(mutex);
 	if (err != EBUSY)
 		EXPECT_ERROR(0, err ?: rtf_mutex_unlock(mutex));
 
-	EXPECT_ERROR(0, puppet_result(waiter));
-	EXPECT_ERROR(0, puppet_do(waiter, rtf_mutex_unlock, mutex));
+	EXPECT_ERROR(0, actor_result(waiter));
+	EXPECT_ERROR(0, actor_call(waiter, rtf_mutex_unlock, mutex));
 	return !err;
 }
 
@@ -38,7 +38,7 @@ CHECK(fusyn_unlock_modes, .variants = FULOCKS)
 	EXPECT(can_be_stolen(mutex, 10), "a parallel unlock did not free the mutex");
 }
 
-struct heist {
+struct thief {
 	rtf_mutex_t *mutex;
 	volatile int tries, thefts;
 	volatile bool on, over;
@@ -46,25 +46,25 @@ struct heist {
 
 static void *steal(void *arg)
 {
-	struct heist *heist = arg;
+	struct thief *thief = arg;
 
-	FL_MUST(rtf_mutex_open(heist->mutex));
-	while (!heist->over) {
-		if (!heist->on) {
+	FL_MUST(rtf_mutex_open(thief->mutex));
+	while (!thief->over) {
+		if (!thief->on) {
 			fl_sleep(100 * FL_US);
-		} else if (!rtf_mutex_trylock(heist->mutex)) {
-			heist->thefts++;
-			FL_MUST(rtf_mutex_unlock(heist->mutex));
+		} else if (!rtf_mutex_trylock(thief->mutex)) {
+			thief->thefts++;
+			FL_MUST(rtf_mutex_unlock(thief->mutex));
 		}
-		heist->tries++;
+		thief->tries++;
 		fl_relax();
 	}
 	return NULL;
 }
 
-static void let_thief_try(struct heist *heist)
+static void let_thief_try(struct thief *thief)
 {
-	for (int enough = heist->tries + 3; heist->tries < enough;)
+	for (int enough = thief->tries + 3; thief->tries < enough;)
 		fl_relax();
 }
 
@@ -73,50 +73,51 @@ CHECK(fusyn_serialized_unlock_is_never_stolen, .variants = FULOCKS, .controls = 
       .extended = true)
 {
 	unsigned int mode = variant ? RTF_FULOCK_SERIALIZED : RTF_FULOCK_PARALLEL;
-	struct puppet *waiter = puppet_thread(10);
-	struct heist heist = { 0 };
-	pthread_t thief;
+	struct actor *waiter;
+	struct thief thief = { 0 };
+	pthread_t thread;
 
 	if (rtf_variant_available(RTF_FULOCK))
 		check_skip("the running kernel does not have fulocks");
-	heist.mutex = fulock_with_mode(variant ?: RTF_FULOCK_PI, 0, RTF_FULOCK_AUTO);
-	thief = fl_spawn(50, 1, steal, &heist);
+	thief.mutex = fulock_with_mode(variant ?: RTF_FULOCK_PI, 0, RTF_FULOCK_AUTO);
+	waiter = new_user(10, thief.mutex);
+	thread = fl_spawn(50, 1, steal, &thief);
 	/* Opening may need a kernel lock that is held on this CPU, so do not spin yet. */
-	EXPECT_SOON(heist.tries, "the thief never started");
+	EXPECT_SOON(thief.tries, "the thief never started");
 
 	for (int round = 0; round < ROUNDS; round++) {
-		EXPECT_ERROR(0, rtf_mutex_lock(heist.mutex));
-		puppet_begin(waiter, rtf_mutex_lock, heist.mutex);
-		heist.on = true;
-		let_thief_try(&heist);
-		EXPECT_ERROR(0, rtf_fulock_unlock_with(heist.mutex, mode));
-		let_thief_try(&heist);
-		heist.on = false;
-		let_thief_try(&heist);
-		EXPECT(!heist.thefts, "stolen in round %d", round);
-		EXPECT_ERROR(0, puppet_result(waiter));
-		EXPECT_ERROR(0, puppet_do(waiter, rtf_mutex_unlock, heist.mutex));
+		EXPECT_ERROR(0, rtf_mutex_lock(thief.mutex));
+		actor_start(waiter, rtf_mutex_lock, thief.mutex);
+		thief.on = true;
+		let_thief_try(&thief);
+		EXPECT_ERROR(0, rtf_fulock_unlock_with(thief.mutex, mode));
+		let_thief_try(&thief);
+		thief.on = false;
+		let_thief_try(&thief);
+		EXPECT(!thief.thefts, "stolen in round %d", round);
+		EXPECT_ERROR(0, actor_result(waiter));
+		EXPECT_ERROR(0, actor_call(waiter, rtf_mutex_unlock, thief.mutex));
 	}
-	heist.over = true;
-	pthread_join(thief, NULL);
+	thief.over = true;
+	pthread_join(thread, NULL);
 }
 
 CHECK(fusyn_passed_waiter_keeps_its_place, .variants = FULOCKS, .extended = true)
 {
 	rtf_mutex_t *mutex = fulock_with_mode(variant, 0, RTF_FULOCK_PARALLEL);
-	struct puppet *first, *second;
+	struct actor *first, *second;
 
 	EXPECT_ERROR(0, rtf_mutex_lock(mutex));
-	first = puppet_waiting(10, mutex);
-	second = puppet_waiting(10, mutex);
+	first = new_waiter(10, mutex);
+	second = new_waiter(10, mutex);
 	EXPECT_ERROR(0, rtf_mutex_unlock(mutex));
 	EXPECT_ERROR(0, rtf_mutex_lock(mutex));
 	EXPECT_SOON(check_asleep(first->tid), "the waiter that lost never slept again");
 
 	EXPECT_ERROR(0, rtf_mutex_unlock(mutex));
-	EXPECT_ERROR(0, puppet_result(first));
-	EXPECT_ERROR(0, puppet_do(first, rtf_mutex_unlock, mutex));
-	EXPECT_ERROR(0, puppet_result(second));
+	EXPECT_ERROR(0, actor_result(first));
+	EXPECT_ERROR(0, actor_call(first, rtf_mutex_unlock, mutex));
+	EXPECT_ERROR(0, actor_result(second));
 }
 
 /* The check passes two waiters on the fast path, unseen, and then blocks on the second. */
@@ -125,55 +126,55 @@ CHECK(fusyn_cycle_behind_a_stolen_lock, .variants = FAST_FULOCKS, .extended = tr
 	rtf_mutex_t *stolen = fulock_with_mode(variant, 0, RTF_FULOCK_PARALLEL);
 	rtf_mutex_t *other = fulock_with_mode(variant, 0, RTF_FULOCK_PARALLEL);
 	struct timespec deadline;
-	struct puppet *first;
+	struct actor *first;
 
 	EXPECT_ERROR(0, rtf_mutex_lock(stolen));
-	first = puppet_waiting(20, stolen);
-	puppet_begin(puppet_holding(10, other), rtf_mutex_lock, stolen);
+	first = new_waiter(20, stolen);
+	actor_start(new_holder(10, other), rtf_mutex_lock, stolen);
 	EXPECT_ERROR(0, rtf_mutex_unlock(stolen));
 	EXPECT_ERROR(0, rtf_mutex_lock(stolen));
 
 	deadline = fl_timespec(fl_now() + check_timeout());
 	EXPECT_ERROR(EDEADLK, rtf_mutex_timedlock(other, &deadline));
 	EXPECT_ERROR(0, rtf_mutex_unlock(stolen));
-	EXPECT_ERROR(0, puppet_result(first));
+	EXPECT_ERROR(0, actor_result(first));
 }
 
-struct melee {
+struct contention {
 	rtf_mutex_t *mutex;
 	volatile int inside;
 	int seeds;
 };
 
-static void *fight(void *arg)
+static void *contend(void *arg)
 {
-	struct melee *melee = arg;
-	unsigned int seed = __atomic_add_fetch(&melee->seeds, 1, __ATOMIC_RELAXED);
+	struct contention *contention = arg;
+	unsigned int seed = __atomic_add_fetch(&contention->seeds, 1, __ATOMIC_RELAXED);
 
 	for (int round = 0; round < 6 * ROUNDS; round++) {
 		struct timespec soon = fl_timespec(fl_now() + rand_r(&seed) % 60 * FL_US);
-		int err = round % 2 ? rtf_mutex_timedlock(melee->mutex, &soon) :
-				      rtf_mutex_lock(melee->mutex);
+		int err = round % 2 ? rtf_mutex_timedlock(contention->mutex, &soon) :
+				      rtf_mutex_lock(contention->mutex);
 
 		if (err == ETIMEDOUT)
 			continue;
 		EXPECT_ERROR(0, err);
-		EXPECT(!melee->inside++, "two threads were inside at once");
+		EXPECT(!contention->inside++, "two threads were inside at once");
 		fl_sleep(rand_r(&seed) % 20 * FL_US);
-		melee->inside--;
-		EXPECT_ERROR(0, rtf_fulock_unlock_with(melee->mutex, rand_r(&seed) % 3));
+		contention->inside--;
+		EXPECT_ERROR(0, rtf_fulock_unlock_with(contention->mutex, rand_r(&seed) % 3));
 	}
 	return NULL;
 }
 
 CHECK(fusyn_modes_and_timeouts_mix, .variants = FULOCKS, .extended = true)
 {
-	struct melee melee = { .mutex = fulock_with_mode(variant, 0, RTF_FULOCK_AUTO) };
-	pthread_t threads[RIVALS];
+	struct contention contention = { .mutex = fulock_with_mode(variant, 0, RTF_FULOCK_AUTO) };
+	pthread_t threads[CONTENDERS];
 
-	for (int i = 0; i < RIVALS; i++)
-		threads[i] = fl_spawn(i / 2 * 10, i % fl_cpus(), fight, &melee);
-	for (int i = 0; i < RIVALS; i++)
+	for (int i = 0; i < CONTENDERS; i++)
+		threads[i] = fl_spawn(i / 2 * 10, i % fl_cpus(), contend, &contention);
+	for (int i = 0; i < CONTENDERS; i++)
 		pthread_join(threads[i], NULL);
-	EXPECT_ERROR(0, rtf_mutex_destroy(melee.mutex));
+	EXPECT_ERROR(0, rtf_mutex_destroy(contention.mutex));
 }

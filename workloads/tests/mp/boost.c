@@ -58,7 +58,7 @@ static void expect_holders(enum rtf_variant variant, int first_ceiling, int seco
 			   const char *expected)
 {
 	EXPECT_ORDER(variant, expected,
-		{ "director", 5, 0, "start waker, start first, start second, start waker, "
+		{ "control", 5, 0, "start waker, start first, start second, start waker, "
 				    "start user-A, start user-B, start user-C" },
 		{ "waker", 6, 0, "lock C, pause, start second, start first, unlock C" },
 		{ "first", 10, 0, "lock A, pause, note runs, unlock A" },
@@ -88,7 +88,7 @@ CHECK(fmlp_new_request_is_stamped_anew, .variants = FMLP, .controls = "mpcp-du")
 	 * all between two looks of the scheduler. That puts it behind "steady".
 	 */
 	EXPECT_ORDER(variant, "steady:runs again:runs",
-		{ "director", 5, 0, "start again, start steady, start again" },
+		{ "control", 5, 0, "start again, start steady, start again" },
 		{ "again", 20, 0, "lock A, pause, unlock A, lock A, start steady, note runs, "
 				  "unlock A" },
 		{ "steady", 10, 0, "lock B, pause, note runs, unlock B" });

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* A destroy that overtakes a lock call. The call's second half is made here by hand. */
 
-#include "tests/check.h"
+#include "tests/actor.h"
 
 #define DEFERRED "mpcp-du fmlp-du"
 
@@ -30,19 +30,19 @@ CHECK(mp_destroyed_lock_cannot_be_taken, .variants = DEFERRED)
 	EXPECT_ERROR(EPERM, rtf_mp_du_wait(&gone));
 }
 
-static void *pass_through(void *mutex)
+static int pass_through(rtf_mutex_t *mutex)
 {
 	FL_MUST(rtf_mutex_open(mutex) ?: rtf_mutex_lock(mutex) ?: rtf_mutex_unlock(mutex));
-	return NULL;
+	return 0;
 }
 
 CHECK(mp_late_holder_of_a_reused_number_passes_it_on, .variants = DEFERRED)
 {
 	rtf_mutex_t gone = open_and_destroy(variant), *next = check_mutex(variant, 0, 0);
-	pthread_t waiter;
+	struct actor *waiter;
 
 	FL_MUST(finish_fast_path(&gone) ? 0 : EBUSY);
-	waiter = check_spawn_sleeper(10, 0, pass_through, next);
+	waiter = actor_sleeper(10, 0, NULL, pass_through, next);
 	EXPECT_ERROR(0, rtf_mutex_unlock(&gone));
-	pthread_join(waiter, NULL);
+	actor_join(waiter);
 }

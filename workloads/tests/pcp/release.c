@@ -1,21 +1,21 @@
 // SPDX-License-Identifier: MIT
 /* An unlock's waiters: what they cost the most urgent of them, and that none is left behind. */
 
-#include "tests/check.h"
+#include "tests/actor.h"
 
 #define WAITERS 8
 
 static const volatile struct rtfutex_core_area *unlocker;
 static uint32_t entered;
 
-static void *enter_in_turn(void *mutex)
+static int enter_in_turn(rtf_mutex_t *mutex)
 {
 	FL_MUST(rtf_mutex_open(mutex) ?: rtf_mutex_lock(mutex));
 	entered++;
 	EXPECT(unlocker->wakes == entered, "waiter %u ran only after %u wake-ups", entered,
 	       unlocker->wakes);
 	FL_MUST(rtf_mutex_unlock(mutex));
-	return NULL;
+	return 0;
 }
 
 CHECK(pcp_unlock_can_be_preempted_after_each_waiter, .variants = "pcp pcp-du-pf pcp-du-bool")
@@ -27,17 +27,17 @@ CHECK(pcp_unlock_can_be_preempted_after_each_waiter, .variants = "pcp pcp-du-pf 
 	FL_MUST(rtf_mutex_init(&mutex, &attr) ?: rtf_mutex_open(&mutex) ?: rtf_mutex_lock(&mutex));
 	unlocker = rtf_thread_counts();
 	for (int i = 0; i < WAITERS; i++)
-		check_spawn_sleeper(20 + i, 0, enter_in_turn, &mutex);
+		actor_sleeper(20 + i, 0, NULL, enter_in_turn, &mutex);
 	FL_MUST(rtf_mutex_unlock(&mutex));
 	EXPECT(entered == WAITERS, "the unlock returned with %u waiters served", entered);
 }
 
-static void *enter_once(void *mutex)
+static int enter_once(rtf_mutex_t *mutex)
 {
 	FL_MUST(rtf_mutex_open(mutex) ?: rtf_mutex_lock(mutex));
 	entered++;
 	FL_MUST(rtf_mutex_unlock(mutex));
-	return NULL;
+	return 0;
 }
 
 /* The first half of an unlock. A signal handler or another thread can run before the second. */
@@ -57,7 +57,7 @@ static rtf_mutex_t *hold_beside_a_waiter(rtf_mutex_t *wanted)
 	fl_become(10, 0);
 	FL_MUST(rtf_mutex_init(&held, &attr) ?: rtf_mutex_init(wanted, &attr));
 	FL_MUST(rtf_mutex_open(&held) ?: rtf_mutex_lock(&held));
-	check_spawn_sleeper(20, 0, enter_once, wanted);
+	actor_sleeper(20, 0, NULL, enter_once, wanted);
 	return &held;
 }
 

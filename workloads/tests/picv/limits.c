@@ -6,18 +6,18 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "tests/picv/puppet.h"
+#include "tests/picv/fixture.h"
 
 PICV_CHECK(helpers_must_be_in_the_domain)
 {
 	struct condition *shared = fl_alloc_shared(sizeof(*shared)), *private;
 	bool *refused = fl_alloc_shared(sizeof(*refused));
-	struct puppet *unregistered, *member;
+	struct actor *unregistered, *member;
 	rtf_picv_cond_t on_stack;
-	pid_t stranger = check_fork();
+	pid_t outsider = check_fork();
 
 	/* It was forked before this process had a domain, so it makes one of its own. */
-	if (!stranger) {
+	if (!outsider) {
 		FL_MUST(rtf_thread_register());
 		while (!RTF_READ(shared->cond.domain))
 			fl_sleep(100 * FL_US);
@@ -27,11 +27,11 @@ PICV_CHECK(helpers_must_be_in_the_domain)
 	}
 	FL_MUST(rtf_picv_cond_init(&shared->cond, variant, RTF_SHARED));
 	EXPECT_SOON(RTF_READ(*refused), "the other process never got ready");
-	EXPECT_ERROR(EPERM, rtf_picv_cond_add_helper(&shared->cond, stranger));
+	EXPECT_ERROR(EPERM, rtf_picv_cond_add_helper(&shared->cond, outsider));
 
 	private = new_condition(variant, 0);
-	unregistered = new_puppet(RTF_CONDVAR, 10, 0);
-	member = new_puppet_process(variant, 10, 0);
+	unregistered = new_thread(RTF_CONDVAR, 10, 0);
+	member = new_process(variant, 10, 0);
 	EXPECT_ERROR(EPERM, rtf_picv_cond_add_helper(&shared->cond, unregistered->tid));
 	EXPECT_ERROR(EPERM, rtf_picv_cond_add_helper(&private->cond, member->tid));
 	FL_MUST(rtf_picv_cond_init(&on_stack, variant, RTF_SHARED));
@@ -48,10 +48,10 @@ PICV_CHECK(helpers_are_limited, .extended = true)
 	enum { PER_COND = RTFUTEX_PICV_MAX_HELPERS,
 	       CONDS = RTFUTEX_PICV_MAX_DOMAIN_HELPERS / PER_COND };
 	rtf_picv_cond_t *conds = fl_alloc(CONDS + 1, sizeof(*conds)), *extra = &conds[CONDS];
-	struct puppet *helpers[PER_COND];
+	struct actor *helpers[PER_COND];
 
 	for (int i = 0; i < PER_COND; i++)
-		helpers[i] = new_puppet(variant, 10, 0);
+		helpers[i] = new_thread(variant, 10, 0);
 	for (int c = 0; c < CONDS; c++) {
 		for (int i = 0; i < PER_COND; i++)
 			EXPECT_ERROR(0, rtf_picv_cond_add_helper(&conds[c], helpers[i]->tid));
@@ -64,7 +64,7 @@ PICV_CHECK(helpers_are_limited, .extended = true)
 	for (int i = 0; i < PER_COND; i++)
 		EXPECT_ERROR(0, rtf_picv_cond_add_helper(extra, helpers[i]->tid));
 	EXPECT_ERROR(ENOSPC, rtf_picv_cond_add_helper(&conds[0], gettid()));
-	puppet_exit(helpers[0]);
+	actor_join(actor_post(helpers[0], exit_abruptly, NULL));
 	for (int c = 1; c <= CONDS; c++)
 		EXPECT_ERROR(0, rtf_picv_cond_add_helper(&conds[c], gettid()));
 }

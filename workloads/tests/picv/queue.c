@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "librtfutex/examples/picv_queue.h"
-#include "tests/picv/puppet.h"
+#include "tests/picv/fixture.h"
 
 #define BOTH "picv condvar"
 
@@ -16,13 +16,13 @@ static void open_queue(enum rtf_variant variant, size_t capacity)
 	FL_MUST(picv_queue_open(&queue));
 }
 
-static void join_queue(bool produces)
+static int join_queue(const bool *produces)
 {
 	int err;
 
 	FL_MUST(picv_queue_open(&queue));
-	err = (produces ? picv_queue_add_producer : picv_queue_add_consumer)(&queue, gettid());
-	FL_MUST(err == ENOTSUP && queue.has_items.is_stock ? 0 : err);
+	err = (*produces ? picv_queue_add_producer : picv_queue_add_consumer)(&queue, gettid());
+	return err == ENOTSUP && queue.has_items.is_stock ? 0 : err;
 }
 
 static uintptr_t pop(void)
@@ -46,40 +46,30 @@ CHECK(picv_queue_order, .variants = BOTH)
 	EXPECT_ERROR(0, picv_queue_destroy(&queue));
 }
 
-static sem_t ready, produce, annoy;
-static bool annoyed;
-
-static void *producer(void *unused)
+static int annoy(bool *ran)
 {
-	join_queue(true);
-	sem_post(&ready);
-	sem_wait(&produce);
-	sem_post(&annoy);
-	EXPECT_ERROR(0, picv_queue_push(&queue, NULL, 0));
-	return unused;
+	RTF_WRITE(*ran, true);
+	return 0;
 }
 
-static void *annoyer(void *unused)
+static bool annoyed;
+
+static int produce(struct actor *annoyer)
 {
-	sem_post(&ready);
-	sem_wait(&annoy);
-	RTF_WRITE(annoyed, true);
-	return unused;
+	actor_post(annoyer, annoy, &annoyed);
+	EXPECT_ERROR(0, picv_queue_push(&queue, NULL, 0));
+	return 0;
 }
 
 /* The annoyer becomes ready while the producer works for us, and must not run before we do. */
 PICV_CHECK(no_inversion_behind_a_producer, .controls = "condvar")
 {
-	open_queue(variant, 1);
-	sem_init(&ready, 0, 0);
-	sem_init(&produce, 0, 0);
-	sem_init(&annoy, 0, 0);
-	fl_spawn(20, 0, annoyer, NULL);
-	sem_wait(&ready);
-	fl_spawn(10, 0, producer, NULL);
-	sem_wait(&ready);
+	struct actor *annoyer = actor_thread(20, 0), *producer = actor_thread(10, 0);
+	bool produces = true;
 
-	sem_post(&produce);
+	open_queue(variant, 1);
+	FL_MUST(actor_call(producer, join_queue, &produces));
+	actor_post(producer, produce, annoyer);
 	pop();
 	EXPECT(!RTF_READ(annoyed), "a middle priority ran while the consumer waited");
 }
@@ -90,7 +80,7 @@ static struct {
 	pthread_barrier_t joined, finished;
 	uintptr_t items, sum;
 	int loans;
-} crowd;
+} workers;
 
 static int prio_of(uintptr_t member)
 {
@@ -102,46 +92,46 @@ static void *take_part(void *arg)
 	uintptr_t member = (uintptr_t)arg;
 	bool produces = member % 2;
 
-	join_queue(produces);
-	pthread_barrier_wait(&crowd.joined);
-	for (uintptr_t i = 1; i <= crowd.items; i++) {
+	FL_MUST(join_queue(&produces));
+	pthread_barrier_wait(&workers.joined);
+	for (uintptr_t i = 1; i <= workers.items; i++) {
 		if (i % 8 == 1 && check_effective_prio(gettid()) > prio_of(member))
-			__atomic_fetch_add(&crowd.loans, 1, __ATOMIC_RELAXED);
+			__atomic_fetch_add(&workers.loans, 1, __ATOMIC_RELAXED);
 		if (produces)
 			EXPECT_ERROR(0, picv_queue_push(&queue, (void *)i, i % 3));
 		else
-			__atomic_fetch_add(&crowd.sum, pop(), __ATOMIC_RELAXED);
+			__atomic_fetch_add(&workers.sum, pop(), __ATOMIC_RELAXED);
 	}
-	pthread_barrier_wait(&crowd.finished);
+	pthread_barrier_wait(&workers.finished);
 	EXPECT_SOON(check_effective_prio(gettid()) == prio_of(member),
 		    "a thread of priority %d was left at %d", prio_of(member),
 		    check_effective_prio(gettid()));
 	return NULL;
 }
 
-static void run_crowd(enum rtf_variant variant, uintptr_t items)
+static void run_workers(enum rtf_variant variant, uintptr_t items)
 {
 	pthread_t threads[2 * PAIRS];
 
 	open_queue(variant, 1);
-	crowd.items = items;
-	pthread_barrier_init(&crowd.joined, NULL, 2 * PAIRS);
-	pthread_barrier_init(&crowd.finished, NULL, 2 * PAIRS);
+	workers.items = items;
+	pthread_barrier_init(&workers.joined, NULL, 2 * PAIRS);
+	pthread_barrier_init(&workers.finished, NULL, 2 * PAIRS);
 	for (uintptr_t i = 0; i < 2 * PAIRS; i++)
 		threads[i] = fl_spawn(prio_of(i), i % 3 % fl_cpus(), take_part, (void *)i);
 	for (int i = 0; i < 2 * PAIRS; i++)
 		pthread_join(threads[i], NULL);
 
-	EXPECT(crowd.sum == PAIRS * items * (items + 1) / 2, "items were lost or repeated");
-	EXPECT(crowd.loans, "nobody was ever lent a priority");
+	EXPECT(workers.sum == PAIRS * items * (items + 1) / 2, "items were lost or repeated");
+	EXPECT(workers.loans, "nobody was ever lent a priority");
 }
 
 PICV_CHECK(mutual_helpers_leave_no_priority, .controls = "condvar")
 {
-	run_crowd(variant, 40);
+	run_workers(variant, 40);
 }
 
 PICV_CHECK(mutual_helpers_at_length, .extended = true)
 {
-	run_crowd(variant, 200);
+	run_workers(variant, 200);
 }

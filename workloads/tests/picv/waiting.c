@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "tests/picv/puppet.h"
+#include "tests/picv/fixture.h"
 
 #define BOTH "picv condvar"
 
@@ -13,23 +13,23 @@ PICV_CHECK(wakes_by_priority_then_arrival, .controls = "condvar")
 {
 	static const int prios[] = { 20, 30, 20, 40, 30 }, order[] = { 3, 1, 4, 0, 2 };
 	struct condition *condition = new_condition(variant, 0);
-	struct puppet *waiters[5];
+	struct actor *waiters[5];
 
 	for (int i = 0; i < 5; i++) {
-		waiters[i] = new_puppet(variant, prios[i], 0);
-		puppet_wait(waiters[i], condition);
+		waiters[i] = new_thread(variant, prios[i], 0);
+		actor_start(waiters[i], wait_once, condition);
 		/* glibc ranks waiters only within the group that began before the last signal. */
 		if (i == 2) {
 			FL_MUST(rtf_picv_cond_signal(&condition->cond));
-			EXPECT_DONE(waiters[1], 0);
-			puppet_wait(waiters[1], condition);
+			EXPECT_ERROR(0, actor_result(waiters[1]));
+			actor_start(waiters[1], wait_once, condition);
 		}
 	}
 	for (int i = 0; i < 5; i++) {
 		FL_MUST(rtf_picv_cond_signal(&condition->cond));
-		EXPECT_DONE(waiters[order[i]], 0);
+		EXPECT_ERROR(0, actor_result(waiters[order[i]]));
 		for (int later = i + 1; later < 5; later++)
-			EXPECT(puppet_busy(waiters[order[later]]), "one signal woke two");
+			EXPECT(actor_pending(waiters[order[later]]), "one signal woke two");
 	}
 }
 
@@ -39,7 +39,8 @@ PICV_CHECK(signal_without_waiters_stays_in_user_space)
 	uint32_t calls;
 
 	help(condition, gettid());
-	EXPECT_ERROR(ETIMEDOUT, wait_once(condition, 1));
+	condition->deadline = 1;
+	EXPECT_ERROR(ETIMEDOUT, wait_once(condition));
 	calls = rtf_thread_counts()->calls;
 	EXPECT(calls == 2, "the kernel counted %u calls, not 2", calls);
 	FL_MUST(rtf_picv_cond_signal(&condition->cond));
@@ -81,14 +82,14 @@ PICV_CHECK(wait_and_loan_resume_after_a_handler, .controls = "condvar")
 {
 	const struct sigaction action = { .sa_handler = note_signal };
 	struct condition *condition = new_condition(variant, 0);
-	struct puppet *helper = new_puppet(variant, 10, 0), *waiter = new_puppet(variant, 30, 0);
+	struct actor *helper = new_thread(variant, 10, 0), *waiter = new_thread(variant, 30, 0);
 
 	sigaction(SIGUSR1, &action, NULL);
 	help(condition, helper->tid);
-	puppet_wait(waiter, condition);
+	actor_start(waiter, wait_once, condition);
 	pthread_kill(waiter->thread, SIGUSR1);
 	EXPECT_SOON(handled && check_asleep(waiter->tid), "the waiter did not take its signal");
-	EXPECT(puppet_busy(waiter), "a signal ended the wait");
+	EXPECT(actor_pending(waiter), "a signal ended the wait");
 	EXPECT_PRIO(helper, 30);
 }
 
@@ -96,12 +97,12 @@ PICV_CHECK(wait_and_loan_resume_after_a_handler, .controls = "condvar")
 CHECK(picv_destroy_right_after_broadcast, .variants = BOTH)
 {
 	struct condition *condition = new_condition(variant, 0);
-	struct puppet *first = new_puppet(variant, 10, 0), *second = new_puppet(variant, 20, 0);
+	struct actor *first = new_thread(variant, 10, 0), *second = new_thread(variant, 20, 0);
 	rtf_picv_cond_t reused;
 
 	FL_MUST(rtf_picv_cond_open(&condition->cond));
-	puppet_wait(first, condition);
-	puppet_wait(second, condition);
+	actor_start(first, wait_once, condition);
+	actor_start(second, wait_once, condition);
 	if (variant == RTF_PICV)
 		EXPECT_ERROR(EBUSY, rtf_picv_cond_destroy(&condition->cond));
 	FL_MUST(rtf_picv_cond_broadcast(&condition->cond));
@@ -109,8 +110,8 @@ CHECK(picv_destroy_right_after_broadcast, .variants = BOTH)
 
 	memset(&reused, 0x5a, sizeof(reused));
 	memcpy(&condition->cond, &reused, sizeof(reused));
-	EXPECT_DONE(first, 0);
-	EXPECT_DONE(second, 0);
+	EXPECT_ERROR(0, actor_result(first));
+	EXPECT_ERROR(0, actor_result(second));
 	EXPECT(!memcmp(&condition->cond, &reused, sizeof(reused)), "written after its destruction");
 }
 
@@ -124,7 +125,7 @@ static void *wait_to_be_cancelled(void *arg)
 	struct condition *condition = arg;
 
 	pthread_cleanup_push(unlock_on_cancel, condition->mutex);
-	wait_once(condition, 0);
+	wait_once(condition);
 	pthread_cleanup_pop(0);
 	return NULL;
 }
@@ -132,21 +133,21 @@ static void *wait_to_be_cancelled(void *arg)
 PICV_CHECK(cancelled_waiter_passes_its_wake_up_on)
 {
 	struct condition *condition = new_condition(variant, 0);
-	struct puppet *helper = new_puppet(variant, 10, 0), *other = new_puppet(variant, 20, 0);
-	pthread_t doomed = fl_spawn(30, 0, wait_to_be_cancelled, condition);
+	struct actor *helper = new_thread(variant, 10, 0), *other = new_thread(variant, 20, 0);
+	pthread_t cancelled = fl_spawn(30, 0, wait_to_be_cancelled, condition);
 	void *result;
 
 	help(condition, helper->tid);
 	/* Only now has it let go of the mutex, on which the other would sleep instead. */
 	EXPECT_PRIO(helper, 30);
-	puppet_wait(other, condition);
+	actor_start(other, wait_once, condition);
 	EXPECT_PRIO(helper, 30);
 	FL_MUST(rtf_picv_cond_signal(&condition->cond));
-	FL_MUST(pthread_cancel(doomed));
-	FL_MUST(pthread_join(doomed, &result));
+	FL_MUST(pthread_cancel(cancelled));
+	FL_MUST(pthread_join(cancelled, &result));
 
 	EXPECT(result == PTHREAD_CANCELED, "the wait is no cancellation point");
-	EXPECT_DONE(other, 0);
+	EXPECT_ERROR(0, actor_result(other));
 	EXPECT_PRIO(helper, 10);
 	EXPECT_ERROR(0, rtf_picv_cond_destroy(&condition->cond));
 }

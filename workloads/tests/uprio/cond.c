@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "tests/uprio/helper.h"
+#include "tests/uprio/fixture.h"
 
 #define TURNS 60
 
@@ -25,13 +25,13 @@ static void set_up(enum rtf_variant variant, uint32_t flags)
 	FL_MUST(rtf_uprio_cond_init(&it->cond, it->mutex));
 }
 
-static void *wait_and_log(void *name)
+static int wait_and_log(const char *name)
 {
 	FL_MUST(rtf_mutex_lock(it->mutex));
 	EXPECT_ERROR(0, rtf_uprio_cond_wait(&it->cond, it->mutex, NULL));
-	uprio_log(name);
+	log_event(name);
 	EXPECT_ERROR(0, rtf_mutex_unlock(it->mutex));
-	return NULL;
+	return 0;
 }
 
 /* All of them outrank the caller, so each runs as soon as it is able to. */
@@ -40,10 +40,10 @@ static void start_waiters(enum rtf_variant variant)
 	set_up(variant, 0);
 	fl_become(10, 0);
 	FL_MUST(rtf_mutex_open(it->mutex));
-	uprio_start_sleeper(20, 0, it->mutex, wait_and_log, "p20");
-	uprio_start_sleeper(30, 0, it->mutex, wait_and_log, "p30");
-	uprio_start_sleeper(40, 0, it->mutex, wait_and_log, "p40");
-	uprio_start_sleeper(30, 0, it->mutex, wait_and_log, "p30-later");
+	actor_sleeper(20, 0, it->mutex, wait_and_log, "p20");
+	actor_sleeper(30, 0, it->mutex, wait_and_log, "p30");
+	actor_sleeper(40, 0, it->mutex, wait_and_log, "p40");
+	actor_sleeper(30, 0, it->mutex, wait_and_log, "p30-later");
 }
 
 CHECK(uprio_cond_notifies_by_priority, .variants = UPRIO_FAMILY)
@@ -52,16 +52,16 @@ CHECK(uprio_cond_notifies_by_priority, .variants = UPRIO_FAMILY)
 	EXPECT_ERROR(EBUSY, rtf_uprio_cond_destroy(&it->cond));
 
 	EXPECT_ERROR(0, rtf_uprio_cond_notify(&it->cond, it->mutex));
-	EXPECT_SOON(uprio_log_length(), "a notification without the mutex was lost");
-	uprio_expect_log("p40");
+	EXPECT_SOON(log_length(), "a notification without the mutex was lost");
+	log_expect("p40");
 
 	FL_MUST(rtf_mutex_lock(it->mutex));
 	EXPECT_ERROR(0, rtf_uprio_cond_notify_all(&it->cond, it->mutex));
-	uprio_log("leaves");
+	log_event("leaves");
 	FL_MUST(rtf_mutex_unlock(it->mutex));
-	EXPECT_SOON(uprio_log_length() == 4, "a notified thread slept on");
+	EXPECT_SOON(log_length() == 4, "a notified thread slept on");
 	/* Linux wakes the first at once, and it queues again behind its equal. */
-	uprio_expect_log(variant == RTF_FUTEX ? "leaves p30-later p30 p20" :
+	log_expect(variant == RTF_FUTEX ? "leaves p30-later p30 p20" :
 						"leaves p30 p30-later p20");
 	EXPECT_ERROR(0, rtf_uprio_cond_destroy(&it->cond));
 }
@@ -89,7 +89,7 @@ CHECK(uprio_cond_requeues_instead_of_waking, .variants = "monitor syscall", .con
 	}
 	EXPECT(undisturbed, "notified threads ran before the mutex was free");
 	FL_MUST(rtf_mutex_unlock(it->mutex));
-	EXPECT_SOON(uprio_log_length() == 4, "a notified thread slept on");
+	EXPECT_SOON(log_length() == 4, "a notified thread slept on");
 }
 
 static void take_turns(int parity, int cpu)
@@ -123,13 +123,13 @@ CHECK(uprio_cond_between_processes, .variants = UPRIO_FAMILY)
 	FL_MUST(status ? ECHILD : 0);
 }
 
-static void *hold_past_the_deadline(void *unused)
+static int hold_past_the_deadline(void *unused __attribute__((unused)))
 {
 	FL_MUST(rtf_mutex_lock(it->mutex));
 	fl_sleep(2 * FL_MS);
-	uprio_log("holder-leaves");
+	log_event("holder-leaves");
 	FL_MUST(rtf_mutex_unlock(it->mutex));
-	return unused;
+	return 0;
 }
 
 CHECK(uprio_cond_timeout_takes_the_mutex_back, .variants = UPRIO_FAMILY)
@@ -139,11 +139,11 @@ CHECK(uprio_cond_timeout_takes_the_mutex_back, .variants = UPRIO_FAMILY)
 	set_up(variant, 0);
 	fl_become(10, 0);
 	FL_MUST(rtf_mutex_open(it->mutex) ?: rtf_mutex_lock(it->mutex));
-	uprio_start_sleeper(20, 0, it->mutex, hold_past_the_deadline, NULL);
+	actor_sleeper(20, 0, it->mutex, hold_past_the_deadline, NULL);
 	deadline = fl_timespec(fl_now() + FL_MS);
 	EXPECT_ERROR(ETIMEDOUT, rtf_uprio_cond_wait(&it->cond, it->mutex, &deadline));
-	uprio_log("returns");
-	uprio_expect_log("holder-leaves returns");
+	log_event("returns");
+	log_expect("holder-leaves returns");
 	EXPECT_ERROR(0, rtf_mutex_unlock(it->mutex));
 }
 
@@ -156,21 +156,21 @@ static void note_signal(int number)
 	signals++;
 }
 
-static void *await_turn(void *unused)
+static int await_turn(void *unused __attribute__((unused)))
 {
 	FL_MUST(rtf_mutex_lock(it->mutex));
 	while (!it->turn)
 		EXPECT_ERROR(0, rtf_uprio_cond_wait(&it->cond, it->mutex, NULL));
-	uprio_log("returns");
+	log_event("returns");
 	EXPECT_ERROR(0, rtf_mutex_unlock(it->mutex));
-	return unused;
+	return 0;
 }
 
-static void interrupt(pthread_t thread)
+static void interrupt(struct actor *waiter)
 {
 	int before = signals;
 
-	FL_MUST(pthread_kill(thread, SIGUSR1));
+	FL_MUST(pthread_kill(waiter->thread, SIGUSR1));
 	EXPECT_SOON(signals > before, "a waiter did not take its signal");
 }
 
@@ -178,23 +178,23 @@ static void interrupt(pthread_t thread)
 CHECK(uprio_cond_survives_signals, .variants = UPRIO_FAMILY)
 {
 	const struct sigaction action = { .sa_handler = note_signal };
-	pthread_t waiter;
+	struct actor *waiter;
 
 	set_up(variant, 0);
 	sigaction(SIGUSR1, &action, NULL);
 	fl_become(10, 0);
 	FL_MUST(rtf_mutex_open(it->mutex));
-	waiter = uprio_start_sleeper(20, 0, it->mutex, await_turn, NULL);
+	waiter = actor_sleeper(20, 0, it->mutex, await_turn, NULL);
 	interrupt(waiter);
 
 	FL_MUST(rtf_mutex_lock(it->mutex));
 	it->turn = 1;
 	FL_MUST(rtf_uprio_cond_notify(&it->cond, it->mutex));
 	interrupt(waiter);
-	uprio_log("leaves");
+	log_event("leaves");
 	FL_MUST(rtf_mutex_unlock(it->mutex));
 
-	uprio_expect_end(waiter, "a signal made the waiter miss its notification");
-	uprio_expect_log("leaves returns");
+	EXPECT_END(waiter, "a signal made the waiter miss its notification");
+	log_expect("leaves returns");
 	EXPECT(!handler_uprio, "a handler ran at user priority %d", handler_uprio);
 }

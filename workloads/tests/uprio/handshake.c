@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "tests/scenario.h"
-#include "tests/uprio/helper.h"
+#include "tests/uprio/fixture.h"
 
 static struct rtfutex_uprio_slot *slots;
 static volatile uint32_t sleeper_slot;
@@ -23,19 +23,19 @@ static long wake(uint32_t slot, uint32_t ustate)
 	return command(RTFUTEX_UPRIO_WAKE_SET_PRIO, ustate, slot, 0);
 }
 
-static void *wait_for_ustate_one(void *unused)
+static int wait_for_ustate_one(void *unused __attribute__((unused)))
 {
 	FL_MUST(rtf_uprio_enter());
 	sleeper_slot = rtf_uprio_self()->slot;
 	slots[sleeper_slot].ustate = 1;
 	EXPECT_ERROR(EAGAIN, -command(RTFUTEX_UPRIO_WAIT_AT_PRIO, 0, 0, 0));
 	EXPECT_ERROR(0, -command(RTFUTEX_UPRIO_WAIT_AT_PRIO, 1, 0, 0));
-	return unused;
+	return 0;
 }
 
 CHECK(uprio_late_waits_and_stale_wakeups_do_nothing, .variants = "monitor")
 {
-	pthread_t thread;
+	struct actor *thread;
 	int fd;
 
 	FL_MUST(rtf_thread_register());
@@ -46,7 +46,7 @@ CHECK(uprio_late_waits_and_stale_wakeups_do_nothing, .variants = "monitor")
 	slots = mmap(NULL, RTFUTEX_UPRIO_TABLE_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd,
 		     RTFUTEX_MMAP_OFFSET(RTFUTEX_UPRIO));
 	FL_MUST(slots == MAP_FAILED ? errno : 0);
-	thread = uprio_start_sleeper(10, 0, NULL, wait_for_ustate_one, NULL);
+	thread = actor_sleeper(10, 0, NULL, wait_for_ustate_one, NULL);
 
 	EXPECT(!wake(sleeper_slot, 0), "a wake-up meant for an earlier wait ended this one");
 	EXPECT(!wake(0, 0) && !wake(sleeper_slot + 1, 0) && !wake(UINT32_MAX, 0) &&
@@ -54,7 +54,7 @@ CHECK(uprio_late_waits_and_stale_wakeups_do_nothing, .variants = "monitor")
 	slots[sleeper_slot].ustate = 2;
 	EXPECT(wake(sleeper_slot, 2) == 1, "the right wake-up was refused");
 	EXPECT(!wake(sleeper_slot, 2), "one wait was ended twice");
-	uprio_expect_end(thread, "the woken thread slept on");
+	EXPECT_END(thread, "the woken thread slept on");
 }
 
 /* It waits from inside the monitor, at the top priority, but must not wake there. */
@@ -67,17 +67,17 @@ CHECK(uprio_waiter_wakes_at_its_own_priority, .variants = "monitor syscall", .co
 
 CHECK(uprio_misuse_gives_errors, .variants = "monitor syscall", .controls = "futex")
 {
-	rtf_mutex_t *mutex = check_mutex(variant, 0, 0), *stranger = check_mutex(RTF_GLIBC_NORMAL, 0, 0);
+	rtf_mutex_t *mutex = check_mutex(variant, 0, 0), *foreign = check_mutex(RTF_GLIBC_NORMAL, 0, 0);
 	const struct timespec malformed = { .tv_nsec = -1 };
 	rtf_uprio_cond_t cond;
 
 	EXPECT(rtf_mutex_unlock(mutex), "a thread that never opened the mutex unlocked it");
 	FL_MUST(rtf_mutex_open(mutex));
-	EXPECT_ERROR(EINVAL, rtf_uprio_cond_init(&cond, stranger));
+	EXPECT_ERROR(EINVAL, rtf_uprio_cond_init(&cond, foreign));
 	FL_MUST(rtf_uprio_cond_init(&cond, mutex));
 	EXPECT_ERROR(EPERM, rtf_mutex_unlock(mutex));
 	EXPECT_ERROR(EPERM, rtf_uprio_cond_wait(&cond, mutex, NULL));
-	EXPECT_ERROR(EINVAL, rtf_uprio_cond_notify(&cond, stranger));
+	EXPECT_ERROR(EINVAL, rtf_uprio_cond_notify(&cond, foreign));
 
 	FL_MUST(rtf_mutex_lock(mutex));
 	EXPECT_ERROR(EDEADLK, rtf_mutex_timedlock(mutex, &(struct timespec){ 0 }));

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "librtfutex/examples/message_queue.h"
-#include "tests/uprio/helper.h"
+#include "tests/check.h"
 
 #define CAPACITY	50
 #define SENDERS		3

@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* User priorities: whom a section holds back, and when they get to run. */
 
-#include <semaphore.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "tests/uprio/helper.h"
+#include "tests/uprio/fixture.h"
 
 #define BASE	10
 #define CEILING	40
@@ -15,67 +14,44 @@
 /* A thread on CPU 0 that logs its name whenever it is woken. */
 struct rival {
 	const char *name;
-	sem_t go;
-	pid_t tid;
+	struct actor *actor;
 };
 
-static void *log_when_woken(void *arg)
+static int log_name(struct rival *rival)
 {
-	struct rival *rival = arg;
-
-	rival->tid = gettid();
-	for (;;)
-		if (!sem_wait(&rival->go))
-			uprio_log(rival->name);
-	return NULL;
+	log_event(rival->name);
+	return 0;
 }
 
 static struct rival *start_rival(const char *name, int prio)
 {
 	struct rival *rival = fl_alloc(1, sizeof(*rival));
 
-	rival->name = name;
-	sem_init(&rival->go, 0, 0);
-	uprio_start_sleeper(prio, 0, NULL, log_when_woken, rival);
+	*rival = (struct rival){ name, actor_thread(prio, 0) };
 	return rival;
 }
 
-static void wake_here(struct rival *rival)
+static int wake_here(struct rival *rival)
 {
-	sem_post(&rival->go);
+	actor_post(rival->actor, log_name, rival);
+	return 0;
 }
 
-static sem_t errand_ready;
-static struct rival *volatile errand;
-
-static void *run_errands(void *unused)
-{
-	while (!sem_wait(&errand_ready)) {
-		sem_post(&errand->go);
-		errand = NULL;
-	}
-	return unused;
-}
-
-static void start_remote_waker(void)
-{
-	sem_init(&errand_ready, 0, 0);
-	uprio_start_sleeper(BASE, 1, NULL, run_errands, NULL);
-}
+static struct actor *remote_waker;
 
 /* Returns once this CPU has dealt with the wake-up: the rival has run, or waits behind us. */
-static void wake_from_afar(struct rival *rival)
+static int wake_from_afar(struct rival *rival)
 {
 	uint64_t give_up = fl_now() + check_timeout();
-	int logged = uprio_log_length();
+	int logged = log_length();
 
-	errand = rival;
-	sem_post(&errand_ready);
-	while (uprio_log_length() == logged &&
-	       (errand || !RTF_READ(rtf_uprio_self()->nprio))) {
+	actor_post(remote_waker, wake_here, rival);
+	while (log_length() == logged &&
+	       (actor_pending(remote_waker) || !RTF_READ(rtf_uprio_self()->nprio))) {
 		EXPECT(fl_now() < give_up, "%s was woken, but the scheduler took no notice", rival->name);
 		fl_relax();
 	}
+	return 0;
 }
 
 static void enter_at_base(void)
@@ -85,7 +61,7 @@ static void enter_at_base(void)
 }
 
 /* The control raises nothing. */
-static void expect_deferral(enum rtf_variant variant, void (*wake)(struct rival *))
+static void expect_deferral(enum rtf_variant variant, int (*wake)(struct rival *))
 {
 	struct rival *below = start_rival("below", CEILING - 10), *at = start_rival("at", CEILING);
 	struct rival *above = start_rival("above", CEILING + 10);
@@ -96,10 +72,10 @@ static void expect_deferral(enum rtf_variant variant, void (*wake)(struct rival 
 	wake(below);
 	wake(at);
 	wake(above);
-	uprio_log("leaves");
+	log_event("leaves");
 	rtf_prio_restore(old);
-	uprio_log("goes-on");
-	uprio_expect_log("above leaves at below goes-on");
+	log_event("goes-on");
+	log_expect("above leaves at below goes-on");
 	EXPECT(rtf_thread_counts()->calls == 1, "it took %u system calls", rtf_thread_counts()->calls);
 }
 
@@ -110,7 +86,7 @@ CHECK(uprio_section_defers_local_wakeups, .variants = "monitor", .controls = "no
 
 CHECK(uprio_section_defers_remote_wakeups, .variants = "monitor", .cpus = 2, .controls = "none")
 {
-	start_remote_waker();
+	remote_waker = actor_thread(BASE, 1);
 	expect_deferral(variant, wake_from_afar);
 }
 
@@ -131,14 +107,14 @@ CHECK(uprio_each_restore_yields_at_once, .variants = "monitor", .controls = "non
 		rtf_prio_restore(second);
 	else
 		RTF_WRITE(rtf_uprio_self()->uprio, second);
-	uprio_log("one-left");
+	log_event("one-left");
 	rtf_prio_restore(first);
-	uprio_log("none-left");
-	uprio_expect_log("inner one-left outer none-left");
+	log_event("none-left");
+	log_expect("inner one-left outer none-left");
 }
 
 /* The kernel saw the raise, and has not yet heard of its end. The control never ends it. */
-static void expect_lowering(enum rtf_variant variant, void (*wake)(struct rival *))
+static void expect_lowering(enum rtf_variant variant, int (*wake)(struct rival *))
 {
 	struct rival *rival = start_rival("rival", CEILING - 10);
 	uint32_t old;
@@ -149,8 +125,8 @@ static void expect_lowering(enum rtf_variant variant, void (*wake)(struct rival 
 	if (variant)
 		RTF_WRITE(rtf_uprio_self()->uprio, old);
 	wake(rival);
-	uprio_log("goes-on");
-	uprio_expect_log("rival goes-on");
+	log_event("goes-on");
+	log_expect("rival goes-on");
 }
 
 CHECK(uprio_silent_restore_lowers, .variants = "monitor", .controls = "none")
@@ -161,25 +137,25 @@ CHECK(uprio_silent_restore_lowers, .variants = "monitor", .controls = "none")
 CHECK(uprio_silent_restore_lowers_for_remote_wakeups, .variants = "monitor", .cpus = 2,
       .controls = "none")
 {
-	start_remote_waker();
+	remote_waker = actor_thread(BASE, 1);
 	expect_lowering(variant, wake_from_afar);
 }
 
-static void *enter_inside_a_pair(void *unused)
+static int enter_inside_a_pair(void *unused __attribute__((unused)))
 {
 	uint32_t old = rtf_prio_raise(CEILING);
 
 	FL_MUST(rtf_uprio_enter());
 	rtf_prio_restore(old);
 	EXPECT(!RTF_READ(rtf_uprio_self()->uprio), "it was left with another thread's priority");
-	return unused;
+	return 0;
 }
 
 /* A thread's first lock enters by itself, so this is easily done. */
 CHECK(uprio_raise_before_entering_has_no_effect, .variants = "monitor")
 {
 	for (int i = 0; i < 2; i++)
-		uprio_expect_end(fl_spawn(BASE, 0, enter_inside_a_pair, NULL), "a thread never ended");
+		actor_join(actor_stop(actor_post(actor_thread(BASE, 0), enter_inside_a_pair, NULL)));
 }
 
 static void expect_clamp(struct rival *at, struct rival *above, int allowed)
@@ -189,8 +165,8 @@ static void expect_clamp(struct rival *at, struct rival *above, int allowed)
 	rtf_prio_raise(UINT32_MAX);
 	wake_here(at);
 	wake_here(above);
-	uprio_log("inside");
-	uprio_expect_log("above inside");
+	log_event("inside");
+	log_expect("above inside");
 	EXPECT(check_effective_prio(gettid()) == allowed, "it ran at %d, not at %d",
 	       check_effective_prio(gettid()), allowed);
 }
@@ -206,7 +182,8 @@ CHECK(uprio_forged_priority_is_clamped_to_the_limit, .variants = "monitor", .con
 	if (setrlimit(RLIMIT_RTPRIO, &limit) || (variant && setuid(NOBODY)))
 		check_skip("needs root, to give it up");
 	/* Changing the user signals every thread, and so ends the rivals' first wait. */
-	EXPECT_SOON(check_asleep(at->tid) && check_asleep(above->tid), "the rivals stayed awake");
+	EXPECT_SOON(check_asleep(at->actor->tid) && check_asleep(above->actor->tid),
+		    "the rivals stayed awake");
 	expect_clamp(at, above, LIMIT);
 }
 

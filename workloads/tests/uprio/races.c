@@ -1,16 +1,14 @@
 // SPDX-License-Identifier: MIT
 /*
- * Timeouts that race with a hand-over or a notification. A patient waiter always
- * queues behind the hasty one, and is stuck if the race loses anything.
+ * Timeouts that race with a hand-over or a notification. An untimed waiter always
+ * queues behind the timed one, and is stuck if the race loses anything.
  */
 
-#include <semaphore.h>
-
-#include "tests/uprio/helper.h"
+#include "tests/uprio/fixture.h"
 
 #define MAIN_PRIO	30
-#define HASTY_PRIO	20
-#define PATIENT_PRIO	10
+#define TIMED_PRIO	20
+#define UNTIMED_PRIO	10
 #define MAX_TRIES	50
 #define MAX_STRETCH	64
 
@@ -18,9 +16,8 @@ struct race {
 	rtf_mutex_t *mutex;
 	rtf_uprio_cond_t cond;
 	bool on_cond;
-	sem_t hasty_go, patient_go, done;
+	struct actor *timed, *untimed;
 	uint64_t deadline;
-	volatile int hasty_result;
 	volatile int arrived;
 };
 
@@ -42,28 +39,16 @@ static int take_part(struct race *race, const struct timespec *deadline)
 	return err;
 }
 
-static void *be_hasty(void *arg)
+static int wait_timed(struct race *race)
 {
-	struct race *race = arg;
+	const struct timespec deadline = fl_timespec(race->deadline);
 
-	while (!sem_wait(&race->hasty_go)) {
-		const struct timespec deadline = fl_timespec(race->deadline);
-
-		race->hasty_result = take_part(race, &deadline);
-		sem_post(&race->done);
-	}
-	return NULL;
+	return take_part(race, &deadline);
 }
 
-static void *be_patient(void *arg)
+static int wait_untimed(struct race *race)
 {
-	struct race *race = arg;
-
-	while (!sem_wait(&race->patient_go)) {
-		EXPECT_ERROR(0, take_part(race, NULL));
-		sem_post(&race->done);
-	}
-	return NULL;
+	return take_part(race, NULL);
 }
 
 static struct race *start_race(enum rtf_variant variant, bool on_cond, int cpu)
@@ -74,20 +59,9 @@ static struct race *start_race(enum rtf_variant variant, bool on_cond, int cpu)
 	race->on_cond = on_cond;
 	fl_become(MAIN_PRIO, 0);
 	FL_MUST(rtf_mutex_open(race->mutex) ?: rtf_uprio_cond_init(&race->cond, race->mutex));
-	sem_init(&race->hasty_go, 0, 0);
-	sem_init(&race->patient_go, 0, 0);
-	sem_init(&race->done, 0, 0);
-	uprio_start_sleeper(HASTY_PRIO, cpu, race->mutex, be_hasty, race);
-	uprio_start_sleeper(PATIENT_PRIO, cpu, race->mutex, be_patient, race);
+	race->timed = actor_open(actor_thread(TIMED_PRIO, cpu), race->mutex);
+	race->untimed = actor_open(actor_thread(UNTIMED_PRIO, cpu), race->mutex);
 	return race;
-}
-
-static void await_one(struct race *race)
-{
-	const struct timespec give_up = fl_timespec(fl_now() + check_timeout());
-
-	EXPECT(!sem_clockwait(&race->done, CLOCK_MONOTONIC, &give_up), "the race lost %s",
-	       race->on_cond ? "a notification" : "the mutex or a wake-up");
 }
 
 static void notify(struct race *race)
@@ -96,35 +70,38 @@ static void notify(struct race *race)
 		rtf_mutex_unlock(race->mutex));
 }
 
-/* Let go @offset after the deadline. Returns whether the hasty waiter timed out. */
+/* Let go @offset after the deadline. Returns whether the timed waiter timed out. */
 static bool run_round(struct race *race, uint64_t lead, int64_t offset)
 {
+	int err;
+
 	race->arrived = 0;
-	race->hasty_result = -1;
 	race->deadline = fl_now() + lead;
 	if (!race->on_cond)
 		FL_MUST(rtf_mutex_lock(race->mutex));
-	sem_post(&race->hasty_go);
-	sem_post(&race->patient_go);
+	actor_post(race->timed, wait_timed, race);
+	actor_post(race->untimed, wait_untimed, race);
 	fl_sleep(lead / 2);
 	EXPECT_SOON(!race->on_cond || race->arrived == 2, "the waiters never came");
-	uprio_spin_until(race->deadline + offset);
+	while (fl_now() < race->deadline + offset)
+		fl_relax();
 
 	if (race->on_cond)
 		notify(race);
 	else
 		EXPECT_ERROR(0, rtf_mutex_unlock(race->mutex));
-	/* A hasty waiter that reports a timeout must have left the notification to the other. */
-	EXPECT_SOON(race->hasty_result >= 0, "the hasty waiter never returned");
-	if (race->on_cond && !race->hasty_result)
+	/* A timed waiter that reports a timeout must have left the notification to the other. */
+	err = actor_result(race->timed);
+	if (race->on_cond && !err)
 		notify(race);
-	await_one(race);
-	await_one(race);
+	EXPECT_SOON(!actor_pending(race->untimed), "the race lost %s",
+		    race->on_cond ? "a notification" : "the mutex or a wake-up");
+	EXPECT_ERROR(0, actor_result(race->untimed));
 
-	EXPECT(!race->hasty_result || race->hasty_result == ETIMEDOUT, "a wait failed");
+	EXPECT(!err || err == ETIMEDOUT, "a wait failed");
 	EXPECT_ERROR(0, rtf_mutex_trylock(race->mutex));
 	EXPECT_ERROR(0, rtf_mutex_unlock(race->mutex));
-	return race->hasty_result;
+	return err;
 }
 
 /*
@@ -151,12 +128,11 @@ CHECK(uprio_notification_beats_an_expired_timeout, .variants = "monitor syscall"
 	expect_late_win(variant, true);
 }
 
-/* Start the hasty waiter alone, and return some way before its deadline. */
-static void start_hasty(struct race *race, int tries)
+/* Start the timed waiter alone, and return some way before its deadline. */
+static void start_timed(struct race *race, int tries)
 {
-	race->hasty_result = -1;
 	race->deadline = fl_now() + tries * FL_MS;
-	sem_post(&race->hasty_go);
+	actor_post(race->timed, wait_timed, race);
 	fl_sleep(tries * FL_MS / 2);
 }
 
@@ -165,13 +141,12 @@ CHECK(uprio_notified_waiter_outlives_its_deadline, .variants = "monitor syscall"
 {
 	struct race *race = start_race(variant, true, 0);
 
-	for (int tries = 1; race->hasty_result || tries == 1; tries++) {
+	for (int tries = 1; tries == 1 || actor_result(race->timed); tries++) {
 		EXPECT(tries < MAX_TRIES, "a waiter that was notified in time reported a timeout");
-		start_hasty(race, tries);
+		start_timed(race, tries);
 		FL_MUST(rtf_mutex_lock(race->mutex) ?: rtf_uprio_cond_notify(&race->cond, race->mutex));
 		fl_sleep_until(race->deadline + FL_MS);
 		FL_MUST(rtf_mutex_unlock(race->mutex));
-		await_one(race);
 	}
 }
 
@@ -179,7 +154,7 @@ CHECK(uprio_notified_waiter_outlives_its_deadline, .variants = "monitor syscall"
  * The narrowest window: the kernel has reported the timeout, and the waiter is on its
  * way back into the monitor. We hold it there, and hand over once it has drawn its ticket.
  */
-static bool hand_over_at_the_door(struct race *race, int tries)
+static bool hand_over_on_reentry(struct race *race, int tries)
 {
 	struct rtf_monitor_mutex *state = rtf_monitor_mutex_of(race->mutex);
 	uint64_t give_up = fl_now() + check_timeout();
@@ -187,7 +162,7 @@ static bool hand_over_at_the_door(struct race *race, int tries)
 	bool queued;
 
 	FL_MUST(rtf_mutex_lock(race->mutex));
-	start_hasty(race, tries);
+	start_timed(race, tries);
 	old_prio = rtf_monitor_seize(&state->monitor);
 	queued = state->waiters.first;
 	while (queued && RTF_READ(state->monitor.spin.next) == state->monitor.spin.serving + 1) {
@@ -195,7 +170,7 @@ static bool hand_over_at_the_door(struct race *race, int tries)
 		fl_relax();
 	}
 	rtf_monitor_mutex_hand_over(state, old_prio);
-	await_one(race);
+	actor_result(race->timed);
 	return queued;
 }
 
@@ -203,9 +178,9 @@ CHECK(uprio_hand_over_beats_a_reported_timeout, .variants = "monitor", .cpus = 2
 {
 	struct race *race = start_race(variant, false, 1);
 
-	for (int tries = 1; !hand_over_at_the_door(race, tries); tries++)
+	for (int tries = 1; !hand_over_on_reentry(race, tries); tries++)
 		FL_MUST(tries < MAX_TRIES ? 0 : ETIME);
-	EXPECT_ERROR(0, race->hasty_result);
+	EXPECT_ERROR(0, actor_result(race->timed));
 	EXPECT_ERROR(0, rtf_mutex_trylock(race->mutex));
 }
 
