@@ -2,6 +2,7 @@
 /* The measuring equipment itself. It needs no variant, so it is filed under the plainest. */
 
 #include <sched.h>
+#include <unistd.h>
 
 #include "bench/meter.h"
 #include "bench/probe.h"
@@ -46,6 +47,12 @@ static void *keep_busy(void *unused)
 	return unused;
 }
 
+/* Lockdep and KASAN, which the debug flavour has together, multiply what a sleep executes. */
+static uint64_t most_for_a_nap(void)
+{
+	return access("/proc/lockdep_stats", F_OK) ? 50 * FL_US : NAP / 10;
+}
+
 CHECK(meter_takes_out_suspended_time, EQUIPMENT)
 {
 	struct fl_reading reading;
@@ -57,7 +64,8 @@ CHECK(meter_takes_out_suspended_time, EQUIPMENT)
 	reading = measure(&meter, nap);
 
 	EXPECT(reading.switched && reading.slept && !reading.lost, "a sleep went unnoticed");
-	EXPECT(reading.cost > 100 && reading.cost < NAP / 10, "a sleep cost %u", reading.cost);
+	EXPECT(reading.cost > 100 && reading.cost < most_for_a_nap(), "a sleep cost %u",
+	       reading.cost);
 }
 
 static uint16_t own_mark(void)
