@@ -1,5 +1,6 @@
 """A reader accounts for every line that looks like data, or refuses the file."""
 
+import functools
 import re
 import textwrap
 
@@ -46,6 +47,11 @@ def figures(text, **hints):
     return row.n, row.figures["min"], row.figures["max"]
 
 
+@functools.cache
+def true_unit(name):
+    return summary(LOGS[name][0]).unit
+
+
 def assert_not_misread(text, name):
     """Refused, or right, or with bounds that hold the truth, or said to be cut short."""
     _, n, least, most = LOGS[name]
@@ -56,7 +62,7 @@ def assert_not_misread(text, name):
         return
     if name == "live" and any("cut short" in note for note in row.notes):
         return
-    assert (row.n, row.unit) == (n, summary(LOGS[name][0]).unit), text
+    assert (row.n, row.unit) == (n, true_unit(name)), text
     for statistic, truth in (("min", least), ("max", most)):
         low, high = row.bounds.get(statistic, (row.figures[statistic],) * 2)
         assert low <= truth <= high, text
@@ -95,12 +101,14 @@ def test_an_interruption_at_any_character(name, message):
 @pytest.mark.parametrize("name", LOGS)
 def test_a_rewrap_at_any_width(name):
     text = LOGS[name][0]
+    wrapped = set()
     for width in range(20, 140):
         folded = re.sub(rf"(.{{{width}}})(?=.)", "\\1\n", text)
         lines = "".join(textwrap.fill(line, width) + "\n" for line in text.splitlines())
         paragraph = textwrap.fill(" ".join(text.split()), width) + "\n"
-        for changed in (folded, lines, paragraph):
-            assert_not_misread(changed, name)
+        wrapped |= {folded, lines, paragraph}
+    for changed in sorted(wrapped):
+        assert_not_misread(changed, name)
 
 
 @pytest.mark.parametrize("width", range(20, 100))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import functools
 import re
 import shutil
 import tempfile
@@ -98,17 +99,7 @@ class ReportFolder:
             yield
 
     def write_page(self, template: str, **context: object) -> None:
-        environment = jinja2.Environment(
-            loader=jinja2.PackageLoader("futexlab.report"),
-            autoescape=True,
-            undefined=jinja2.StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-        )
-        environment.filters.update(
-            readable=readable, percent=percent, numeric_columns=numeric_columns, slug=slug
-        )
-        page = environment.get_template(template).render(context)
+        page = _templates().get_template(template).render(context)
         (self.path / "index.html").write_text(page, encoding="utf-8")
 
     def _place(self, kind: str, section: str, key: str) -> tuple[str, str]:
@@ -150,3 +141,19 @@ def _install(staging: Path, destination: Path) -> None:
         (destination / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(staging / name, destination / name)
     listing.write_text("\n".join(made) + "\n")
+
+
+@functools.cache
+def _templates() -> jinja2.Environment:
+    """Compiling a template takes longer than filling it in."""
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("futexlab.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        readable=readable, percent=percent, numeric_columns=numeric_columns, slug=slug
+    )
+    return environment

@@ -39,6 +39,7 @@ def test_every_truncation_is_noticed_and_keeps_the_finished_jobs(stored):
     whole = stored.read_bytes()
     survivors = []
     for size in range(len(whole)):
+        stored.unlink()  # ext4 would wait for the disk each time that it is overwritten.
         stored.write_bytes(whole[:size])
         bundle = Bundle(stored)
         survivors.append(len(list(bundle)))

@@ -72,7 +72,8 @@ def test_the_report_sets_only_like_units_side_by_side(tmp_path):
     assert "c: &lt;b&gt;it hung" in (report / "index.html").read_text()
 
 
-def test_a_console_command_is_started_again_and_ends_with_its_pipeline(tmp_path):
+def test_a_console_command_is_started_again_and_ends_with_its_pipeline(tmp_path, monkeypatch):
+    monkeypatch.setattr("futexlab.targets.rack.console._RESTART_SECONDS", 0.2)
     log = tmp_path / "log"
     command = f"[ -s {log} ] || exec echo dropped; sh -c 'echo $$; exec sleep 1000' | cat"
     with closing(Console(command, log)) as console:
