@@ -36,8 +36,10 @@ make docker-shell  a shell in the lab container
   ENGINE_ARGS=  further arguments for its `run`
 make list     list the experiments with their variants and options
 make notebook open the notebooks in JupyterLab, on the latest run
-make test     set up what is missing, then run the linters and all tests
-make test-all the same, with the tests that take hours and build five more kernels
+make quick    the linters, type checks and tests that need neither a board nor the tree of Linux;
+              it leaves out sparse, checkpatch and the tests marked `board` or `exhaustive`
+make test     all linters, and all but the exhaustive tests; it builds one kernel, for arm64
+make test-all also those: they take hours, boot ARMv7 and build six more kernels
 make torture  look for races, leaks and hangs on three debug kernels
   DURATION=     for each kernel, such as 90s, 10m or 2h (default 5m)
   SEED=         repeats a run's random choices (default: a new one)
@@ -61,7 +63,7 @@ MAKEOVERRIDES :=
 option = $${$(2):+"--$(1)=$$$(2)"}
 
 .PHONY: help eval image docker-eval docker-shell list notebook lint venv venv-dev
-.PHONY: test test-all torture bench
+.PHONY: quick test test-all torture bench
 .PHONY: rack-up rack-down
 .NOTPARALLEL:
 
@@ -104,11 +106,16 @@ list: venv
 notebook:
 	@sh scripts/notebook.sh
 
-test: lint
-	.venv/bin/python -m pytest
+quick: venv-dev
+	@sh scripts/quick.sh
 
-test-all: lint
-	.venv/bin/python -m pytest --exhaustive
+# The board tests run one by one: they share their boots, and some depend on the host's timing.
+test test-all: lint
+	.venv/bin/python -m pytest $(WHICH) -m 'not board' --numprocesses=auto
+	.venv/bin/python -m pytest $(WHICH) -m board
+
+test: WHICH :=
+test-all: WHICH := --exhaustive
 
 torture: venv
 	@exec $(FUTEXLAB) torture $(call option,duration,DURATION) $(call option,seed,SEED) \

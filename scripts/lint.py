@@ -1,4 +1,4 @@
-"""Runs the linters: ``lint.py [python] [shell] [ansible] [spdx] [sparse] [checkpatch]``, or all."""
+"""Runs the linters that are named, as in ``lint.py python shell``, or all of them."""
 
 from __future__ import annotations
 
@@ -50,6 +50,10 @@ def python() -> bool:
     return all(passed)
 
 
+def layers() -> bool:
+    return run(Path(sys.executable).with_name("lint-imports"), "--no-logo")
+
+
 def shell() -> bool:
     folders = ".ci", "buildroot-external", "images", "playbooks", "scripts", "tests", "workloads"
     candidates = files_in(*folders)
@@ -97,9 +101,8 @@ def spdx() -> bool:
 
 
 def main(names: list[str]) -> None:
-    linters = {
-        linter.__name__: linter for linter in (python, shell, ansible, spdx, sparse, checkpatch)
-    }
+    every = python, layers, shell, ansible, spdx, sparse, checkpatch
+    linters = {linter.__name__: linter for linter in every}
     require_known("linter", names, linters)
     failed = []
     for name in names or linters:

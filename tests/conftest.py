@@ -12,27 +12,18 @@ from futexlab.run.oneoff import run_plans
 from futexlab.targets import open_target
 from tests.catalogue import CATALOGUE
 
-
-def pytest_addoption(parser):
-    parser.addoption("--exhaustive", action="store_true", help="also run the exhaustive tests")
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(config, items):
-    if not config.getoption("exhaustive"):
-        config.hook.pytest_deselected(items=[i for i in items if "exhaustive" in i.keywords])
-        items[:] = [item for item in items if "exhaustive" not in item.keywords]
-    for item in items:
-        if "board" in getattr(item, "fixturenames", ()):
-            item.add_marker(pytest.mark.board)
+# `make test` builds one kernel, which the first two share.
+WITHOUT_A_FURTHER_KERNEL = ("qemu-arm64", "qemu-cortex-a76", "host")
 
 
 @pytest.fixture(scope="session")
-def board():
+def board(pytestconfig):
     """``board("qemu-armv7", "debug")`` is that target with those flavours, ready to boot."""
 
     @functools.cache
     def prepared(name="qemu-arm64", *flavours):
+        if not pytestconfig.getoption("exhaustive"):
+            assert name in WITHOUT_A_FURTHER_KERNEL and not flavours, "mark this test `exhaustive`"
         target = open_target(CATALOGUE, name, flavours=flavours)
         target.prepare()
         return target

@@ -8,6 +8,8 @@ from futexlab.results.records import Check
 from futexlab.run.oneoff import CONTROLS, check_plans, run_plans
 from tests.catalogue import CATALOGUE
 
+TARGETS = ["qemu-arm64", pytest.param("qemu-armv7", marks=pytest.mark.exhaustive)]
+
 
 @pytest.fixture(scope="module")
 def results(board):
@@ -29,7 +31,7 @@ def assert_passed(result):
 
 
 @pytest.mark.parametrize("variant", CATALOGUE.variants)
-@pytest.mark.parametrize("target", ["qemu-arm64", "qemu-armv7"])
+@pytest.mark.parametrize("target", TARGETS)
 def test_protocol_checks_pass(results, target, variant):
     assert_passed(results(target, False)[variant])
 
@@ -46,6 +48,6 @@ def test_protocol_checks_pass_on_preempt_rt(results, parallel, variant):
     assert_passed(results("qemu-arm64", parallel, "preempt-rt")[variant])
 
 
-@pytest.mark.parametrize("target", ["qemu-arm64", "qemu-armv7"])
+@pytest.mark.parametrize("target", TARGETS)
 def test_checks_fail_without_their_protocol(results, target):
     assert_passed(results(target, False)[CONTROLS])

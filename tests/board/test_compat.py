@@ -2,6 +2,7 @@
 
 import pytest
 
+from futexlab.builder import packages
 from futexlab.builder.cache import Cache
 from futexlab.builder.workloads import build_workloads
 from futexlab.model.plan import Plan, Task
@@ -12,8 +13,8 @@ from futexlab.run.oneoff import run_plans
 ONE_OF_EACH = ("pcp-du-pf", "mpcp-du", "syscall", "monitor", "detfutex", "fulock-pi", "picv")
 
 
-def run_checks(board, target, variants):
-    board("qemu-armv7")
+def run_checks(target, variants):
+    packages.ensure(packages.cross_toolchain(ARCHITECTURES["armv7"]))
     cache = Cache.default()
     with cache.locked():
         programs = build_workloads(cache, ARCHITECTURES["armv7"].cross_compile)
@@ -24,7 +25,7 @@ def run_checks(board, target, variants):
 
 @pytest.mark.exhaustive
 def test_the_checks_pass_where_the_kernel_has_compat(board):
-    result = run_checks(board, board("qemu-arm64", "debug"), ONE_OF_EACH)
+    result = run_checks(board("qemu-arm64", "debug"), ONE_OF_EACH)
     assert not result.errors, result.output
     for job in result.jobs:
         assert job.status == "ok", job.reason
@@ -32,6 +33,6 @@ def test_the_checks_pass_where_the_kernel_has_compat(board):
 
 
 def test_it_is_refused_elsewhere(board):
-    (job,) = run_checks(board, board(), ["fulock-pi"]).jobs
+    (job,) = run_checks(board(), ["fulock-pi"]).jobs
     assert job.status == "failed"
     assert "Exec format error" in job.reason

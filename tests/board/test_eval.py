@@ -72,6 +72,7 @@ def test_another_seed_gives_other_results(smoke_eval):
     assert rows(first, "lock-overhead") != rows(second, "lock-overhead")
 
 
+@pytest.mark.exhaustive
 def test_armv7_runs_the_same_experiments(smoke_eval):
     manifest = smoke_eval(target="qemu-armv7").manifest()
     assert (manifest.setup["machine"], manifest.setup["cpus"]) == ("armv7l", "4")

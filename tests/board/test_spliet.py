@@ -14,8 +14,7 @@ VARIANTS = (*published.ONE_CORE, *published.THREE_CORES)
 
 @pytest.fixture(scope="module")
 def locks(smoke_eval):
-    folder = smoke_eval("lock-overhead", "sched-overhead")
-    return ExperimentResults(open_run(folder.path), "lock-overhead", CATALOGUE)
+    return ExperimentResults(open_run(smoke_eval().path), "lock-overhead", CATALOGUE)
 
 
 def total(results, variant, metric):

@@ -63,7 +63,9 @@ def test_a_peer_that_cannot_be_had_is_unsupported(name):
     assert not planned.plan.layers
 
 
-@pytest.mark.parametrize("target", ["qemu-arm64", "qemu-armv7"])
+@pytest.mark.parametrize(
+    "target", ["qemu-arm64", pytest.param("qemu-armv7", marks=pytest.mark.exhaustive)]
+)
 def test_every_lock_is_measured_in_one_boot(smoke_eval, target):
     run = smoke_eval() if target == "qemu-arm64" else smoke_eval(target=target)
     results = results_of(run)

@@ -88,3 +88,18 @@ def test_make_values_stay_text(make, tmp_path):
 def test_make_alone_gives_the_help(make):
     assert make() == make("help")
     assert make()[0].startswith("make eval")
+
+
+@pytest.mark.parametrize("target", ["quick", "test", "test-all"])
+@pytest.mark.parametrize("failing", ["lint.py", "not board"])
+def test_a_failed_linter_or_test_fails_the_target(make, tmp_path, target, failing):
+    shutil.copy(assets.root() / "scripts/quick.sh", tmp_path / "scripts")
+    python = tmp_path / ".venv/bin/python"
+    script(python, 'echo "$*"')
+    tests = [line for line in make("-s", target) if "pytest" in line]
+    assert len(tests) == (1 if target == "quick" else 2)
+    assert {"--exhaustive" in line for line in tests} == {target == "test-all"}
+
+    script(python, f'case "$*" in *"{failing}"*) exit 1 ;; esac')
+    with pytest.raises(subprocess.CalledProcessError):
+        make(target)

@@ -99,6 +99,7 @@ def test_posix_holds_with_truly_parallel_cpus(board, tmp_path):
     assert not failures(boot(board(), tmp_path, jobs, parallel=True))
 
 
+@pytest.mark.exhaustive
 def test_posix_holds_on_armv7_with_a_64_bit_time(board, tmp_path):
     jobs = {variant: launch(variant, EVERYWHERE) for variant in ONE_OF_EACH}
     flags = ("-D_TIME_BITS=64", "-D_FILE_OFFSET_BITS=64")
