@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from futexlab.model.distribution import Distribution, nearest_rank
 
@@ -44,6 +45,10 @@ class Observed:
     @classmethod
     def exactly(cls, distribution: Distribution) -> Observed:
         return cls(distribution, distribution, distribution.mean)
+
+    @classmethod
+    def of(cls, samples: ArrayLike) -> Observed:
+        return cls.exactly(Distribution.of(samples))
 
     @classmethod
     def between(

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import itertools
 import os
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from pathlib import Path
 from futexlab.errors import FutexlabError
 from futexlab.nightly.state import Night, State
 from futexlab.report.page import slug
+from futexlab.support.files import new_folder
 from futexlab.support.locks import locked
 
 
@@ -47,11 +47,7 @@ class NightlyFolder:
 
     def new_night(self, started: datetime) -> str:
         """Makes its folder, and returns its name."""
-        stem = f"{started.astimezone(UTC):%Y%m%d-%H%M%S}"
-        names = itertools.chain([stem], (f"{stem}-{n}" for n in itertools.count(2)))
-        name = next(name for name in names if not (self.path / "nights" / name).exists())
-        (self.path / "nights" / name).mkdir(parents=True)
-        return name
+        return new_folder(self.path / "nights", f"{started.astimezone(UTC):%Y%m%d-%H%M%S}").name
 
     def load(self) -> State:
         if self.state_path.exists():

@@ -7,12 +7,11 @@ from enum import StrEnum
 from pathlib import Path, PurePosixPath
 from typing import Annotated
 
-from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, AwareDatetime, Field
 
-from futexlab.errors import FutexlabError
 from futexlab.model.series import SeriesKey
 from futexlab.support.files import write_whole
-from futexlab.support.text import decode
+from futexlab.support.stored import Extensible, read_json, write_json
 
 FORMAT = 1
 
@@ -37,12 +36,7 @@ class Status(StrEnum):
     FAILURE = "failure"
 
 
-class _Model(BaseModel):
-    # Keys that a later version added survive a round trip.
-    model_config = ConfigDict(extra="allow")
-
-
-class Reference(_Model):
+class Reference(Extensible):
     """A run that others are compared with."""
 
     name: str
@@ -50,7 +44,7 @@ class Reference(_Model):
     run: Inside
 
 
-class Worse(_Model):
+class Worse(Extensible):
     series: SeriesKey
     statistic: str
     unit: str
@@ -59,7 +53,7 @@ class Worse(_Model):
     change: float | None
 
 
-class Verdicts(_Model):
+class Verdicts(Extensible):
     """What one comparison found."""
 
     against: str
@@ -82,7 +76,7 @@ class Verdicts(_Model):
         return not any(count for outcome, count in self.tally.items() if outcome != "inconclusive")
 
 
-class Result(_Model):
+class Result(Extensible):
     """One board's part of a night."""
 
     run: Inside | None = None
@@ -112,7 +106,7 @@ class Result(_Model):
         return Status.INCONCLUSIVE if any(v.inconclusive for v in self.verdicts) else Status.GOOD
 
 
-class Night(_Model):
+class Night(Extensible):
     name: Annotated[str, Field(pattern=r"^[0-9][0-9-]*$")]
     started: AwareDatetime
     finished: AwareDatetime | None = None
@@ -132,21 +126,21 @@ class Night(_Model):
         return Status.FAILURE if self.errors or not found else max(found, key=list(Status).index)
 
 
-class Acceptance(_Model):
+class Acceptance(Extensible):
     """For these series, an accepted night stands in for the baseline."""
 
     reference: Reference
     series: list[SeriesKey]
 
 
-class Held(_Model):
+class Held(Extensible):
     """For these statistics of these series, an earlier night is still the last good run."""
 
     reference: Reference
     figures: list[tuple[SeriesKey, str]]
 
 
-class Board(_Model):
+class Board(Extensible):
     baseline: Reference
     last_good: Reference
     accepted: list[Acceptance] = []
@@ -158,7 +152,7 @@ class Board(_Model):
         return [self.baseline, self.last_good, *accepted, *(entry.reference for entry in self.held)]
 
 
-class State(_Model):
+class State(Extensible):
     format: int = FORMAT
     scheduled: AwareDatetime | None = None
     """When the schedule was written. No night was missed before that."""
@@ -175,25 +169,11 @@ class State(_Model):
 
     @classmethod
     def read(cls, path: Path) -> State:
-        text = decode(path.read_bytes())
-        try:
-            if _Version.model_validate_json(text).format > FORMAT:
-                raise FutexlabError(f"{path} was written by a newer futexlab")
-            return cls.model_validate_json(text)
-        except ValidationError as error:
-            first = error.errors()[0]
-            where = ".".join(map(str, first["loc"]))
-            cause = f"{where}: {first['msg']}" if where else first["msg"]
-            raise FutexlabError(
-                f"{path} is damaged ({cause}). Repair it, or put {path.name}.old in its place."
-            ) from error
+        remedy = f"Repair it, or put {path.name}.old in its place."
+        return read_json(path, cls, FORMAT, remedy=remedy)
 
     def write(self, path: Path) -> None:
         """A power cut or a full disk leaves the old file or the new one, whole."""
         if path.exists():
             write_whole(path.with_name(f"{path.name}.old"), path.read_bytes())
-        write_whole(path, f"{self.model_dump_json(indent=1)}\n".encode(), sync=True)
-
-
-class _Version(BaseModel):
-    format: int
+        write_json(path, self, indent=1, sync=True)

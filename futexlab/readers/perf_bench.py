@@ -199,5 +199,5 @@ def _readings(benchmark: _Benchmark, run: str) -> list[Reading]:
         note = f"{missing:,} row(s) were left out, and count as samples of unknown value"
         return [reading(Observed(low, high, benchmark.mean), None, note)]
     if is_rate:
-        return [reading(Observed.exactly(Distribution.of([r])), str(t)) for t, r in rows.items()]
+        return [reading(Observed.of([r]), str(t)) for t, r in rows.items()]
     return [reading(Observed.exactly(listed))]

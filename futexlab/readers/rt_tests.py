@@ -10,6 +10,8 @@ from futexlab.model.reading import ReadError
 from futexlab.model.series import Observed, SeriesKey
 
 MOST_SAMPLES = 10**15
+# No working system's best wake-up takes this many microseconds, or fewer nanoseconds.
+DOUBTFUL_MINIMUM = 500
 
 
 def latency_key(tool: str) -> SeriesKey:

@@ -2,21 +2,17 @@
 
 from __future__ import annotations
 
-import json
-import math
 import re
 from dataclasses import replace
 from email.utils import parsedate_to_datetime
 from pathlib import PurePosixPath
-from typing import Any
 
 from futexlab.model.distribution import Distribution
 from futexlab.model.reading import CUT_SHORT, Form, ReadError, Reading
 from futexlab.model.series import Observed, SeriesKey
 from futexlab.readers import oslat_json, rt_tests
+from futexlab.readers.documents import Json, as_written_by, documents, number, whole
 from futexlab.readers.lines import raw_lines, unprefixed
-
-Json = dict[str, Any]
 
 _SIGNS = re.compile(r'"(file_version|rt_test_version:?|num_threads)"\s*:', re.IGNORECASE)
 _TOOLS = re.compile(
@@ -32,39 +28,17 @@ def read(text: str) -> tuple[list[Reading], str]:
     if "{" not in text or not _SIGNS.search(text):
         return [], text
     text = "".join(unprefixed(line) or "\n" for line in raw_lines(text))
-    # The mean of a thread without samples is printed as -nan, which is not JSON.
-    text = re.sub(r"(:\s*)-?nan(?=\s*[,}])", r"\1null", text, flags=re.IGNORECASE)
-    decoder = json.JSONDecoder(object_pairs_hook=_tidy_keys, strict=False)
-    opening = re.compile(r'\{\s*"')
     readings: list[Reading] = []
     around: list[str] = []
-    position = taken = run = 0
-    while _SIGNS.search(text, position) and (start := opening.search(text, position)):
-        try:
-            document, position = decoder.raw_decode(text, start.start())
-            if "thread" in document or "file_version" in document:
-                run += 1
+    taken = run = 0
+    for start, end, document in documents(text, _SIGNS, suffix=":"):
+        if "thread" in document or "file_version" in document:
+            run += 1
+            with as_written_by("rt-tests"):
                 readings += [replace(r, form=Form.JSON) for r in _read_document(document, str(run))]
-                around += (
-                    text[taken : start.start()],
-                    "\n" * text.count("\n", start.start(), position),
-                )
-                taken = position
-        except json.JSONDecodeError as error:
-            cause = f"the JSON is truncated or damaged ({error.msg})"
-            raise ReadError(cause, error.lineno) from error
-        except KeyError as error:
-            raise ReadError(f"the JSON lacks {error}") from error
-        except (TypeError, ValueError, AttributeError, OverflowError, RecursionError) as error:
-            raise ReadError(f"the JSON is not as rt-tests writes it ({error})") from error
+            around += text[taken:start], "\n" * text.count("\n", start, end)
+            taken = end
     return readings, "".join([*around, text[taken:]])
-
-
-def _tidy_keys(pairs: list[tuple[str, Any]]) -> Json:
-    tidy = {key.lower().rstrip(":"): value for key, value in pairs}
-    if len(tidy) < len(pairs):
-        raise ValueError("a key appears twice in one object")
-    return tidy
 
 
 def _read_document(document: Json, run: str) -> list[Reading]:
@@ -72,15 +46,15 @@ def _read_document(document: Json, run: str) -> list[Reading]:
     tool = _tool(document, command)
     notes = tuple(f"{CUT_SHORT}: {why}" for why in _stops(document, command, tool))
     if "inversion" in document:
-        inversions = Observed.exactly(Distribution.of([_whole(document["inversion"])]))
+        inversions = Observed.of([whole(document["inversion"])])
         key = SeriesKey(tool, "", "", "inversions")
         return [Reading(key, "count", inversions, run, notes=notes, judged=False)]
     if not document.get("thread"):
         raise ReadError(f"this output of {tool} holds no measurements")
     threads = document["thread"]
-    if len(threads) < _whole(document.get("num_threads", 0)):
+    if len(threads) < whole(document.get("num_threads", 0)):
         raise ReadError(f"it has {len(threads)} of {document['num_threads']} threads")
-    unit = "ns" if _whole(document.get("resolution_in_ns") or 0) else "us"
+    unit = "ns" if whole(document.get("resolution_in_ns") or 0) else "us"
     key = rt_tests.latency_key(tool)
     facts = _facts(document, command)
     if width := oslat_json.bin_width(command) if tool == "oslat" else None:
@@ -109,12 +83,12 @@ def _observe(thread: Json, command: str) -> Observed:
     if "freq" in thread:
         return _observe_oslat(thread, command)
     figures = thread.get("receiver", thread)
-    bins = {_whole(k): _whole(n) for k, n in (thread.get("histogram") or {}).items()}
+    bins = {whole(k): whole(n) for k, n in (thread.get("histogram") or {}).items()}
     n = _cycles(thread, command)
     if n == 0:
         return Observed.exactly(Distribution())
-    least, most = _number(figures["min"]), _number(figures["max"])
-    mean = None if figures.get("avg") is None else _number(figures["avg"])
+    least, most = number(figures["min"]), number(figures["max"])
+    mean = None if figures.get("avg") is None else number(figures["avg"])
     size = rt_tests.whole_option(command, "hH", "histogram", "histofall")
     if not bins and not size:
         return rt_tests.from_extremes(n, least, mean, most)
@@ -128,8 +102,9 @@ def _observe(thread: Json, command: str) -> Observed:
 
 def _observe_oslat(thread: Json, command: str) -> Observed:
     histogram = thread.get("histogram") or {}
-    bins = {_number(edge): _whole(n) for edge, n in histogram.items()}
-    least, mean, most = (_number(thread[name] or 0) for name in ("min", "avg", "max"))
+    bins = {number(edge): whole(n) for edge, n in histogram.items()}
+    least, most = (number(thread[name]) if bins else 0 for name in ("min", "max"))
+    mean = None if thread["avg"] is None else number(thread["avg"])
     width = oslat_json.bin_width(command)
     has_decimals = "." in "".join(histogram)
     if has_decimals or (width or 0) % 1:
@@ -144,12 +119,12 @@ def _observe_oslat(thread: Json, command: str) -> Observed:
 
 def _cycles(thread: Json, command: str) -> int:
     if "sender" in thread:
-        return _whole(thread["sender"]["samples"])
+        return whole(thread["sender"]["samples"])
     if "total" not in thread:
-        return _whole(thread["cycles"])
+        return whole(thread["cycles"])
     # rt-migrate-test states only the sum and the mean, which confirm the number of loops.
     loops = rt_tests.whole_option(command, "l", "loops") or _MIGRATE_LOOPS
-    if abs(_number(thread["total"]) / loops - _number(thread["avg"])) >= 1:
+    if abs(number(thread["total"]) / loops - number(thread["avg"])) >= 1:
         raise ReadError(f"{CUT_SHORT}, and it does not say after how many of its {loops} loops")
     return loops
 
@@ -157,7 +132,7 @@ def _cycles(thread: Json, command: str) -> int:
 def _stops(document: Json, command: str, tool: str) -> list[str]:
     """An interrupted program still returns 0, so compare what it did with its command line."""
     reasons: list[str | None] = []
-    if _number(document.get("return_code") or 0):
+    if number(document.get("return_code") or 0):
         reasons.append(f"{tool} returned {document['return_code']}")
     threads = (document.get("thread") or {}).values()
     cycles = [_cycles(t, command) for t in threads if "cycles" in t or "sender" in t]
@@ -179,15 +154,3 @@ def _seconds(document: Json) -> float | None:
         return (end - start).total_seconds()
     except (KeyError, TypeError, ValueError):
         return None
-
-
-def _number(value: Any) -> float:
-    if isinstance(value, bool) or not math.fabs(float(value)) < 1e100:
-        raise ValueError(f"{value} is not a measurement")
-    return float(value)
-
-
-def _whole(value: Any) -> int:
-    if not 0 <= float(value) < rt_tests.MOST_SAMPLES or float(value) % 1:
-        raise ValueError(f"{value} is not a count")
-    return int(float(value))

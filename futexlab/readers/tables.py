@@ -73,7 +73,7 @@ def _read_samples(sheet: Sheet, hints: Hints) -> list[Reading]:
         Reading(
             SeriesKey(*(named[part] for part in SeriesKey._fields)),
             canonical(named["unit"]),
-            Observed.exactly(Distribution.of(parse_numbers(cells, mark))),
+            Observed.of(parse_numbers(cells, mark)),
             run=_run_name(named["run"]),
             thread=named["thread"] or None,
         )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -10,7 +9,7 @@ from pathlib import Path
 from futexlab.errors import FutexlabError
 from futexlab.results.bundle import Bundle
 from futexlab.results.manifest import Manifest
-from futexlab.support.files import replacing
+from futexlab.support.files import new_folder, replacing
 
 LATEST = "latest"
 RACK_MANIFEST = "rack.json"
@@ -79,17 +78,7 @@ class RunFolder:
 
 
 def create_folder(results: Path, started: datetime, target: str, profile: str) -> Path:
-    """A new folder, also when several runs start in the same second."""
-    results.mkdir(parents=True, exist_ok=True)
-    stem = f"{started:%Y%m%d-%H%M%S}-{target}-{profile}"
-    for attempt in itertools.count(1):
-        path = results / (stem if attempt == 1 else f"{stem}-{attempt}")
-        try:
-            path.mkdir()
-        except FileExistsError:
-            continue
-        break
-    return path
+    return new_folder(results, f"{started:%Y%m%d-%H%M%S}-{target}-{profile}")
 
 
 def link_latest(run: Path) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from futexlab.model.series import Series
 from futexlab.results.bundle import Bundle
 from futexlab.results.folder import RunFolder
 from futexlab.results.manifest import BootInfo, Manifest
+from futexlab.support.files import sha256_of
 
 _MOST_NAMED = 5
 
@@ -80,8 +80,7 @@ def check_summary(folder: RunFolder, manifest: Manifest, series: Iterable[Series
 
 def checksum_of(path: Path) -> str | None:
     try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        return sha256_of(path)
     except OSError:
         return None
 

@@ -4,22 +4,16 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from pydantic import BaseModel, ConfigDict
-
 from futexlab.model.boards import Board
 from futexlab.model.catalogue import Extension
 from futexlab.model.request import Request
 from futexlab.results.run_record import RunRecord
+from futexlab.support.stored import Extensible
 
 FORMAT = 1
 
 
-class _Model(BaseModel):
-    # Keys that a later version added survive a round trip.
-    model_config = ConfigDict(extra="allow")
-
-
-class BoardInfo(_Model):
+class BoardInfo(Extensible):
     name: str
     description: str = ""
     arch: str = ""
@@ -34,13 +28,13 @@ class BoardInfo(_Model):
         return cls(**alike, emulated=bool(board.qemu), takes_turns=bool(board.qemu))
 
 
-class KernelInfo(_Model):
+class KernelInfo(Extensible):
     release: str
     flavour: str = "default"
     source: str = ""
 
 
-class ExperimentInfo(_Model):
+class ExperimentInfo(Extensible):
     name: str
     variants: list[str]
     """Those of its variants that the user selected."""
@@ -52,7 +46,7 @@ class ExperimentInfo(_Model):
     complete: bool = False
 
 
-class Conditions(_Model):
+class Conditions(Extensible):
     """What a rack's board went through during a plan. ``None`` is what it does not offer."""
 
     max_celsius: float | None = None
@@ -62,7 +56,7 @@ class Conditions(_Model):
     """SSH sessions that began while it measured."""
 
 
-class BootInfo(_Model):
+class BootInfo(Extensible):
     """One repetition of one experiment. Paths are relative to the run's folder."""
 
     experiment: str
@@ -80,7 +74,7 @@ class BootInfo(_Model):
     conditions: Conditions | None = None
 
 
-class CheckInfo(_Model):
+class CheckInfo(Extensible):
     """A protocol check's worst outcome over the run's boots."""
 
     variant: str
@@ -89,7 +83,7 @@ class CheckInfo(_Model):
     detail: str = ""
 
 
-class Unsupported(_Model):
+class Unsupported(Extensible):
     """Without a variant it is the whole experiment, and without a part the whole variant."""
 
     experiment: str
@@ -98,7 +92,7 @@ class Unsupported(_Model):
     reason: str
 
 
-class Manifest(RunRecord, _Model):
+class Manifest(RunRecord):
     NEWEST_FORMAT = FORMAT
     COMPLAINT = "is not a run's manifest"
     ALWAYS_WRITTEN = (*RunRecord.ALWAYS_WRITTEN, "repetitions", "traced", "experiments", "boots")

@@ -7,7 +7,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 Files = Mapping[str, bytes]
@@ -84,6 +84,18 @@ def write_whole(path: Path, data: bytes, mode: int | None = None, *, sync: bool 
             if sync:
                 file.flush()
                 os.fsync(file.fileno())
+
+
+def new_folder(parent: Path, name: str) -> Path:
+    """If ``name`` is taken, also by a process that asks at the same moment, it gets a number."""
+    parent.mkdir(parents=True, exist_ok=True)
+    path, attempt = parent / name, 1
+    while True:
+        with suppress(FileExistsError):
+            path.mkdir()
+            return path
+        attempt += 1
+        path = parent / f"{name}-{attempt}"
 
 
 def remove_whole(folder: Path) -> None:

@@ -7,11 +7,10 @@ from dataclasses import dataclass, field
 
 from futexlab.model.reading import Hints, ReadError
 from futexlab.readers.commands import Command
+from futexlab.readers.rt_tests import DOUBTFUL_MINIMUM
 
 PROGRAM = re.compile(r"cyclictest(?=\s+[-\\$])", re.IGNORECASE)
 NANOSECONDS = re.compile(r"(?<![\w-])(?:-[mnqrsuvxBCEIMPRSUX]*N|--ns(?:e|ec|ecs)?\b)")
-# No working system's best wake-up takes this many microseconds, or fewer nanoseconds.
-_DOUBTFUL_MINIMUM = 500
 
 
 @dataclass
@@ -41,7 +40,7 @@ def settle(shown: str | None, preface: Preface, hints: Hints, least: float) -> s
     mentions = (NANOSECONDS.search(c.text) for c in preface.commands if not c.is_whole)
     if True in said or preface.mentions_nanoseconds or any(mentions):
         raise _ambiguous("the text mentions -N, but not in this run's whole command line")
-    if least >= _DOUBTFUL_MINIMUM and not (preface.is_adjacent and preface.commands[-1].is_whole):
+    if least >= DOUBTFUL_MINIMUM and not (preface.is_adjacent and preface.commands[-1].is_whole):
         raise _ambiguous(
             f"cyclictest's text does not say, and a least latency of {least:,.0f} suggests "
             "nanoseconds (-N)"

@@ -84,8 +84,3 @@ def fits(buckets: Sequence[Bucket], least: float | None, most: float | None) -> 
         return False
     low_fits = least is None or min(lows) <= least <= min(highs)
     return low_fits and (most is None or max(lows) <= most <= max(highs))
-
-
-def one_count(value: int) -> Observed:
-    """Something that a tool counted over a whole run, as that run's only sample."""
-    return Observed.exactly(Distribution.of([float(value)]))

@@ -7,10 +7,9 @@ import re
 from collections import defaultdict
 from dataclasses import replace
 
-from futexlab.model.distribution import Distribution
 from futexlab.model.reading import CUT_SHORT, ReadError, Reading
 from futexlab.model.series import Observed, SeriesKey
-from futexlab.readers.tools.documents import Json, as_written_by, documents, number, whole
+from futexlab.readers.documents import Json, as_written_by, number, whole
 from futexlab.readers.tools.figures import NOTHING
 from futexlab.readers.tools.log import Log
 
@@ -35,7 +34,7 @@ _MEAN_NOTE = "only the mean of the repetitions was saved, so they count as one i
 def read(log: Log) -> list[Reading]:
     """Each of a benchmark's repetitions, in each document, is one repetition with one sample."""
     readings = []
-    for index, (_, document) in enumerate(documents(log, _SIGN, _is_result), 1):
+    for index, document in enumerate(log.documents(_SIGN, _is_result), 1):
         with as_written_by("Google Benchmark"):
             context = document.get("context") or {}
             facts = tuple((name, str(context[name])) for name in _FACTS if name in context)
@@ -99,7 +98,7 @@ def _readings(key: SeriesKey, entries: dict[str, list[Json]], log: Log) -> list[
         Reading(
             key._replace(metric=metric),
             unit or "counter",
-            Observed.exactly(Distribution.of([value])),
+            Observed.of([value]),
             str(run),
             notes=(_NOTE, *notes),
             judged=bool(unit),

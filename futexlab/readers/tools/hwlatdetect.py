@@ -7,10 +7,9 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from futexlab.model.distribution import Distribution
 from futexlab.model.reading import CUT_SHORT, ReadError, Reading
 from futexlab.model.series import Observed, SeriesKey
-from futexlab.readers.tools.figures import NOTHING, Bucket, from_buckets, one_count
+from futexlab.readers.tools.figures import NOTHING, Bucket, from_buckets
 from futexlab.readers.tools.log import WHOLE, Line, Log, pattern, record
 
 SIGNS = ("hwlatdetect:", "recorded:", "inner:")
@@ -107,7 +106,9 @@ def _readings(run: _Run, name: str) -> list[Reading]:
     counts = {"detections": run.figures.get("recorded"), "smis": run.figures.get("smis")}
     cut = tuple(note for note in notes if note.startswith(CUT_SHORT))
     return readings + [
-        Reading(key._replace(case=case, metric=metric), "count", one_count(count), name, None, cut)
+        Reading(
+            key._replace(case=case, metric=metric), "count", Observed.of([count]), name, None, cut
+        )
         for metric, count in counts.items()
         if count is not None
     ]
@@ -136,5 +137,5 @@ def _threads(run: _Run, notes: list[str]) -> dict[str | None, Observed]:
     by_cpu = defaultdict(list)
     for (_, cpu), gap in run.samples.items():
         by_cpu[cpu].append(gap)
-    threads = {cpu: Observed.exactly(Distribution.of(gaps)) for cpu, gaps in by_cpu.items()}
+    threads = {cpu: Observed.of(gaps) for cpu, gaps in by_cpu.items()}
     return threads or {None: NOTHING}

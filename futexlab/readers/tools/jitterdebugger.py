@@ -9,7 +9,8 @@ from dataclasses import replace
 from futexlab.model.reading import CUT_SHORT, Form, ReadError, Reading
 from futexlab.model.series import Observed, SeriesKey
 from futexlab.readers.commands import Command
-from futexlab.readers.tools.documents import Json, as_written_by, documents, number, whole
+from futexlab.readers.documents import Json, as_written_by, number, whole
+from futexlab.readers.rt_tests import DOUBTFUL_MINIMUM
 from futexlab.readers.tools.figures import NOTHING, Bucket, Status, from_buckets
 from futexlab.readers.tools.frames import Run, Runs
 from futexlab.readers.tools.log import DECIMAL, WHOLE, Log, record
@@ -31,14 +32,12 @@ _MARKS = re.compile(r"c: ?\d+ min: ?\d+ avg:|avg: ?\d+\.\d\d max:|\) a: ?\d+ c:"
 _BEGINNING = re.compile(r"t(?::[\d ()]*(?:a:?[\d ]*)?c?)?")
 _UNITS = {1: "ns", 1000: "us"}
 _FIELD_WIDTH = 10
-# No working system's best wake-up takes this many microseconds, or fewer nanoseconds.
-_DOUBTFUL_MINIMUM = 500
 
 
 def read(log: Log) -> list[Reading]:
     """Each document is one repetition, and so is each run of status lines that has none."""
     runs = []
-    for _, document in documents(log, _JSON_SIGN, _is_result):
+    for document in log.documents(_JSON_SIGN, _is_result):
         with as_written_by("jitterdebugger"):
             runs.append(_from_document(document))
     documented = list(runs)
@@ -128,7 +127,7 @@ def _unit(run: Run, log: Log) -> str:
     if _NANOSECONDS.search(run.command):
         return "ns"
     least = min((status.least for status in run.threads.values() if status.n), default=0)
-    if least < _DOUBTFUL_MINIMUM:
+    if least < DOUBTFUL_MINIMUM:
         return log.hints.unit or "us"
     doubt = f"a least latency of {least:,.0f} suggests nanoseconds (-N)"
     return log.unit(None, f"jitterdebugger's text does not say, and {doubt}")

@@ -6,10 +6,11 @@ Lines are matched in lower case and with single spaces, so patterns are written 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from futexlab.model.reading import Hints, ReadError
+from futexlab.readers.documents import Json, documents
 from futexlab.readers.lines import bare, raw_lines, unfinished_line, unreadable
 
 WHOLE = r"\d{1,20}"
@@ -87,6 +88,13 @@ class Log:
                 following = next(lines, None)
             yield line
             line = following
+
+    def documents(self, sign: re.Pattern[str], is_wanted: Callable[[Json], bool]) -> Iterator[Json]:
+        """Takes the wanted JSON documents."""
+        for start, end, document in documents(self.text, sign):
+            if is_wanted(document):
+                self.take_span(start, end)
+                yield document
 
     def take_span(self, start: int, end: int) -> int:
         """Takes the lines that these characters lie on, and returns the first one's number."""

@@ -5,8 +5,7 @@ from __future__ import annotations
 import re
 
 from futexlab.model.reading import CUT_SHORT, ReadError, Reading
-from futexlab.model.series import SeriesKey
-from futexlab.readers.tools.figures import one_count
+from futexlab.model.series import Observed, SeriesKey
 from futexlab.readers.tools.log import WHOLE, Log, record
 
 SIGNS = ("inversion", "stress test")
@@ -37,7 +36,7 @@ def read(log: Log) -> list[Reading]:
         elif total := line.read(_TOTAL):
             if line.is_unfinished:
                 raise ReadError("the file is truncated in or after pi_stress's total", line.number)
-            observed, run = one_count(int(total["total"])), str(len(readings) + 1)
+            observed, run = Observed.of([int(total["total"])]), str(len(readings) + 1)
             readings.append(Reading(_KEY, "count", observed, run, notes=(*notes,), judged=False))
             notes, is_running, has_started = [], False, False
         else:

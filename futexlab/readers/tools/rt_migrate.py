@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 
-from futexlab.model.distribution import Distribution
 from futexlab.model.reading import ReadError, Reading
 from futexlab.model.series import Observed, SeriesKey
 from futexlab.readers.tools.figures import from_extremes
@@ -82,7 +81,7 @@ def _observe(run: _Run) -> dict[int, Observed]:
             most,
         ):
             raise ReadError(f"rt-migrate-test's table does not fit its figures for task {task}")
-        threads[task] = Observed.exactly(Distribution.of(samples))
+        threads[task] = Observed.of(samples)
     return threads
 
 

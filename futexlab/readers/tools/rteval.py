@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 
-from futexlab.model.distribution import Distribution
 from futexlab.model.reading import CUT_SHORT, ReadError, Reading
 from futexlab.model.series import Observed, SeriesKey
 from futexlab.readers.tools.figures import NOTHING, from_extremes
@@ -91,7 +90,7 @@ def readings_of(
 def gap_reading(gaps: list[float], run: str) -> Reading:
     """Old versions can run hwlatdetect too."""
     key = SeriesKey("rteval", "", "hwlatdetect", "latency")
-    return Reading(key, "us", Observed.exactly(Distribution.of(gaps)), run, resolution=1)
+    return Reading(key, "us", Observed.of(gaps), run, resolution=1)
 
 
 def _parse(log: Log) -> tuple[list[_Test], list[list[float]]]:

@@ -10,7 +10,7 @@ from xml.etree.ElementTree import Element
 from futexlab.model.distribution import Distribution
 from futexlab.model.reading import Form, ReadError, Reading
 from futexlab.model.series import Observed
-from futexlab.readers.tools.documents import as_written_by, number, whole
+from futexlab.readers.documents import as_written_by, number, whole
 from futexlab.readers.tools.figures import NOTHING, Bucket, from_buckets, from_extremes
 from futexlab.readers.tools.log import Log
 from futexlab.readers.tools.rteval import NO_STATISTICS, gap_reading, readings_of

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from futexlab.model.reading import CUT_SHORT, Form, ReadError, Reading
 from futexlab.model.series import Observed, SeriesKey
 from futexlab.readers.tools import xenomai_histogram
-from futexlab.readers.tools.figures import from_extremes, one_count
+from futexlab.readers.tools.figures import from_extremes
 from futexlab.readers.tools.log import WHOLE, Line, Log, pattern, record
 
 SIGNS = ("rtd|", "rts|", "lat min", "sampling period:")
@@ -161,7 +161,9 @@ def _readings(run: _Run, name: str) -> list[Reading]:
     counts = {"overruns": final.overruns, "mode-switches": final.switches}
     form = Form.TEXT if run.points is None else Form.HISTOGRAM
     return [Reading(key, "us", observed, name, "0", tuple(run.notes), 0.001, form=form)] + [
-        Reading(key._replace(metric=metric), "count", one_count(count), name, None, cut, form=form)
+        Reading(
+            key._replace(metric=metric), "count", Observed.of([count]), name, None, cut, form=form
+        )
         for metric, count in counts.items()
         if count is not None
     ]

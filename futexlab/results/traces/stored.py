@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from pathlib import Path, PurePosixPath
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
-from futexlab.errors import FutexlabError
 from futexlab.results.bundle import DamageError, Header
+from futexlab.support.stored import read_json, write_json
 
 FORMAT = 1
 _INDEX = "job.json"
@@ -53,7 +53,7 @@ class TraceWriter:
             self._job = TracedJob.model_validate(header)
         elif job and kind == "done" and self._folder.is_dir():
             job.status = header["status"]
-            (self._folder / _INDEX).write_text(job.model_dump_json(indent=2) + "\n", "utf-8")
+            write_json(self._folder / _INDEX, job)
         elif job and kind == "file":
             self._append(PurePosixPath(header["path"]), payload)
         elif job and kind == "thread":
@@ -77,13 +77,5 @@ class TraceWriter:
 
 def traced_jobs(traces: Path) -> dict[Path, TracedJob]:
     """By the folder of their CTF trace."""
-    jobs = {}
-    for index in sorted(traces.glob(f"*/*/{_INDEX}")):
-        try:
-            job = TracedJob.model_validate_json(index.read_bytes())
-        except ValidationError as error:
-            raise FutexlabError(f"{index} is damaged: {error.errors()[0]['msg']}") from error
-        if job.format > FORMAT:
-            raise FutexlabError(f"{index} was written by a newer futexlab")
-        jobs[index.with_name(_CTF)] = job
-    return jobs
+    indexes = sorted(traces.glob(f"*/*/{_INDEX}"))
+    return {index.with_name(_CTF): read_json(index, TracedJob, FORMAT) for index in indexes}

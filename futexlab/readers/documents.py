@@ -5,12 +5,13 @@ from __future__ import annotations
 import json
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from futexlab.model.reading import ReadError
-from futexlab.readers.tools.log import Log
+from futexlab.readers.rt_tests import MOST_SAMPLES
 
 Json = dict[str, Any]
 
@@ -20,15 +21,20 @@ _NOT_A_NUMBER = re.compile(r'(?<=":)(\s*)-?(?:nan|inf)(?=\s*[,}])', re.IGNORECAS
 
 
 def documents(
-    log: Log, sign: re.Pattern[str], is_wanted: Callable[[Json], bool]
-) -> Iterator[tuple[int, Json]]:
-    """Takes the wanted documents, and gives each with its first line. Keys are in lower case."""
-    if not sign.search(log.text):
+    text: str, sign: re.Pattern[str], suffix: str = ""
+) -> Iterator[tuple[int, int, Json]]:
+    """Each document up to the last ``sign``, after its start and end.
+
+    Keys are in lower case, and lose ``suffix``. What is not a number is ``None``.
+    """
+    if not sign.search(text):
         return
     # The replacement is as long as the original, so that places in the two texts agree.
-    text = _NOT_A_NUMBER.sub(lambda found: f"{found[1]}NaN".ljust(len(found[0])), log.text)
+    text = _NOT_A_NUMBER.sub(lambda found: f"{found[1]}NaN".ljust(len(found[0])), text)
     last_sign = max(found.start() for found in sign.finditer(text))
-    decoder = json.JSONDecoder(object_pairs_hook=_lower_keys, strict=False)
+    decoder = json.JSONDecoder(
+        object_pairs_hook=partial(_lower_keys, suffix), parse_constant=lambda _: None, strict=False
+    )
     end = 0
     while end <= last_sign and (opening := _OPENING.search(text, end)):
         try:
@@ -38,8 +44,7 @@ def documents(
             raise ReadError(cause, error.lineno) from error
         except (ValueError, RecursionError) as error:
             raise ReadError(f"the JSON is damaged ({error})") from error
-        if is_wanted(document):
-            yield log.take_span(opening.start(), end), document
+        yield opening.start(), end, document
 
 
 @contextmanager
@@ -60,13 +65,14 @@ def number(value: Any) -> float:
 
 
 def whole(value: Any) -> int:
-    if number(value) < 0 or not number(value).is_integer():
+    if not 0 <= number(value) < MOST_SAMPLES or not number(value).is_integer():
         raise ValueError(f"{value} is not a count")
     return int(number(value))
 
 
-def _lower_keys(pairs: list[tuple[str, Any]]) -> Json:
+def _lower_keys(suffix: str, pairs: list[tuple[str, Any]]) -> Json:
     """Keys that differ only in case, as a user's counters may, keep their spelling."""
+    pairs = [(key.removesuffix(suffix), value) for key, value in pairs]
     if len({key for key, _ in pairs}) < len(pairs):
         raise ValueError("a key appears twice in one object")
     lower = {key.lower(): value for key, value in pairs}
