@@ -1,6 +1,7 @@
 """Timelines from made-up events, and keeping traced runs apart from others."""
 
 import math
+from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
@@ -9,7 +10,7 @@ from futexlab.cli.main import main
 from futexlab.report.trace_text import Narrator, describe_losses
 from futexlab.results.bundle import DamageError
 from futexlab.results.normalise import normalise
-from futexlab.results.traces.reader import Event, Gap, collect, losses
+from futexlab.results.traces.scan import Event, Gap, collect, loss
 from futexlab.results.traces.stored import TraceWriter, traced_jobs
 from futexlab.results.traces.timeline import timeline_of
 from tests.synthetic import SyntheticRun
@@ -20,8 +21,7 @@ JOB = {"kind": "job", "experiment": "e", "variant": "v", "repetition": 0}
 
 
 def event(time, name, current=0, cpu=0, **fields):
-    listed = ", ".join(f"{key} = {value}" for key, value in fields.items())
-    return Event(time, cpu, name, f"{{ tid = {current} }}, {{ {listed} }}")
+    return Event(time, cpu, name, {"current": current, **fields})
 
 
 def switch(time, old, new):
@@ -30,10 +30,10 @@ def switch(time, old, new):
 
 INHERITANCE = [
     switch(50, 0, HIGH),
-    event(110, "rtfutex_block", HIGH, family=5, object="0xA0", other=LOW),
+    event(110, "rtfutex_block", HIGH, family=5, object=0xA0, other=LOW),
     event(115, "rtfutex_donate", HIGH, tid=LOW, prio=30),
     switch(120, HIGH, LOW),
-    event(170, "rtfutex_wake", LOW, family=5, object="0xA0", other=HIGH),
+    event(170, "rtfutex_wake", LOW, family=5, object=0xA0, other=HIGH),
     event(180, "rtfutex_donate", LOW, tid=LOW, prio=0),
     switch(190, LOW, HIGH),
 ]
@@ -88,7 +88,7 @@ def test_the_last_switch_is_kept_however_long_ago_it_was():
 
 def test_a_trace_without_its_marks_has_lost_an_unknown_number():
     begin, end = (
-        event(t, "lttng_logger", msg=f'"futexlab-{m}"') for t, m in ((1, "begin"), (9, "end"))
+        event(t, "lttng_logger", msg=f"futexlab-{m}") for t, m in ((1, "begin"), (9, "end"))
     )
     assert not collect([begin, end], 1, []).gaps
     assert collect([end], 1, []).gaps == [Gap(0, -math.inf, 9, None)]
@@ -97,11 +97,14 @@ def test_a_trace_without_its_marks_has_lost_an_unknown_number():
 
 
 def test_lost_packets_are_not_counted_as_events():
-    where = 'between [2.000000005] and [3.000000000] in trace "b" within stream "/k/cpu_3_0" (x)'
-    said = (
-        f"WARNING: Tracer discarded 41 events {where}\nWARNING: Tracer discarded 1 packet {where}"
+    message = SimpleNamespace(
+        stream=SimpleNamespace(name="/my_runs/cpu_3_0"),
+        beginning_default_clock_snapshot=SimpleNamespace(value=5),
+        end_default_clock_snapshot=SimpleNamespace(value=9),
+        count=41,
     )
-    assert list(losses(said, 10**9)) == [Gap(3, 10**9 + 5, 2 * 10**9, n) for n in (41, None)]
+    assert loss(message, of_events=True) == Gap(3, 5, 9, 41)
+    assert loss(message, of_events=False) == Gap(3, 5, 9, None)
 
 
 def test_a_trace_is_put_together_from_its_pieces(tmp_path):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
 import textwrap
 from collections import defaultdict
 from collections.abc import Mapping
@@ -17,6 +16,7 @@ from futexlab.model.numbers import readable
 from futexlab.report.trace_text import Narrator, describe_losses
 from futexlab.results.folder import RunFolder
 from futexlab.results.traces import reader
+from futexlab.results.traces.scan import Trace
 from futexlab.results.traces.stored import Sample, TracedJob, traced_jobs
 from futexlab.results.traces.timeline import timeline_of
 from futexlab.support.choices import require_known
@@ -64,13 +64,12 @@ def command(
         raise FutexlabError(f"{run} was not traced. `make eval TRACE=1` makes a run that is.")
     jobs = _chosen_jobs(folder, experiments, variants)
     chosen = [] if listing else _worst_samples(jobs, case, metric, worst)
-    if not shutil.which(reader.PROGRAM):
-        packages.ensure([reader.PROGRAM])
+    packages.ensure([reader.PACKAGE])
     if listing:
         _list(jobs, manifest.board.cpus)
         return
 
-    traces: dict[Path, reader.Trace] = {}
+    traces: dict[Path, Trace] = {}
     for path, sample in chosen:
         if path not in traces:
             windows = [(s.began, s.ended) for other, s in chosen if other == path]
@@ -112,7 +111,7 @@ def _worst_samples(
     return [each for key in sorted(groups) for each in groups[key][:count]]
 
 
-def _explain(path: Path, job: TracedJob, sample: Sample, trace: reader.Trace, most: int) -> None:
+def _explain(path: Path, job: TracedJob, sample: Sample, trace: Trace, most: int) -> None:
     window = (sample.began, sample.ended)
     timeline = timeline_of(window, trace.around[window], trace.gaps)
     narrator = Narrator(job.threads, trace.around[window])

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from futexlab.results.traces.reader import Event, Gap
+from futexlab.results.traces.scan import Event, Gap
 from futexlab.results.traces.timeline import Span, Timeline, boost_level, fifo_level
 from futexlab.support.terminal import aligned, printable
 

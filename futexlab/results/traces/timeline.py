@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from futexlab.results.traces.reader import Event, Gap, Window
+from futexlab.results.traces.scan import Event, Gap, Window
 
 
 @dataclass(frozen=True)
