@@ -4,6 +4,8 @@
 #      [MCPU=NAME]                      for that ARM CPU's instruction set, such as its atomics
 # make install [PREFIX=/usr/local]      librtfutex with its headers and pkg-config file
 # make install-programs                 the programs
+#
+# variants/ exists only where futexlab has laid a user's folder over these sources.
 
 O ?= ../build/workloads
 PREFIX ?= /usr/local
@@ -32,7 +34,8 @@ ALL_CFLAGS := -std=gnu11 -D_GNU_SOURCE -pthread -Wall -Wextra -Werror -Wshadow \
 
 objects = $(patsubst %.c,$(O)/obj/%.o,$(sort $(wildcard $(1))))
 
-LIB_SOURCES := $(sort $(wildcard librtfutex/src/*.c))
+LIB_SOURCES := $(sort $(wildcard librtfutex/src/*.c variants/*/*.c))
+OWN_HEADERS := $(sort $(wildcard variants/*/*.h variants/*/kernel/*.h))
 EXPERIMENTS := $(filter-out fast-path,$(sort $(basename $(notdir $(wildcard experiments/*)))))
 PROGRAMS := $(addprefix $(O)/bin/fl-,check tracer run $(if $(wildcard runner/*.c),runner) $(EXPERIMENTS))
 PRELOAD := librtfutex-preload.so
@@ -48,7 +51,8 @@ programs: $(PROGRAMS) $(DYNAMIC)
 library: $(LIBRARIES)
 
 # Stamps that change only with their text: new flags recompile, a removed source relinks.
-$(O)/flags: TEXT = $(CC) $(shell $(CC) -dumpfullversion) $(ALL_CFLAGS) $(LDFLAGS)
+$(O)/flags: TEXT = $(CC) $(shell $(CC) -dumpfullversion) $(ALL_CFLAGS) $(LDFLAGS) \
+	$(wildcard librtfutex/include/rtfutex/own.h)
 $(O)/sources: TEXT = $(sort $(wildcard */*.c */*/*.c */*/*/*.c))
 $(O)/flags $(O)/sources: FORCE
 	@mkdir -p $(@D)
@@ -98,7 +102,7 @@ $(O)/bin/fl-fast-path: $(patsubst %.c,$(O)/pic/%.o,$(sort $(wildcard experiments
 include experiments/fast-path/peers/peers.mk
 
 $(O)/bin/fl-run: $(call objects,preload/run/*.c preload/session.c)
-$(O)/bin/fl-check: $(call objects,tests/*.c tests/*/*.c)
+$(O)/bin/fl-check: $(call objects,tests/*.c tests/*/*.c variants/*/checks/*.c)
 $(O)/bin/fl-tracer: $(call objects,tracer/*.c)
 $(O)/bin/fl-runner: $(call objects,runner/*.c)
 $(foreach name,$(EXPERIMENTS),$(eval \
@@ -113,7 +117,11 @@ install: library
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/lib $(LIBRARIES)
 	ln -sf $(SONAME) $(DESTDIR)$(PREFIX)/lib/librtfutex.so
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/include librtfutex/include/*.h preload/rtfutex_np.h
+	rm -f $(DESTDIR)$(PREFIX)/include/rtfutex/own.h
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/include/rtfutex librtfutex/include/rtfutex/*.h
+	for header in $(OWN_HEADERS); do \
+		install -D -m 644 $$header $(DESTDIR)$(PREFIX)/include/rtfutex/$$header || exit; \
+	done
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/include/linux $(UAPI)/linux/*.h
 	install -d $(DESTDIR)$(PREFIX)/lib/pkgconfig
 	sed -e 's|@PREFIX@|$(PREFIX)|' -e 's|@VERSION@|$(LIB_VERSION)|' \
@@ -123,4 +131,4 @@ install: library
 install-programs: programs
 	install -D -m 755 -t $(DESTDIR)$(PREFIX)/bin $(PROGRAMS) $(DYNAMIC)
 
--include $(wildcard $(O)/*/*/*.d $(O)/*/*/*/*.d)
+-include $(wildcard $(O)/*/*/*.d $(O)/*/*/*/*.d $(O)/*/*/*/*/*.d)

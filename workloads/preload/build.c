@@ -14,7 +14,7 @@ uint32_t ceiling_for(const struct request *request)
 	if (settings.ceiling)
 		return settings.ceiling;
 	/* PCP could learn it, but only while the lock is free: a new user would wait unprotected. */
-	return variant_has(RTF_NEEDS_CEILING) || variant_is_pcp() ? RTFUTEX_PRIO_APP_MAX : 0;
+	return variant_has(RTF_NEEDS_CEILING) || VARIANT_IS_IN(PCP) ? RTFUTEX_PRIO_APP_MAX : 0;
 }
 
 /* librtfutex has no attribute for the robustness of the C library's mutexes. */
@@ -22,13 +22,13 @@ static int make_native_robust(struct lock *lock)
 {
 	pthread_mutexattr_t attr;
 
-	if (settings.variant == RTF_PRIO_PROTECT && is_protected(&lock->request))
+	if (is_protected(&lock->request))
 		return ENOTSUP;
-	if (settings.variant == RTF_PRIO_PROTECT)
+	if (variant_has(RTF_HAS_CEILING))
 		refuse("the program asks for a robust mutex, and the C library has none with a ceiling");
 	pthread_mutexattr_init(&attr);
 	pthread_mutexattr_setrobust(&attr, PTHREAD_MUTEX_ROBUST);
-	if (settings.variant != RTF_GLIBC_NORMAL)
+	if (variant_has(RTF_INHERITS))
 		pthread_mutexattr_setprotocol(&attr, PTHREAD_PRIO_INHERIT);
 	return glibc.mutex_init(rtf_glibc_mutex(&lock->mutex), &attr);
 }
@@ -43,18 +43,18 @@ static int build(struct lock *lock)
 	};
 	int err;
 
-	if (variant_is_fulock())
+	if (VARIANT_IS_IN(FUSYN))
 		attr.mode = request->unlock_mode | (request->robust ? 0 : RTF_FULOCK_NON_ROBUST);
 	if (request->kco && variant_has(RTF_FAST_PATH))
 		attr.variant = RTF_FULOCK_KCO;
 
 	err = rtf_mutex_init(&lock->mutex, &attr);
-	if (!err && request->robust && variant_is_native())
+	if (!err && request->robust && variant_has(RTF_LIBC_MUTEX))
 		err = make_native_robust(lock);
 	if (err)
 		return err;
 	/* fulock-kco inherits, and fulock must not start to. */
-	if (request->kco && settings.variant == RTF_FULOCK)
+	if (request->kco && !variant_has(RTF_BOUNDED))
 		rtf_fulock_of(&lock->mutex)->kind &= ~RTFUTEX_FULOCK_PI;
 
 	/* Pairs with the acquire below. */
@@ -87,7 +87,7 @@ static int fill(struct lock *lock, const struct request *request, const void *ca
 	int err;
 
 	lock->request = *request;
-	lock->tracked = RECORDING || checks_owner(request);
+	lock->tracked = RECORDING || checks_owner(request) || !holder_can_be_found();
 	err = build(lock);
 	if (err)
 		return err;

@@ -1,5 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* Each family's own condition variable. PCP, MPCP and FMLP+ have none, and borrow fusyn's. */
+/*
+ * Each family's own condition variable. PCP, MPCP, FMLP+ and users' variants have none. They
+ * borrow fusyn's, or get a sequence number in a futex if they must run on a stock kernel.
+ */
+
+#include <limits.h>
+#include <linux/futex.h>
 
 #include "preload.h"
 
@@ -91,6 +97,29 @@ static int uprio_wake(struct cond *cond, struct lock *lock, bool all)
 	return (all ? rtf_uprio_cond_notify_all : rtf_uprio_cond_notify)(&cond->uprio, &lock->mutex);
 }
 
+static int sequence_init(struct cond *cond, struct lock *lock UNUSED)
+{
+	cond->sequence = 0;
+	return 0;
+}
+
+/* Whoever changes the condition takes the mutex after this reading, and so advances it later. */
+static int sequence_wait(struct cond *cond, struct lock *lock, const struct deadline *deadline)
+{
+	int seen = RTF_READ(cond->sequence), err = rtf_mutex_unlock(&lock->mutex);
+
+	if (err)
+		return err;
+	err = futex_until(&cond->sequence, FUTEX_WAIT_BITSET, seen, cond->shared, deadline);
+	return rtf_mutex_lock(&lock->mutex) ?: err == ETIMEDOUT ? err : 0;
+}
+
+static int sequence_wake(struct cond *cond, struct lock *lock UNUSED, bool all)
+{
+	__atomic_fetch_add(&cond->sequence, 1, __ATOMIC_RELAXED);
+	return futex_until(&cond->sequence, FUTEX_WAKE_BITSET, all ? INT_MAX : 1, cond->shared, NULL);
+}
+
 const struct cond_kind *cond_kind(void)
 {
 	/* It has the C library's own behind the same calls. */
@@ -113,19 +142,15 @@ const struct cond_kind *cond_kind(void)
 		.needs_mutex = true, .part_of_mutex = true,
 		.init = uprio_init, .destroy = uprio_destroy, .wait = uprio_wait, .wake = uprio_wake,
 	};
+	static const struct cond_kind sequence = {
+		.init = sequence_init, .wait = sequence_wait, .wake = sequence_wake,
+	};
 
-	switch (settings.variant) {
-	case RTF_PRIO_INHERIT:
-	case RTF_CONDVAR:
-		return &gated;
-	case RTF_SYSCALL:
-	case RTF_FUTEX:
-	case RTF_MONITOR:
+	if (VARIANT_IS_IN(UPRIO))
 		return &uprio;
-	case RTF_DETFUTEX:
-	case RTF_DETFUTEX_PP:
+	if (VARIANT_IS_IN(DETFUTEX))
 		return &detfutex;
-	default:
-		return variant_is_native() ? &picv : &fusyn;
-	}
+	if (variant_has(RTF_LIBC_MUTEX))
+		return variant_has(RTF_STOCK) && variant_has(RTF_INHERITS) ? &gated : &picv;
+	return variant_has(RTF_STOCK) ? &sequence : &fusyn;
 }

@@ -59,7 +59,7 @@ int pthread_mutex_setserial_np(pthread_mutex_t *mutex, int mode)
 
 	if (!is_mode(mode))
 		return EINVAL;
-	if (!grant(variant_is_fulock(), "an unlock mode", "fulock"))
+	if (!grant(VARIANT_IS_IN(FUSYN), "an unlock mode", "fulock"))
 		return 0;
 	lock->request.unlock_mode = mode;
 	return rtf_fulock_set_unlock_mode(&lock->mutex, mode);

@@ -44,13 +44,13 @@ RTF_INLINE bool forget_holder(struct lock *lock)
 		\
 		if (RTF_UNLIKELY(err)) \
 			return lock_recover(lock, err); \
-		return is_kernel_object(RTF_##constant) ? note_holder(lock) : 0; \
+		return (traits) & RTF_IN_KERNEL ? note_holder(lock) : 0; \
 	} \
 	PATH(unlock_##constant) \
 	{ \
 		int err; \
 		\
-		if (is_kernel_object(RTF_##constant) && !forget_holder(lock)) \
+		if ((traits) & RTF_IN_KERNEL && !forget_holder(lock)) \
 			return lock_release(lock); \
 		err = rtf_##prefix##_unlock(&lock->mutex); \
 		return RTF_UNLIKELY(err) ? lock_unlock_failed(lock, err) : 0; \
@@ -222,7 +222,7 @@ static void prefer_leaves(struct lock *lock)
 		lock->unlock = unlock_native;
 	} else if (variant == RTF_PRIO_PROTECT) {
 		lock->unlock = unlock_tracked;
-	} else if (variant_is_native()) {
+	} else if (variant_is_native_inheriting()) {
 		lock->lock = lock_inheriting;
 		lock->unlock = unlock_inheriting;
 	} else if (variant == RTF_FULOCK || variant == RTF_FULOCK_PI) {

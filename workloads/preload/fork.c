@@ -46,14 +46,14 @@ static void renew_lock(struct shadow *shadow)
 	shadow->built = false;
 	lock->holder = holder == OTHER ? HOLDER_GONE : 0;
 	lock->owner = holder == SELF && lock->tracked ? thread_id() : 0;
-	if (holder == SELF && variant_is_pcp()) {
+	if (holder == SELF && VARIANT_IS_IN(PCP)) {
 		lock->holder = HOLDER_FORKER;
 		lock->owner = thread_id();
 		lock_choose_paths(lock);
 		return;
 	}
 	/* There are few locks in the kernel, and most children never use theirs. */
-	if (holder == SELF || (holder == NOBODY && !is_kernel_object(settings.variant)))
+	if (holder == SELF || (holder == NOBODY && !variant_has(RTF_IN_KERNEL)))
 		lock_ensure_built(lock);
 	lock_choose_paths(lock);
 	if (holder == SELF)

@@ -19,18 +19,19 @@ static int attempt(struct lock *lock, const struct deadline *deadline)
 	return rtf_mutex_clocklock(&lock->mutex, deadline->clock, &deadline->time);
 }
 
-static bool holds_another_mp_lock(struct lock *lock)
+/* After EDEADLK from a variant that does not nest. */
+static bool holds_another(struct lock *lock)
 {
-	return variant_is_mp() &&
-	       RTF_READ(rtf_mp_area()->request) != ((struct rtf_mp *)&lock->mutex.state)->id + 1;
+	if (!VARIANT_IS_IN(MP))
+		return lock_is_not_mine(lock);
+	return RTF_READ(rtf_mp_area()->request) != ((struct rtf_mp *)&lock->mutex.state)->id + 1;
 }
 
 /* Another waiter in the cycle may yet give up or die. */
 static int outwait_cycle(struct lock *lock, const struct deadline *deadline, unsigned int *pauses)
 {
-	if (holds_another_mp_lock(lock))
-		refuse("the program nests mutexes, and %s allows a thread only one at a time",
-		       settings.variant >= RTF_FMLP_ORIG ? "FMLP+" : "MPCP");
+	if (!variant_has(RTF_NESTS) && holds_another(lock))
+		refuse("the program nests mutexes, and this variant allows a thread only one at a time");
 	if (deadline == &no_waiting)
 		return EBUSY;
 	if (deadline && deadline_has_passed(deadline))
@@ -74,7 +75,7 @@ static int persist(struct lock *lock, const struct deadline *deadline, bool repo
 			protected_forget_failed_raise(lock);
 		if (err == EDEADLK) {
 			err = outwait_cycle(lock, deadline, &pauses);
-		} else if (err == ETIME) {
+		} else if (err == ETIME && VARIANT_IS_IN(PCP)) {
 			judge_pcp_holder(lock);
 			reopens = 0;
 			err = attempt(lock, deadline);
@@ -121,18 +122,22 @@ static int let_go(struct lock *lock)
 
 /*
  * Locks in the kernel are all robust. If the program's is not, whoever gets it from
- * a dead holder passes it on, so that every waiter ends up here.
+ * a dead holder passes it on, so that every waiter ends up here. Any other lock that
+ * reports a death unasked is kept, since its fast path would not look at the mark.
  */
 static int take_up(struct lock *lock, const struct deadline *deadline, int err)
 {
-	if (!is_kernel_object(settings.variant) || (err && err != EOWNERDEAD))
+	bool in_kernel = variant_has(RTF_IN_KERNEL);
+
+	if (in_kernel ? err && err != EOWNERDEAD : err != EOWNERDEAD || lock->request.robust)
 		return err;
 	if (lock->request.robust || (!err && !lock->holder)) {
 		RTF_WRITE(lock->holder, rtf_self.cookie);
 		return err;
 	}
 	RTF_WRITE(lock->holder, HOLDER_GONE);
-	rtf_mutex_unlock(&lock->mutex);
+	if (in_kernel)
+		rtf_mutex_unlock(&lock->mutex);
 	return wait_for_gone_holder(lock, deadline);
 }
 
@@ -150,7 +155,7 @@ void lock_take_from_forker(struct lock *lock)
 
 static int take(struct lock *lock, const struct deadline *deadline)
 {
-	bool report_cycle = lock->request.type == PTHREAD_MUTEX_ERRORCHECK && !variant_is_mp();
+	bool report_cycle = lock->request.type == PTHREAD_MUTEX_ERRORCHECK && variant_has(RTF_NESTS);
 	int err = RTF_READ(lock->holder) == HOLDER_FORKER ? wait_for_forker(lock, deadline) : 0;
 
 	if (err)
@@ -161,9 +166,9 @@ static int take(struct lock *lock, const struct deadline *deadline)
 
 static void heal_variant(struct lock *lock)
 {
-	if (variant_is_native())
+	if (variant_has(RTF_LIBC_MUTEX))
 		glibc.mutex_consistent(rtf_glibc_mutex(&lock->mutex));
-	else if (variant_is_fulock())
+	else if (VARIANT_IS_IN(FUSYN))
 		rtf_fulock_heal(&lock->mutex);
 }
 

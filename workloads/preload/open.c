@@ -22,7 +22,7 @@ int lock_reopen(struct lock *lock, int err)
 	if (unsettled)
 		settle_thread();
 	err = (unsettled ? renew() : 0) ?: rtf_mutex_open(&lock->mutex);
-	if (!err && variant_is_pcp())
+	if (!err && VARIANT_IS_IN(PCP))
 		RTF_WRITE(rtf_pcp_area()->patience_ms, PCP_PERIOD_MS);
 	pthread_setcancelstate(state, NULL);
 	errno = saved;

@@ -12,6 +12,7 @@
 
 #include <rtfutex.h>
 #include <rtfutex/detfutex_sync.h>
+#include <rtfutex/variant.h>
 
 #include "rtfutex_np.h"
 #include "session.h"
@@ -87,6 +88,7 @@ struct cond {
 		rtf_fucond_t fusyn;
 		rtf_detfutex_cond_t detfutex;
 		rtf_uprio_cond_t uprio;
+		int sequence;
 	};
 	pthread_mutex_t gate;	/* see gate.c */
 	bool shared;
@@ -172,17 +174,10 @@ struct name name_of_lock(struct lock *lock);
 
 /* support.c: what each variant can give. */
 bool variant_has(unsigned int traits);
-bool variant_is_native(void);
-bool variant_is_fulock(void);
-bool variant_is_mp(void);
-bool variant_is_pcp(void);
 bool variant_is_native_inheriting(void);
 
-/* Whether the state of such a mutex is out of a process's own memory. */
-static inline bool is_kernel_object(enum rtf_variant variant)
-{
-	return variant >= RTF_PCP && variant <= RTF_SYSCALL;
-}
+/* For code that uses a family's own calls or state. Anything else goes by the traits. */
+#define VARIANT_IS_IN(family) RTF_LISTED_IN(RTF_##family##_VARIANTS, settings.variant)
 
 /* Whether a request is to be met. If it cannot be, it is refused or, on demand, ignored. */
 bool grant(bool possible, const char *what, const char *instead);
@@ -258,6 +253,8 @@ struct identity {
 
 enum holder { NOBODY, SELF, OTHER };
 
+/* Whether the variant's mutex tells, or the lock must be tracked for it. */
+bool holder_can_be_found(void);
 enum holder lock_holder(struct lock *lock, struct identity me);
 /* Only for a tracked one. */
 bool lock_is_mine(const struct lock *lock);

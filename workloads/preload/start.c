@@ -80,7 +80,7 @@ static void start_once(void)
 	if (err)
 		fail("cannot open /dev/rtfutex: %s", strerror(err));
 	place_first_thread();
-	err = variant_has(RTF_STOCK) ? 0 : rtf_thread_register();
+	err = variant_has(RTF_STOCK) ? rtf_learn_tid() : rtf_thread_register();
 	if (err)
 		refuse_error("register a thread", err);
 	fork_start();

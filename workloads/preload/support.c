@@ -5,57 +5,21 @@
 
 #include "preload.h"
 
-static bool variant_within(enum rtf_variant first, enum rtf_variant last)
-{
-	return settings.variant >= first && settings.variant <= last;
-}
-
 bool variant_has(unsigned int traits)
 {
 	return rtf_variant_traits(settings.variant) & traits;
 }
 
-bool variant_is_native(void)
-{
-	return variant_within(RTF_GLIBC_NORMAL, RTF_PRIO_PROTECT) || variant_has(RTF_COND_ONLY);
-}
-
-bool variant_is_fulock(void)
-{
-	return variant_within(RTF_FULOCK, RTF_FULOCK_KCO);
-}
-
-bool variant_is_mp(void)
-{
-	return variant_within(RTF_MPCP_ORIG, RTF_FMLP_DU);
-}
-
-bool variant_is_pcp(void)
-{
-	return variant_within(RTF_PCP, RTF_PCP_DU_BOOL);
-}
-
 bool variant_is_native_inheriting(void)
 {
-	return variant_is_native() && settings.variant != RTF_GLIBC_NORMAL &&
-	       settings.variant != RTF_PRIO_PROTECT;
-}
+	const unsigned int both = RTF_LIBC_MUTEX | RTF_INHERITS;
 
-/* The others that bound inversion raise a holder whether or not anybody waits. */
-static bool inherits(void)
-{
-	return variant_has(RTF_BOUNDED) && !variant_has(RTF_NEEDS_CEILING) && !variant_is_mp();
-}
-
-static bool has_ceilings(void)
-{
-	return variant_has(RTF_NEEDS_CEILING) || variant_is_pcp() ||
-	       variant_within(RTF_MPCP_ORIG, RTF_MPCP_DU);
+	return (rtf_variant_traits(settings.variant) & both) == both;
 }
 
 bool is_protected(const struct request *request)
 {
-	return request->protocol == PTHREAD_PRIO_PROTECT && has_ceilings();
+	return request->protocol == PTHREAD_PRIO_PROTECT && variant_has(RTF_HAS_CEILING);
 }
 
 bool grant(bool possible, const char *what, const char *instead)
@@ -68,18 +32,18 @@ bool grant(bool possible, const char *what, const char *instead)
 
 void check_request(struct request *request)
 {
-	if (request->robust && !variant_is_native() && !variant_has(RTF_REPORTS_DEATH))
+	if (request->robust && !variant_has(RTF_LIBC_MUTEX | RTF_REPORTS_DEATH))
 		refuse("the program asks for a robust mutex, and this variant does not notice an owner's death");
 	if (request->protocol == PTHREAD_PRIO_INHERIT)
-		grant(inherits(), "priority inheritance", "fulock-pi");
+		grant(variant_has(RTF_INHERITS), "priority inheritance", "fulock-pi");
 	if (request->protocol == PTHREAD_PRIO_PROTECT &&
-	    grant(has_ceilings(), "a priority ceiling", "fulock-pp") &&
+	    grant(variant_has(RTF_HAS_CEILING), "a priority ceiling", "fulock-pp") &&
 	    request->ceiling > RTFUTEX_PRIO_APP_MAX)
 		refuse("the program asks for the ceiling %d, and the highest is %d",
 		       request->ceiling, RTFUTEX_PRIO_APP_MAX);
-	if (request->unlock_mode && !grant(variant_is_fulock(), "an unlock mode", "fulock"))
+	if (request->unlock_mode && !grant(VARIANT_IS_IN(FUSYN), "an unlock mode", "fulock"))
 		request->unlock_mode = 0;
-	if (request->kco && !grant(variant_is_fulock(), "kernel-controlled ownership", "fulock"))
+	if (request->kco && !grant(VARIANT_IS_IN(FUSYN), "kernel-controlled ownership", "fulock"))
 		request->kco = false;
 }
 

@@ -48,7 +48,7 @@ struct rtfutex_domain {
 	unsigned int nr_threads;
 	struct list_head estates;	/* under mutex */
 	struct rtfutex_graph graph;
-	void *state[RTFUTEX_FAMILIES];	/* ->domain_size zeroed bytes each */
+	void *state[RTFUTEX_MAX_FAMILIES];	/* ->domain_size zeroed bytes each */
 	struct rcu_work free_work;
 };
 
@@ -56,12 +56,10 @@ struct rtfutex_thread {
 	struct task_struct *task;
 	struct rtfutex_domain *domain;
 	struct rtfutex_core_area *page;	/* user space can write all of it at any time */
-	void *state[RTFUTEX_FAMILIES];	/* ->thread_size zeroed bytes each */
+	void *state[RTFUTEX_MAX_FAMILIES];	/* ->thread_size zeroed bytes each */
 	u32 cookie;
 	kuid_t payer;
 	bool nice_allowed;		/* see rtfutex_cap() */
-	/* Where it has a family's page of its own. That mapping's private data is its state. */
-	unsigned long mapped[RTFUTEX_FAMILIES];
 
 	/* Lazy variants. Written by the thread itself, or for it as it is dispatched. */
 	unsigned long lazy;		/* the families whose hooks run for it */
@@ -88,6 +86,8 @@ struct rtfutex_thread {
 
 	refcount_t refs;
 	struct rcu_work free_work;
+	/* Where it has a family's page of its own. That mapping's private data is its state. */
+	unsigned long mapped[RTFUTEX_MAX_FAMILIES];
 };
 
 /* The arguments of a futex command. */

@@ -24,7 +24,7 @@ static long core_ioctl(struct rtfutex_domain *domain, struct rtfutex_thread *sel
 	case RTFUTEX_IOC_VERSION:
 		return RTFUTEX_ABI_VERSION;
 	case RTFUTEX_IOC_FAMILIES:
-		for (id = 0; id < RTFUTEX_FAMILIES; id++)
+		for (id = 0; id < RTFUTEX_MAX_FAMILIES; id++)
 			mask |= rtfutex_families[id] ? BIT(id) : 0;
 		return mask;
 	case RTFUTEX_IOC_DOMAIN_ID:
@@ -75,9 +75,9 @@ rtfutex_family_initcall(core_family);
 
 static const struct rtfutex_family *family_of(unsigned long id)
 {
-	if (id >= RTFUTEX_FAMILIES)
+	if (id >= RTFUTEX_MAX_FAMILIES)
 		return NULL;
-	return rtfutex_families[array_index_nospec(id, RTFUTEX_FAMILIES)];
+	return rtfutex_families[array_index_nospec(id, RTFUTEX_MAX_FAMILIES)];
 }
 
 static struct rtfutex_thread *caller_in(struct rtfutex_domain *domain)

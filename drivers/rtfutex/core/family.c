@@ -9,14 +9,14 @@
 #define CREATE_TRACE_POINTS
 #include <trace/events/rtfutex.h>
 
-const struct rtfutex_family *rtfutex_families[RTFUTEX_FAMILIES] __ro_after_init;
+const struct rtfutex_family *rtfutex_families[RTFUTEX_MAX_FAMILIES] __ro_after_init;
 static struct rtfutex_command commands[RTFUTEX_NR_CMDS] __ro_after_init;
 
 int __init rtfutex_add_family(const struct rtfutex_family *family)
 {
 	unsigned int i;
 
-	if (WARN_ON(family->id >= RTFUTEX_FAMILIES || rtfutex_families[family->id]))
+	if (WARN_ON(family->id >= RTFUTEX_MAX_FAMILIES || rtfutex_families[family->id]))
 		return -EINVAL;
 
 	for (i = 0; i < family->nr_commands; i++) {
@@ -49,7 +49,7 @@ void *rtfutex_alloc_with_state(size_t size, size_t state_offset, bool per_thread
 	void *object, **state;
 	unsigned int id;
 
-	for (id = 0; id < RTFUTEX_FAMILIES; id++)
+	for (id = 0; id < RTFUTEX_MAX_FAMILIES; id++)
 		total += state_size(id, per_thread);
 
 	object = kvzalloc(total, GFP_KERNEL_ACCOUNT);
@@ -57,7 +57,7 @@ void *rtfutex_alloc_with_state(size_t size, size_t state_offset, bool per_thread
 		return NULL;
 
 	state = object + state_offset;
-	for (id = 0; id < RTFUTEX_FAMILIES; id++) {
+	for (id = 0; id < RTFUTEX_MAX_FAMILIES; id++) {
 		state[id] = object + offset;
 		offset += state_size(id, per_thread);
 	}

@@ -6,14 +6,14 @@
 #include "core/core.h"
 #include "core/sched.h"
 
-extern const struct rtfutex_family *rtfutex_families[RTFUTEX_FAMILIES];
+extern const struct rtfutex_family *rtfutex_families[RTFUTEX_MAX_FAMILIES];
 
 /* The first family with a number from @id up, or NULL. */
 static inline const struct rtfutex_family *rtfutex_family_from(unsigned int id)
 {
-	while (id < RTFUTEX_FAMILIES && !rtfutex_families[id])
+	while (id < RTFUTEX_MAX_FAMILIES && !rtfutex_families[id])
 		id++;
-	return id < RTFUTEX_FAMILIES ? rtfutex_families[id] : NULL;
+	return id < RTFUTEX_MAX_FAMILIES ? rtfutex_families[id] : NULL;
 }
 
 #define for_each_family(family) \

@@ -15,6 +15,8 @@
 #include "core/private.h"
 
 static_assert(RTFUTEX_FAMILIES * RTFUTEX_AREA_SIZE <= PAGE_SIZE);
+static_assert(sizeof(struct rtfutex_core_area) <= RTFUTEX_OWN_FAMILY(0) * RTFUTEX_OWN_AREA_SIZE);
+static_assert(RTFUTEX_MAX_FAMILIES * RTFUTEX_OWN_AREA_SIZE <= RTFUTEX_AREA_SIZE);
 
 static void thread_free(struct work_struct *work)
 {
@@ -185,7 +187,7 @@ static void unmap_pages(struct rtfutex_thread *self)
 
 	if (mmap_write_lock_killable(mm))
 		return;
-	for (unsigned int id = 0; id < RTFUTEX_FAMILIES; id++) {
+	for (unsigned int id = 0; id < RTFUTEX_MAX_FAMILIES; id++) {
 		struct vm_area_struct *vma = vma_lookup(mm, self->mapped[id]);
 
 		/* The program may have put something else there. */

@@ -33,7 +33,7 @@ struct subject {
 	bool only_spins;
 	/* Optional. Each thread calls it first. */
 	int (*open)(void *lock);
-	/* Optional. How often the kernel has made the calling thread wait for such a lock. */
+	/* Optional. A count that advances when the calling thread waits for such a lock. */
 	uint32_t (*waits)(void);
 };
 

@@ -25,15 +25,15 @@ static int open_mutex(void *lock)
 	return rtf_mutex_open(lock);
 }
 
-static uint32_t kernel_waits(void)
+static uint32_t counted_waits(void)
 {
-	return rtf_thread_counts()->waits;
+	return rtf_thread_counts()->waits + rtf_thread_contention();
 }
 
 static struct subject variant_subject(enum rtf_variant variant)
 {
 	const struct rtf_mutex_attr attr = { .variant = variant, .ceiling = CEILING };
-	bool is_glibc = variant <= RTF_PRIO_PROTECT;
+	bool is_glibc = rtf_variant_traits(variant) & RTF_LIBC_MUTEX;
 	static rtf_mutex_t mutex;
 
 	fl_need_variant(variant);
@@ -41,7 +41,7 @@ static struct subject variant_subject(enum rtf_variant variant)
 	return (struct subject){
 		.lock = &mutex, .size = sizeof(mutex),
 		.ways = { inline_ways[variant], is_glibc ? NULL : &shared },
-		.open = open_mutex, .waits = kernel_waits,
+		.open = open_mutex, .waits = counted_waits,
 	};
 }
 

@@ -96,6 +96,7 @@ static void parse(struct workload *workload, int argc, char **argv)
 
 	fl_args_init(argc, argv);
 	workload->variant = fl_arg_variant();
+	workload->traits = rtf_variant_traits(workload->variant);
 	workload->duration = fl_arg_number("ms", 1, 3600000) * FL_MS;
 	text = fl_arg_text("measure");
 	workload->times_locks = !strcmp(text, "locks");
@@ -117,7 +118,7 @@ static void create_mutex(struct workload *workload)
 	struct rtf_mutex_attr attr = { .variant = workload->variant };
 
 	for (int i = 0; i < workload->nr_tasks; i++)
-		if (rtf_variant_traits(attr.variant) & RTF_NEEDS_CEILING &&
+		if (has_trait(workload, RTF_NEEDS_CEILING) &&
 		    (uint32_t)workload->tasks[i].prio > attr.ceiling)
 			attr.ceiling = workload->tasks[i].prio;
 	FL_MUST(rtf_mutex_init(&workload->mutex, &attr));

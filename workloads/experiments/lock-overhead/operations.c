@@ -2,8 +2,9 @@
 /*
  * Times each lock and unlock, and asks the lock what kind of operation it was.
  *
- * For our variants the kernel counts what it did for the thread. glibc's mutexes
- * keep a mark in their word while anybody waits, or has just waited.
+ * A kernel half counts what it did for the thread, and a variant without one counts its
+ * contention itself. glibc's mutexes keep a mark in their word while anybody waits, or has
+ * just waited.
  */
 
 #include <linux/futex.h>
@@ -46,7 +47,7 @@ static bool glibc_sees_waiters(struct workload *workload)
 {
 	uint32_t word = RTF_READ(*(uint32_t *)rtf_glibc_mutex(&workload->mutex));
 
-	if (workload->variant == RTF_PRIO_INHERIT)
+	if (has_trait(workload, RTF_INHERITS))
 		return word & FUTEX_WAITERS;
 	return (word & GLIBC_STATE_BITS) == GLIBC_STATE_WAITERS;
 }
@@ -64,7 +65,7 @@ static struct fl_reading measure(struct task *task, struct timing (*operation)(r
 void lock_and_time(struct task *task)
 {
 	struct workload *workload = task->workload;
-	uint32_t waits = rtf_thread_counts()->waits;
+	uint32_t waits = rtf_thread_counts()->waits, contention = rtf_thread_contention();
 	struct fl_reading reading;
 	bool contended;
 
@@ -77,7 +78,8 @@ void lock_and_time(struct task *task)
 	if (is_glibc(workload))
 		contended = reading.slept && glibc_sees_waiters(workload);
 	else
-		contended = rtf_thread_counts()->waits != waits;
+		contended = rtf_thread_counts()->waits != waits ||
+			    rtf_thread_contention() != contention;
 	fl_samples_add_reading(&task->samples[contended ? LOCK_CONTENDED : LOCK_UNCONTENDED], reading);
 }
 
@@ -85,7 +87,7 @@ void unlock_and_time(struct task *task)
 {
 	struct workload *workload = task->workload;
 	uint32_t wakes = rtf_thread_counts()->wakes, deferred = rtf_thread_counts()->deferred;
-	uint32_t calls = rtf_thread_counts()->calls;
+	uint32_t calls = rtf_thread_counts()->calls, contention = rtf_thread_contention();
 	enum sample_class class = UNLOCK_UNCONTENDED;
 	struct fl_reading reading;
 	bool marked;
@@ -98,15 +100,15 @@ void unlock_and_time(struct task *task)
 	marked = is_glibc(workload) && glibc_sees_waiters(workload);
 	reading = measure(task, timed[workload->variant].unlock);
 
-	if (marked || rtf_thread_counts()->wakes != wakes) {
+	if (marked || rtf_thread_counts()->wakes != wakes || rtf_thread_contention() != contention) {
 		class = UNLOCK_CONTENDED;
 	} else if (rtf_thread_counts()->deferred != deferred) {
 		class = UNLOCK_DEFERRED;
-	} else if (is_glibc(workload) && workload->variant != RTF_PRIO_PROTECT && reading.switched) {
+	} else if (is_glibc(workload) && !has_trait(workload, RTF_HAS_CEILING) && reading.switched) {
 		/* A waiter may have come after we looked at the word. Under a ceiling none can. */
 		task->unclassified++;
 		return;
-	} else if (rtf_variant_traits(workload->variant) & RTF_FAST_PATH) {
+	} else if (has_trait(workload, RTF_FAST_PATH)) {
 		task->lowered += rtf_thread_counts()->calls != calls;
 	}
 	fl_samples_add_reading(&task->samples[class], reading);

@@ -36,6 +36,7 @@ struct task {
 
 struct workload {
 	enum rtf_variant variant;
+	unsigned int traits;
 	rtf_mutex_t mutex;
 	struct task tasks[MAX_TASKS];
 	int nr_tasks;
@@ -47,9 +48,14 @@ struct workload {
 	volatile int inside;
 };
 
+static inline bool has_trait(const struct workload *workload, unsigned int trait)
+{
+	return workload->traits & trait;
+}
+
 static inline bool is_glibc(const struct workload *workload)
 {
-	return workload->variant <= RTF_PRIO_PROTECT;
+	return has_trait(workload, RTF_LIBC_MUTEX);
 }
 
 static inline uint64_t jobs_of(const struct task *task)

@@ -59,7 +59,7 @@ struct bystanders *bystanders_start(void)
 
 	common_address = mmap(NULL, getpagesize(), PROT_READ | PROT_WRITE,
 			      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	for (int variant = 1; variant < 64; variant++) {
+	for (int variant = 1; variant < RTF_NUMBERS; variant++) {
 		struct bystander *one = &all->each[all->count];
 		pid_t pid;
 

@@ -55,7 +55,7 @@ struct bystanders {
 		uint32_t cookie;
 		int holder_prio, waiter_prio;
 		bool released, waiter_got_it;
-	} each[64];
+	} each[RTF_NUMBERS];
 };
 
 /* Every bystander has its lock at this private address, and so have the fuzzers. */

@@ -136,7 +136,7 @@ void relay_start(rtf_mutex_t *lock, unsigned int seed)
 
 static bool is_fulock(void)
 {
-	return mutex->variant >= RTF_FULOCK && mutex->variant <= RTF_FULOCK_KCO;
+	return RTF_LISTED_IN(RTF_FUSYN_VARIANTS, mutex->variant);
 }
 
 /* The pause lets background load run, and keeps the samples from locking step with it. */

@@ -7,20 +7,13 @@ enum kind { NONE, UPRIO, DETFUTEX, FUSYN, PICV };
 
 static enum kind kind_of(enum rtf_variant variant)
 {
-	switch (variant) {
-	case RTF_SYSCALL ... RTF_MONITOR:
+	if (RTF_LISTED_IN(RTF_UPRIO_VARIANTS, variant))
 		return UPRIO;
-	case RTF_DETFUTEX:
-	case RTF_DETFUTEX_PP:
+	if (RTF_LISTED_IN(RTF_DETFUTEX_VARIANTS, variant))
 		return DETFUTEX;
-	case RTF_FULOCK ... RTF_FULOCK_KCO:
+	if (RTF_LISTED_IN(RTF_FUSYN_VARIANTS, variant))
 		return FUSYN;
-	case RTF_CONDVAR:
-	case RTF_PICV:
-		return PICV;
-	default:
-		return NONE;
-	}
+	return RTF_LISTED_IN(RTF_PICV_VARIANTS, variant) ? PICV : NONE;
 }
 
 bool has_cond(enum rtf_variant variant)

@@ -14,7 +14,7 @@ static void lock_init(struct lock_set *set, struct lock *lock, uint32_t flags)
 
 	if (has_trait(lock->variant, RTF_NEEDS_CEILING))
 		attr.ceiling = TOP_PRIO;
-	if (lock->variant >= RTF_FULOCK && lock->variant <= RTF_FULOCK_KCO)
+	if (RTF_LISTED_IN(RTF_FUSYN_VARIANTS, lock->variant))
 		attr.mode = fl_below(RTF_FULOCK_PARALLEL + 1);
 
 	lock->memory = &set->memory[set->used++];

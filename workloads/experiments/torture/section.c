@@ -68,7 +68,7 @@ static void enter(struct worker *me, struct lock *lock, int err)
 	if (err != EOWNERDEAD)
 		return;
 	note(EVENT_DEATH_REPORTED);
-	if (lock->variant >= RTF_FULOCK && lock->variant <= RTF_FULOCK_KCO)
+	if (RTF_LISTED_IN(RTF_FUSYN_VARIANTS, lock->variant))
 		expect_success(me, COUNTED(me, lock, "healing",
 					      rtf_fulock_heal(&lock->memory->mutex)));
 }

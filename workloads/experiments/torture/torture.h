@@ -22,7 +22,7 @@
 #include "bench/stress.h"
 #include "bench/task.h"
 
-#define VARIANT_NUMBERS	64
+#define VARIANT_NUMBERS	RTF_NUMBERS
 #define MOST_CPUS	8
 #define TOP_PRIO	90
 #define SUPERVISOR_PRIO	99

@@ -28,6 +28,13 @@ extern "C" {
 #include <rtfutex/fusyn.h>
 #include <rtfutex/picv.h>
 
+/* futexlab writes this header when it builds a user's folder in. */
+#if __has_include(<rtfutex/own.h>)
+#include <rtfutex/own.h>
+#else
+#define RTF_OWN_VARIANTS(X)
+#endif
+
 #define RTF_VARIANTS(X) \
 	RTF_GLIBC_VARIANTS(X) \
 	RTF_PCP_VARIANTS(X) \
@@ -35,7 +42,8 @@ extern "C" {
 	RTF_UPRIO_VARIANTS(X) \
 	RTF_DETFUTEX_VARIANTS(X) \
 	RTF_FUSYN_VARIANTS(X) \
-	RTF_PICV_VARIANTS(X)
+	RTF_PICV_VARIANTS(X) \
+	RTF_OWN_VARIANTS(X)
 
 #define RTF_ENUMERATE(number, constant, prefix, name, traits) RTF_##constant = number,
 enum rtf_variant {
@@ -78,6 +86,12 @@ RTF_INLINE const volatile struct rtfutex_core_area *rtf_thread_counts(void)
 {
 	return (const volatile struct rtfutex_core_area *)rtf_area(RTFUTEX_CORE);
 }
+
+/*
+ * How often the calling thread has waited or woken a waiter, under the variants that count
+ * that themselves: those without a kernel half, other than the C library's. It wraps.
+ */
+uint32_t rtf_thread_contention(void);
 
 int rtf_mutex_init(rtf_mutex_t *mutex, const struct rtf_mutex_attr *attr);
 int rtf_mutex_destroy(rtf_mutex_t *mutex);

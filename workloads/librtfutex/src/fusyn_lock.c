@@ -7,7 +7,7 @@ RTF_ASSERT_FITS(struct rtf_fulock);
 
 static bool is_fulock(const rtf_mutex_t *mutex)
 {
-	return mutex->variant >= RTF_FULOCK && mutex->variant <= RTF_FULOCK_KCO;
+	return RTF_LISTED_IN(RTF_FUSYN_VARIANTS, mutex->variant);
 }
 
 static bool has_fast_path(rtf_mutex_t *mutex)

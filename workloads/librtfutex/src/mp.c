@@ -71,12 +71,18 @@ static int mp_timedlock(rtf_mutex_t *mutex, const struct timespec *deadline)
 	return lock_with(mutex, 0, deadline);
 }
 
+static uint32_t form_of(uint32_t variant)
+{
+	if (is_deferred(variant))
+		return RTFUTEX_MP_DU;
+	return variant == RTF_MPCP_ORIG || variant == RTF_FMLP_ORIG ? RTFUTEX_MP_ORIG : RTFUTEX_MP_NEW;
+}
+
 static int mp_init(rtf_mutex_t *mutex, const struct rtf_mutex_attr *attr)
 {
-	/* The variants are numbered by protocol, and within that by form. */
-	const uint32_t index = attr->variant - RTF_MPCP_ORIG, forms = RTF_FMLP_ORIG - RTF_MPCP_ORIG;
 	const struct rtfutex_mp_create create = {
-		index / forms, index % forms | rtf_lifetime(attr), attr->ceiling
+		rtf_variant_traits(attr->variant) & RTF_FIFO_ORDER ? RTFUTEX_MP_FMLP : RTFUTEX_MP_MPCP,
+		form_of(attr->variant) | rtf_lifetime(attr), attr->ceiling
 	};
 	long id = attr->mode ? -EINVAL : rtf_ioctl(RTFUTEX_MP_IOC_CREATE, (uintptr_t)&create);
 

@@ -76,18 +76,15 @@ static int no_variant(rtf_mutex_t *mutex)
 	return EINVAL;
 }
 
-/* Every variant's number is below this. */
-#define NR_PATHS 128
-
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Woverride-init"
 #define LOCK(number, constant, prefix, name, traits)	[number] = lock_##constant,
 #define UNLOCK(number, constant, prefix, name, traits)	[number] = unlock_##constant,
-static int (*const locks[NR_PATHS])(rtf_mutex_t *mutex) = {
-	[0 ... NR_PATHS - 1] = no_variant, RTF_VARIANTS(LOCK)
+static int (*const locks[RTF_NUMBERS])(rtf_mutex_t *mutex) = {
+	[0 ... RTF_NUMBERS - 1] = no_variant, RTF_VARIANTS(LOCK)
 };
-static int (*const unlocks[NR_PATHS])(rtf_mutex_t *mutex) = {
-	[0 ... NR_PATHS - 1] = no_variant, RTF_VARIANTS(UNLOCK)
+static int (*const unlocks[RTF_NUMBERS])(rtf_mutex_t *mutex) = {
+	[0 ... RTF_NUMBERS - 1] = no_variant, RTF_VARIANTS(UNLOCK)
 };
 #pragma GCC diagnostic pop
 
@@ -95,14 +92,14 @@ int rtf_mutex_lock(rtf_mutex_t *mutex)
 {
 	uint32_t variant = RTF_READ32(mutex->variant);
 
-	return RTF_UNLIKELY(variant >= NR_PATHS) ? EINVAL : locks[variant](mutex);
+	return RTF_UNLIKELY(variant >= RTF_NUMBERS) ? EINVAL : locks[variant](mutex);
 }
 
 int rtf_mutex_unlock(rtf_mutex_t *mutex)
 {
 	uint32_t variant = RTF_READ32(mutex->variant);
 
-	return RTF_UNLIKELY(variant >= NR_PATHS) ? EINVAL : unlocks[variant](mutex);
+	return RTF_UNLIKELY(variant >= RTF_NUMBERS) ? EINVAL : unlocks[variant](mutex);
 }
 
 int rtf_mutex_trylock(rtf_mutex_t *mutex)

@@ -193,7 +193,7 @@ static int wait_picv(rtf_picv_cond_t *cond, rtf_mutex_t *mutex, clockid_t clock,
 static int wait_stock(rtf_picv_cond_t *cond, rtf_mutex_t *mutex, clockid_t clock,
 		      const struct timespec *deadline)
 {
-	if (mutex->variant != RTF_PICV && rtf_variant_ops(mutex->variant) != &rtf_glibc_ops)
+	if (!(rtf_variant_traits(mutex->variant) & RTF_LIBC_MUTEX))
 		return EINVAL;
 	if (!deadline)
 		return pthread_cond_wait(&cond->state.stock, rtf_glibc_mutex(mutex));

@@ -10,7 +10,7 @@
 static uint64_t blank_page[RTFUTEX_FAMILIES * RTFUTEX_AREA_SIZE / sizeof(uint64_t)];
 static uint64_t scratch_page[RTFUTEX_AREA_SIZE / sizeof(uint64_t)];
 
-#define UNREGISTERED { .map = { blank_page, [1 ... RTFUTEX_FAMILIES - 1] = scratch_page } }
+#define UNREGISTERED { .map = { blank_page, [1 ... RTFUTEX_MAX_FAMILIES - 1] = scratch_page } }
 
 __thread struct rtf_thread rtf_self = UNREGISTERED;
 
@@ -87,7 +87,7 @@ int rtf_thread_unregister(void)
 	if (!rtf_self.cookie)
 		return 0;
 	result = rtf_ioctl(RTFUTEX_IOC_UNREGISTER, 0);
-	for (unsigned int family = 0; family < RTFUTEX_FAMILIES; family++)
+	for (unsigned int family = 0; family < RTFUTEX_MAX_FAMILIES; family++)
 		if (is_mapped(family))
 			munmap(rtf_self.map[family], getpagesize());
 	forget();

@@ -14,11 +14,10 @@
 #define PARKED_REQUEUED	1	/* some may be asleep on the mutex's word by now */
 #define PARKED_ONE	2
 
-static __thread uint32_t calls __attribute__((tls_model("initial-exec")));
-
+/* Each of this variant's system calls is a wait or a wake-up. */
 uint32_t rtf_stock_futex_calls(void)
 {
-	return calls;
+	return rtf_contention;
 }
 
 static int scope(const rtf_mutex_t *mutex)
@@ -31,7 +30,7 @@ static int sleep_on(uint32_t *word, uint32_t expected, int flags, const struct t
 {
 	long result;
 
-	calls++;
+	rtf_note_contention();
 	result = rtf_futex_timed(word, FUTEX_WAIT_BITSET | flags, expected, deadline, NULL,
 				 FUTEX_BITSET_MATCH_ANY);
 	return result == -EAGAIN || result == -EINTR ? 0 : -result;
@@ -39,7 +38,7 @@ static int sleep_on(uint32_t *word, uint32_t expected, int flags, const struct t
 
 static void wake(uint32_t *word, int count, int flags)
 {
-	calls++;
+	rtf_note_contention();
 	rtf_futex(word, FUTEX_WAKE | flags, count, 0, NULL, 0);
 }
 
@@ -203,7 +202,7 @@ static int stock_cond_notify(rtf_uprio_cond_t *cond, rtf_mutex_t *mutex, bool al
 		wake(&state->sequence, 1, flags);
 		return 0;
 	}
-	calls++;
+	rtf_note_contention();
 	/* If another notification got in between, wake them all rather than loop. */
 	if (rtf_futex(&state->sequence, FUTEX_CMP_REQUEUE | flags, 1, INT_MAX,
 		      rtf_stock_futex_word(mutex), sequence) < 0)

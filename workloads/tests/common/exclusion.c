@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Mutual exclusion, for every variant. The control takes no lock at all. */
 
+#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -112,4 +113,78 @@ CHECK(exclusion_between_processes, .controls = "none")
 	while (wait(&status) > 0)
 		FL_MUST(status ? ECHILD : 0);
 	expect_total(arena);
+}
+
+/*
+ * Where CPUs take turns, the checks above never stop a thread inside a lock or an unlock. Here
+ * one thread does nothing else, and a timer lets a second one in after a varying time.
+ */
+#define PREEMPTIONS 150
+
+static struct {
+	rtf_mutex_t *mutex;
+	bool inside, over;
+	uint32_t laps;
+} race;
+
+static void enter_race(void)
+{
+	if (race.mutex)
+		EXPECT_ERROR(0, rtf_mutex_lock(race.mutex));
+	EXPECT(!RTF_READ(race.inside), "two threads were inside at once");
+}
+
+static void leave_race(void)
+{
+	if (race.mutex)
+		EXPECT_ERROR(0, rtf_mutex_unlock(race.mutex));
+}
+
+static void *run_laps(void *unused)
+{
+	FL_MUST(race.mutex ? rtf_mutex_open(race.mutex) : 0);
+	while (!RTF_READ(race.over)) {
+		enter_race();
+		leave_race();
+		RTF_WRITE(race.laps, race.laps + 1);
+	}
+	return unused;
+}
+
+/* Returns a nap that was long enough for the other thread to get back to its laps. */
+static uint64_t nap_until_it_runs(uint64_t nap, unsigned int *seed)
+{
+	for (;; nap *= 2) {
+		uint32_t laps = RTF_READ(race.laps);
+
+		EXPECT(nap < check_timeout(), "a thread is stuck at a free lock");
+		fl_sleep(nap + rand_r(seed) % (nap / 2));
+		if (RTF_READ(race.laps) - laps > 1)
+			return nap;
+	}
+}
+
+CHECK(exclusion_under_preemption, .controls = "none")
+{
+	uint64_t nap = 4 * FL_US, enough = fl_now() + check_timeout();
+	unsigned int seed = 1;
+	pthread_t runner;
+
+	race.mutex = variant ? check_mutex(variant, 0, LOWEST_PRIO + 1) : NULL;
+	fl_become(LOWEST_PRIO + 1, 0);
+	FL_MUST(race.mutex ? rtf_mutex_open(race.mutex) : 0);
+	runner = fl_spawn(LOWEST_PRIO, 0, run_laps, NULL);
+
+	for (int i = 0; i < PREEMPTIONS && fl_now() < enough; i++) {
+		/* A nap that something else has made too short must not slow all later ones. */
+		nap = nap_until_it_runs(nap - nap / 8, &seed);
+		enter_race();
+		RTF_WRITE(race.inside, true);
+		fl_sleep(nap);
+		RTF_WRITE(race.inside, false);
+		leave_race();
+	}
+	nap_until_it_runs(nap, &seed);
+	RTF_WRITE(race.over, true);
+	pthread_join(runner, NULL);
 }

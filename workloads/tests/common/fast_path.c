@@ -32,11 +32,10 @@ static _Noreturn void lock_in_jail(rtf_mutex_t *mutex, struct progress *progress
 		syscall(SYS_exit, 0);
 }
 
-CHECK(no_system_call_when_uncontended, .traits = RTF_FAST_PATH,
-      .controls = "prio-protect pcp mpcp-new fmlp-new")
+static void expect_no_system_call(enum rtf_variant variant, uint32_t flags)
 {
 	struct progress *progress = fl_alloc_shared(sizeof(*progress));
-	rtf_mutex_t *mutex = check_mutex(variant, RTF_SHARED, PRIO + 1);
+	rtf_mutex_t *mutex = check_mutex(variant, flags, PRIO + 1);
 	pid_t child = check_fork();
 	int status;
 
@@ -50,4 +49,11 @@ CHECK(no_system_call_when_uncontended, .traits = RTF_FAST_PATH,
 	EXPECT(!WIFSIGNALED(status) || WTERMSIG(status) != SIGKILL,
 	       "made a system call after %d pairs", progress->pairs);
 	FL_MUST(status || progress->pairs < PAIRS ? ECHILD : 0);
+}
+
+CHECK(no_system_call_when_uncontended, .traits = RTF_FAST_PATH,
+      .controls = "prio-protect pcp mpcp-new fmlp-new")
+{
+	expect_no_system_call(variant, RTF_SHARED);
+	expect_no_system_call(variant, 0);
 }

@@ -79,7 +79,7 @@ static void *try_it(void *mutex)
 	return NULL;
 }
 
-CHECK(renewed_thread_keeps_what_it_holds, .traits = RTF_PINNED | RTF_NESTS)
+CHECK(renewed_thread_keeps_what_it_holds, .traits = RTF_PINNED | RTF_NESTS, .without = RTF_STOCK)
 {
 	rtf_mutex_t *outer = check_mutex(variant, 0, 40), *inner = check_mutex(variant, 0, 40);
 
@@ -94,7 +94,7 @@ CHECK(renewed_thread_keeps_what_it_holds, .traits = RTF_PINNED | RTF_NESTS)
 	EXPECT_ERROR(0, rtf_mutex_unlock(outer));
 }
 
-CHECK(renewed_thread_works_on_its_new_cpu, .traits = RTF_PINNED, .cpus = 2)
+CHECK(renewed_thread_works_on_its_new_cpu, .traits = RTF_PINNED, .without = RTF_STOCK, .cpus = 2)
 {
 	rtf_mutex_t *here = check_mutex(variant, 0, 40), *there = check_mutex(variant, 0, 40);
 

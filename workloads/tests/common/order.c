@@ -45,6 +45,28 @@ CHECK(fifo_grant_order_across_cpus, .traits = RTF_FIFO_ORDER, .without = RTF_ONE
 	expect_grants(variant, 1, "p20:in p40:in p30:in");
 }
 
+/* The waiter cannot run when the holder unlocks, and the holder asks again at once. */
+static void expect_no_barging(enum rtf_variant variant, int holder_prio)
+{
+	EXPECT_ORDER(variant, "waiter:in holder:in",
+		{ "holder", holder_prio, 0, "lock A, start waiter, await waiter, start busy, pause, "
+					    "unlock A, lock A, note in, unlock A" },
+		{ "waiter", 30, 1, "lock A, note in, unlock A" },
+		{ "busy", 50, 1, "start holder, watch holder" });
+}
+
+CHECK(less_urgent_thread_does_not_barge, .traits = RTF_PRIO_ORDER, .without = RTF_ONE_CPU,
+      .cpus = 2, .controls = "futex")
+{
+	expect_no_barging(variant, 10);
+}
+
+CHECK(later_thread_does_not_barge, .traits = RTF_FIFO_ORDER, .without = RTF_ONE_CPU, .cpus = 2,
+      .controls = "prio-inherit")
+{
+	expect_no_barging(variant, 40);
+}
+
 CHECK(nested_sections, .traits = RTF_NESTS, .controls = "mpcp-du")
 {
 	EXPECT_ORDER(variant, "low:holds-both low:holds-one high:enters",

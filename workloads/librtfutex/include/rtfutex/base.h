@@ -32,7 +32,7 @@ RTF_INLINE const void *rtf_word(const uint32_t *word)
 	return word;
 }
 
-/* Traits: what a variant needs and what it promises. */
+/* Traits: what a variant needs and what it promises. docs/library.md says more. */
 #define RTF_STOCK		0x0001	/* runs on an unpatched kernel */
 #define RTF_PINNED		0x0002	/* users must be SCHED_FIFO and pinned to one CPU each */
 #define RTF_ONE_CPU		0x0004	/* and all to the same one */
@@ -44,6 +44,23 @@ RTF_INLINE const void *rtf_word(const uint32_t *word)
 #define RTF_FIFO_ORDER		0x0100	/* granted in order of arrival */
 #define RTF_REPORTS_DEATH	0x0200	/* an owner's death gives the next one EOWNERDEAD */
 #define RTF_COND_ONLY		0x0400	/* differs from another in its condition variable only */
+#define RTF_INHERITS		0x0800	/* a holder runs at the priority of its best waiter */
+#define RTF_HAS_CEILING		0x1000	/* on its CPU no section begins below a held ceiling */
+#define RTF_IN_KERNEL		0x2000	/* the lock is the kernel's, and the mutex only names it */
+#define RTF_OWNERLESS		0x4000	/* any thread may unlock it */
+#define RTF_LIBC_MUTEX		0x8000	/* is the C library's, so no fast path is inline */
+
+/* Every variant's number is below the second. Those from the first up are for users' own. */
+#define RTF_FIRST_OWN_NUMBER	64
+#define RTF_NUMBERS		128
+
+/* Whether a family's table, such as RTF_MP_VARIANTS, has @variant. */
+#define RTF_LISTED_IN(table, variant) __extension__ ({ \
+	const uint32_t rtf_sought_ = (variant); \
+	(void)rtf_sought_; \
+	table(RTF_IS_SOUGHT_OR) false; \
+})
+#define RTF_IS_SOUGHT_OR(number, constant, prefix, name, traits) rtf_sought_ == (number) ||
 
 /* Flags. */
 #define RTF_SHARED		0x1	/* the object is in memory shared between processes */
@@ -76,7 +93,7 @@ typedef struct rtf_mutex {
  */
 struct rtf_thread {
 	uint32_t cookie;
-	void *map[RTFUTEX_FAMILIES];	/* its own page from each family */
+	void *map[RTFUTEX_MAX_FAMILIES];	/* its own page from each family */
 };
 
 /*
@@ -96,6 +113,16 @@ RTF_INLINE void *rtf_area(unsigned int family)
 {
 	return RTFUTEX_AREA(rtf_self.map[RTFUTEX_CORE], family);
 }
+
+/* The same for a family in a user's folder. It has RTFUTEX_OWN_AREA_SIZE bytes. */
+RTF_INLINE void *rtf_own_area(unsigned int family)
+{
+	return RTFUTEX_OWN_AREA(rtf_self.map[RTFUTEX_CORE], family);
+}
+
+/* The calling thread's ID once it has called rtf_learn_tid(), and 0 again after a fork(). */
+extern __thread uint32_t rtf_tid RTF_TLS_MODEL;
+int rtf_learn_tid(void);
 
 /* Have the scheduler see that a section has ended, and let any deferred preemption happen. */
 int rtf_preempt(void);

@@ -7,17 +7,17 @@
 #include <rtfutex/base.h>
 
 #define RTF_MP_VARIANTS(X) \
-	X(7, MPCP_ORIG, mp, "mpcp-orig", \
+	X(7, MPCP_ORIG, mp, "mpcp-orig", RTF_IN_KERNEL | RTF_HAS_CEILING | \
 	  RTF_PINNED | RTF_BOUNDED | RTF_REPORTS_DEATH | RTF_PRIO_ORDER) \
-	X(8, MPCP_NEW, mp, "mpcp-new", \
+	X(8, MPCP_NEW, mp, "mpcp-new", RTF_IN_KERNEL | RTF_HAS_CEILING | \
 	  RTF_PINNED | RTF_BOUNDED | RTF_REPORTS_DEATH | RTF_PRIO_ORDER) \
-	X(9, MPCP_DU, mp_du, "mpcp-du", \
+	X(9, MPCP_DU, mp_du, "mpcp-du", RTF_IN_KERNEL | RTF_HAS_CEILING | \
 	  RTF_PINNED | RTF_BOUNDED | RTF_REPORTS_DEATH | RTF_PRIO_ORDER | RTF_FAST_PATH) \
-	X(10, FMLP_ORIG, mp, "fmlp-orig", \
+	X(10, FMLP_ORIG, mp, "fmlp-orig", RTF_IN_KERNEL | \
 	  RTF_PINNED | RTF_BOUNDED | RTF_REPORTS_DEATH | RTF_FIFO_ORDER) \
-	X(11, FMLP_NEW, mp, "fmlp-new", \
+	X(11, FMLP_NEW, mp, "fmlp-new", RTF_IN_KERNEL | \
 	  RTF_PINNED | RTF_BOUNDED | RTF_REPORTS_DEATH | RTF_FIFO_ORDER) \
-	X(12, FMLP_DU, mp_du, "fmlp-du", \
+	X(12, FMLP_DU, mp_du, "fmlp-du", RTF_IN_KERNEL | \
 	  RTF_PINNED | RTF_BOUNDED | RTF_REPORTS_DEATH | RTF_FIFO_ORDER | RTF_FAST_PATH)
 
 struct RTF_STATE rtf_mp {

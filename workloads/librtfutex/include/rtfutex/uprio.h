@@ -7,8 +7,9 @@
 #include <rtfutex/uprio_monitor.h>
 
 #define RTF_UPRIO_VARIANTS(X) \
-	X(13, SYSCALL, syscall_mutex, "syscall", RTF_NESTS | RTF_PRIO_ORDER | RTF_REPORTS_DEATH) \
-	X(14, FUTEX, stock_futex, "futex", RTF_STOCK | RTF_NESTS | RTF_FAST_PATH) \
+	X(13, SYSCALL, syscall_mutex, "syscall", \
+	  RTF_IN_KERNEL | RTF_NESTS | RTF_PRIO_ORDER | RTF_REPORTS_DEATH) \
+	X(14, FUTEX, stock_futex, "futex", RTF_STOCK | RTF_NESTS | RTF_FAST_PATH | RTF_OWNERLESS) \
 	X(15, MONITOR, monitor_mutex, "monitor", \
 	  RTF_PINNED | RTF_NESTS | RTF_FAST_PATH | RTF_PRIO_ORDER)
 

@@ -30,6 +30,11 @@
 #define RTFUTEX_PICV		6	/* 112 to 117 */
 #define RTFUTEX_FAMILIES	8
 
+/* For the families in a user's folder, with @n from 0 to 7. Each has one futex command. */
+#define RTFUTEX_OWN_FAMILY(n)		(RTFUTEX_FAMILIES + (n))
+#define RTFUTEX_OWN_COMMAND(family)	(120 + (family) - RTFUTEX_FAMILIES)
+#define RTFUTEX_MAX_FAMILIES		16
+
 #define RTFUTEX_FIRST_CMD	64
 #define RTFUTEX_NR_CMDS		64
 
@@ -108,5 +113,9 @@ struct rtfutex_core_area {
 
 /* The area of @family in the thread page at @page. */
 #define RTFUTEX_AREA(page, family) ((void *)((char *)(page) + (family) * RTFUTEX_AREA_SIZE))
+
+/* The areas of users' families are smaller, and make up the second half of the core's. */
+#define RTFUTEX_OWN_AREA_SIZE	32
+#define RTFUTEX_OWN_AREA(page, family) ((void *)((char *)(page) + (family) * RTFUTEX_OWN_AREA_SIZE))
 
 #endif /* _UAPI_LINUX_RTFUTEX_H */
