@@ -8,18 +8,10 @@ from __future__ import annotations
 import re
 from pathlib import PurePosixPath
 
-from futexlab.catalogue.own_variants import (
-    OwnFamily,
-    blaming,
-    declared_variants,
-    own_families,
-    require_valid_name,
-)
+from futexlab.catalogue.own_variants import OwnFamily, blaming, own_families, require_valid_name
 from futexlab.errors import FutexlabError
 from futexlab.support import assets
 from futexlab.support.files import Files
-
-__all__ = ["declared_variants", "graft"]
 
 _WORKLOADS = "workloads/"
 _DRIVER = "drivers/rtfutex/"

@@ -1,0 +1,119 @@
+"""A user's folder: both scaffolds, and copies of them that each break a promise."""
+
+from dataclasses import dataclass
+
+from futexlab.catalogue.scaffold import new_variant
+
+STOCK, KERNEL = "mine", "my-kernel"
+# Without the optional ->holder(), the preloadable library has to keep its own books.
+NAMELESS = "nameless"
+SOUND = (STOCK, KERNEL, NAMELESS)
+# It does not nest, and says so.
+SINGLE = "single"
+
+HEADER = "NAME.h"
+SWAP = """__atomic_compare_exchange_n(rtf_NAME_word(mutex), &unlocked, me, false,
+\t\t\t\t\t   __ATOMIC_ACQUIRE, __ATOMIC_RELAXED)"""
+TEST_THEN_SET = """RTF_READ(*rtf_NAME_word(mutex)) == unlocked &&
+\t       (RTF_WRITE(*rtf_NAME_word(mutex), me), true)"""
+LOCK = "RTF_INLINE int rtf_NAME_lock(rtf_mutex_t *mutex)\n{\n"
+UNLOCK = "RTF_INLINE int rtf_NAME_unlock(rtf_mutex_t *mutex)\n{\n"
+LOCK_PI = "result = rtf_futex_timed(word, FUTEX_LOCK_PI2 | scope(mutex), 0, deadline, NULL, 0);"
+PLAIN_WAIT = """{
+        uint32_t seen = __atomic_or_fetch(word, FUTEX_WAITERS, __ATOMIC_RELAXED);
+
+        if (seen == FUTEX_WAITERS && __atomic_compare_exchange_n(word, &seen,
+                rtf_tid | FUTEX_WAITERS, false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
+            return 0;
+        result = rtf_futex_timed(word, FUTEX_WAIT_BITSET | scope(mutex), seen, deadline, NULL, ~0U);
+        result = result == -ETIMEDOUT ? result : -EAGAIN;
+    }"""
+UNLOCK_PI = (
+    "return -rtf_futex(rtf_NAME_word(mutex), FUTEX_UNLOCK_PI | scope(mutex), 0, 0, NULL, 0);"
+)
+PLAIN_WAKE = """__atomic_store_n(rtf_NAME_word(mutex), 0, __ATOMIC_RELEASE);
+    rtf_futex(rtf_NAME_word(mutex), FUTEX_WAKE | scope(mutex), 1, 0, NULL, 0);
+    return 0;"""
+REFUSE_A_SECOND = """if (NAME_held)
+        return EDEADLK;
+    NAME_held = rtf_tid;
+"""
+ONE_AT_A_TIME = (
+    (HEADER, LOCK, f"extern __thread bool NAME_held;\n{LOCK}\t{REFUSE_A_SECOND}"),
+    (HEADER, UNLOCK, f"{UNLOCK}\tNAME_held = false;\n"),
+    ("lock.c", "RTF_ASSERT_FITS", "__thread bool NAME_held;\nRTF_ASSERT_FITS"),
+)
+
+
+@dataclass(frozen=True)
+class Broken:
+    caught_by: dict[str, str]
+    """For each promise that it breaks, the check that must say so."""
+    edits: tuple[tuple[str, str, str], ...]
+    """File, old text and new text."""
+    kernel: bool = False
+
+
+def claims(trait):
+    return ((HEADER, "RTF_NESTS", f"RTF_NESTS | RTF_{trait.upper()}"),)
+
+
+BROKEN = {
+    "wideopen": Broken(
+        {"exclusion": "exclusion_between_threads"},
+        tuple((HEADER, call, f"{call}\tif (mutex) return 0;\n") for call in (LOCK, UNLOCK)),
+    ),
+    "racy": Broken({"exclusion": "exclusion_under_preemption"}, ((HEADER, SWAP, TEST_THEN_SET),)),
+    "calling": Broken(
+        {"fast_path": "no_system_call_when_uncontended"},
+        ((HEADER, LOCK, f"{LOCK}\tsched_yield();\n"),),
+    ),
+    "barging": Broken(
+        {
+            "bounded": "bounded_inversion",
+            "inherits": "holder_inherits_from_a_waiter",
+            "prio_order": "less_urgent_thread_does_not_barge",
+        },
+        (("lock.c", LOCK_PI, PLAIN_WAIT), ("lock.c", UNLOCK_PI, PLAIN_WAKE)),
+    ),
+    "inturn": Broken(
+        {"prio_order": "priority_grant_order"},
+        (("kernel/family.c", " || waiter->edge.prio < best->edge.prio", ""),),
+        kernel=True,
+    ),
+    "unfair": Broken(
+        {"fifo_order": "fifo_grant_order"}, ((HEADER, "RTF_PRIO_ORDER", "RTF_FIFO_ORDER"),)
+    ),
+    "flat": Broken({"nests": "nested_sections"}, ONE_AT_A_TIME),
+    "mortal": Broken({"reports_death": "death_is_reported_to_a_waiter"}, claims("reports_death")),
+    "roofless": Broken({"has_ceiling": "ceiling_keeps_other_sections_out"}, claims("has_ceiling")),
+    "owned": Broken({"ownerless": "any_thread_may_unlock"}, claims("ownerless")),
+    "copied": Broken({"in_kernel": "copy_names_the_same_lock"}, claims("in_kernel"), kernel=True),
+    "patched": Broken(
+        {"stock": "stock_variant_leaves_the_driver_alone"},
+        (("lock.c", "return rtf_learn_tid()", "return rtf_thread_register() ?: rtf_learn_tid()"),),
+    ),
+    "silent": Broken(
+        {"contention": "contention_is_counted"}, (("lock.c", "rtf_note_contention();", ""),)
+    ),
+}
+
+
+def write(folder):
+    for name in SOUND:
+        new_variant(name, folder, kernel=name == KERNEL)
+    edit(folder, NAMELESS, "lock.c", ".holder = holder,", ".holder = false ? holder : NULL,")
+    new_variant(SINGLE, folder)
+    for change in (*ONE_AT_A_TIME, (HEADER, "RTF_NESTS | ", "")):
+        edit(folder, SINGLE, *change)
+    for name, broken in BROKEN.items():
+        new_variant(name, folder, kernel=broken.kernel)
+        for change in broken.edits:
+            edit(folder, name, *change)
+
+
+def edit(folder, name, *change):
+    file, old, new = (text.replace("NAME", name) for text in change)
+    path = folder / "variants" / name / file
+    assert old in path.read_text(), f"the scaffold's {file} has no {old!r}"
+    path.write_text(path.read_text().replace(old, new))
