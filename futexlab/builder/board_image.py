@@ -20,6 +20,7 @@ from futexlab.model.sources import OURS, Sources
 from futexlab.results.manifest import KernelInfo
 from futexlab.support.files import replacing, sha256_of
 from futexlab.support.processes import version_of
+from futexlab.support.stored import write_json
 
 DEVICE_TREE = "board.dtb"
 SD_CARD = "sdcard.img"
@@ -116,7 +117,7 @@ def _collect(order: Order, build: BuildrootBuild, folder: Path) -> None:
         versions=_versions(order, build, info) | {"linux": release} | order.sources.versions,
         checksums={name: sha256_of(folder / name) for name in origins},
     )
-    (folder / _MANIFEST).write_text(manifest.model_dump_json(indent=2) + "\n")
+    write_json(folder / _MANIFEST, manifest)
 
 
 def _versions(

@@ -22,6 +22,7 @@ from futexlab.model.sources import OURS, Sources
 from futexlab.results.manifest import KernelInfo
 from futexlab.support.files import key_of, read_files, sha256_of
 from futexlab.support.processes import version_of
+from futexlab.support.stored import write_json
 
 KERNEL = "kernel"
 CONFIG = "kernel.config"
@@ -97,7 +98,7 @@ def build_image(
                 },
                 checksums={name: sha256_of(folder / name) for name in (KERNEL, CONFIG, INITRAMFS)},
             )
-            (folder / "manifest.json").write_text(manifest.model_dump_json(indent=2) + "\n")
+            write_json(folder / "manifest.json", manifest)
 
         key = key_of(kernel.folder.name, kernel.source.name, rootfs.name, programs.name, overlay)
         return Image.open(cache.product("images", f"{board.name}-{key}", assemble))

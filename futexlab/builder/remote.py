@@ -14,6 +14,7 @@ from futexlab.builder.rootfs import ARCHIVE, build_layer
 from futexlab.layers import Layer
 from futexlab.model.boards import Board
 from futexlab.support.files import key_of, sha256_of
+from futexlab.support.stored import write_json
 
 _ACCESS = Layer(("dropbear-bin", "kexec-tools"), keep=("usr/sbin/dropbear", "sbin/kexec"))
 _ACCOUNTS = {"etc/passwd": b"root:*:0:0:root:/root:/bin/sh\n", "etc/group": b"root:*:0:\n"}
@@ -47,6 +48,6 @@ def for_rack(cache: Cache, image: Image, board: Board, layers: Iterable[Layer] =
             for layer, source in zip(wanted, built, strict=True):
                 versions = json.loads((source / "packages.json").read_text())
                 manifest.versions |= {n: versions[n] for n in layer.packages if n in versions}
-            (folder / "manifest.json").write_text(manifest.model_dump_json(indent=2) + "\n")
+            write_json(folder / "manifest.json", manifest)
 
         return Image.open(cache.product("images", f"{image.manifest.board}-{build_id}", assemble))

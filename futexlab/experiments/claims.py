@@ -12,8 +12,6 @@ from futexlab.results.view import ExperimentResults
 Outcome = tuple[bool | None, str]
 """Whether a claim holds, and the evidence. With ``None``, the evidence says why nobody can tell."""
 
-_VERDICTS = {True: Verdict.REPRODUCED, False: Verdict.NOT_REPRODUCED, None: Verdict.NOT_DECIDABLE}
-
 
 class UnfitError(Exception):
     """Why data that is there cannot decide a claim."""
@@ -63,7 +61,9 @@ def judge(results: ExperimentResults, tests: Iterable[ClaimTest]) -> list[Claim]
     claims = []
     for test in tests:
         holds, evidence = test.outcome(results)
-        claims.append(Claim(test.key, test.statement, _VERDICTS[holds], evidence))
+        decided = Verdict.REPRODUCED if holds else Verdict.NOT_REPRODUCED
+        verdict = Verdict.NOT_DECIDABLE if holds is None else decided
+        claims.append(Claim(test.key, test.statement, verdict, evidence))
     return claims
 
 

@@ -14,6 +14,7 @@ from futexlab.results import records
 from futexlab.results.bundle import Bundle
 from futexlab.results.integrity import Checked, checksum_of
 from futexlab.results.store import FILES, FORMAT, Count, Label, Rows, Samples, Store, StoreWriter
+from futexlab.support.stored import write_json
 
 SOURCE = "source.json"
 
@@ -37,7 +38,7 @@ class Source(BaseModel):
     """SHA-256 of their ``summary.csv``."""
 
     def write(self, home: Path) -> None:
-        (home / SOURCE).write_text(self.model_dump_json(indent=2) + "\n", encoding="utf-8")
+        write_json(home / SOURCE, self)
 
 
 def convert(run: Checked, into: Path, sort: bool) -> Source:

@@ -5,20 +5,17 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import BaseModel, ConfigDict
-
 from futexlab.errors import FutexlabError
 from futexlab.model.request import Request
 from futexlab.results.folder import BOARDS, RACK_MANIFEST, RunFolder, link_latest
 from futexlab.results.run_record import RunRecord
+from futexlab.support.stored import Extensible
 
 FORMAT = 1
 RACK = "rack"
 
 
-class BoardState(BaseModel):
-    model_config = ConfigDict(extra="allow")
-
+class BoardState(Extensible):
     type: str
     deploy: str
     image: Path
