@@ -103,7 +103,9 @@ def test_the_programs_take_it(ran, name):
         assert min(fast[f"uncontended{way}", "pair"]) * 10 < min(fast[f"contended{way}", "pair"])
 
     overhead = samples(ran[name, "lock-overhead"])
-    assert len(overhead["contended", "lock"]) == len(overhead["contended", "unlock"]) > 0
+    # Linux leaves a PI futex marked after a hand-over, so the waiter's unlock is a slow one too.
+    slow_unlocks = len(overhead["contended", "lock"]) * (2 if name == STOCK else 1)
+    assert len(overhead["contended", "unlock"]) == slow_unlocks > 0
     for operation in ("lock", "unlock"):
         uncontended = sorted(overhead["uncontended", operation])
         assert uncontended[len(uncontended) * 9 // 10] * 10 < min(overhead["contended", operation])

@@ -62,8 +62,8 @@ extern __thread bool rtf_realtime __attribute__((tls_model("initial-exec")));
 extern __thread uint32_t rtf_contention __attribute__((tls_model("initial-exec")));
 
 /*
- * For a lock that has to wait, and an unlock that finds a waiter, unless a kernel half
- * counts them. Experiments tell contended samples from others by this.
+ * For a lock that has to wait, and an unlock that finds a waiter's mark, unless a kernel
+ * half counts them. Experiments tell contended samples from others by this.
  */
 RTF_INLINE void rtf_note_contention(void)
 {
