@@ -47,7 +47,7 @@ for name in $variables; do
 	value=$(printenv "$name") || continue
 	[ -n "$value" ] || continue
 	case $name in
-	BUILDROOT | BUILDROOT_CONFIG | IMAGE | KERNEL_SRC | SSH_KEY)
+	BUILDROOT | BUILDROOT_CONFIG | IMAGE | KERNEL_SRC | SSH_KEY | WITH)
 		# shellcheck disable=SC2088 # A shell leaves the tilde in NAME=~/path to the program.
 		case $value in "~/"*) value=$HOME/${value#??} ;; esac
 		path=$(realpath -e -- "$value" 2>/dev/null) || fail "$name is $value, which does not exist."

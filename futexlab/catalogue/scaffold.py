@@ -6,8 +6,14 @@ from pathlib import Path
 
 import jinja2
 
-from futexlab.catalogue import own_variants
+from futexlab.builder.buildroot_config import defconfig_of
+from futexlab.catalogue import load_catalogue, own_variants
+from futexlab.catalogue.boards import board_additions
+from futexlab.catalogue.graft import graft
 from futexlab.errors import FutexlabError
+from futexlab.model.boards import Board
+from futexlab.model.experiment import PROGRAM
+from futexlab.model.sources import OURS
 from futexlab.support.files import Files, read_files
 
 _TEMPLATES = Path(__file__).with_name("templates")
@@ -61,4 +67,30 @@ def new_variant(name: str, folder: Path, *, kernel: bool = False) -> list[Path]:
         own_variants.own_families(present | files)
     except FutexlabError as error:
         raise FutexlabError(f"choose another name than {name!r}, because of {error}") from None
+    return write_new(folder, files)
+
+
+def new_experiment(name: str, folder: Path) -> list[Path]:
+    """A program for the board, with its plan and its analysis."""
+    own_variants.require_valid_name(name)
+    files = render("experiment", name)
+    if name in (*load_catalogue().experiments, PROGRAM):
+        raise FutexlabError(f"futexlab has an experiment {name} already")
+    graft(files)
+    return write_new(folder, files)
+
+
+def new_board(name: str, folder: Path, like: Board) -> list[Path]:
+    """A copy of ``like``. A real board also gets a config fragment and Buildroot's options."""
+    own_variants.require_valid_name(name)
+    fragments = [*like.fragments, *([] if like.qemu else [name])]
+    files = render("board", name, board=like, fragments=fragments)
+    if not like.qemu:
+        options = OURS.file(defconfig_of(like.name)) or b""
+        last = f"/kernel-configs/{like.fragments[-1]}.config".encode()
+        own = f" $(BR2_EXTERNAL_FUTEXLAB_PATH)/../kernel-configs/{name}.config".encode()
+        files[f"boards/{name}.defconfig"] = options.replace(last, last + own)
+        files[f"boards/{name}.config"] = b"# Further kernel options, as lines like CONFIG_SMP=y\n"
+    board_additions(files)
+    graft(files)
     return write_new(folder, files)

@@ -16,6 +16,8 @@ from futexlab.readers.sources import Source, open_source
 
 # These differ between any two runs, and say nothing about why their results might.
 _INCIDENTAL = ("run", "started", "finished", "boots")
+# These repeat other entries, or follow from the checksums, and older runs lack them.
+_REPEATED = ("request", "given", "stopped_because", "traits")
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class Side:
         if self.source.manifest is None:
             pairs = {fact for series in self.series for fact in series.facts}
             return {n: "; ".join(sorted(v for m, v in pairs if m == n)) for n, _ in sorted(pairs)}
-        manifest = self.source.manifest.model_dump(mode="json", exclude=set(_INCIDENTAL))
+        manifest = self.source.manifest.model_dump(mode="json", exclude={*_INCIDENTAL, *_REPEATED})
         manifest["experiments"] = {info.pop("name"): info for info in manifest["experiments"]}
         manifest["checks"] = {
             f"{c['variant']}/{c['name']}": c["outcome"] for c in manifest["checks"]

@@ -5,27 +5,29 @@ found by itself.
 """
 
 from futexlab.experiments import plots
+from futexlab.experiments.claims import ClaimTest, Need, judge
 from futexlab.layers import Layer
 from futexlab.model.experiment import Experiment, Job, Option, Paper, PlanContext
-from futexlab.model.findings import Claim, Figure, Findings, Number, Table, Verdict
+from futexlab.model.findings import Figure, Findings, Number, Table
 from futexlab.model.variants import Variant, mutex_variants
 from futexlab.results.view import ExperimentResults
 
 __all__ = [
-    "Claim",
+    "ClaimTest",
     "Experiment",
     "ExperimentResults",
     "Figure",
     "Findings",
     "Job",
     "Layer",
+    "Need",
     "Number",
     "Option",
     "Paper",
     "PlanContext",
     "Table",
     "Variant",
-    "Verdict",
+    "judge",
     "mutex_variants",
     "plots",
 ]

@@ -15,23 +15,39 @@ from dataclasses import replace
 from pathlib import Path
 
 from futexlab.errors import FutexlabError
+from futexlab.model.distribution import Distribution
 from futexlab.model.reading import (
     CUT_SHORT,
     Form,
     Hints,
     NotResultsError,
     Output,
+    Reader,
     ReadError,
     Reading,
 )
-from futexlab.model.series import Series, SeriesKey
+from futexlab.model.series import Observed, Series, SeriesKey
 from futexlab.model.summary import natural_order
 from futexlab.readers.assemble import assemble
 from futexlab.readers.document import Document
 from futexlab.readers.formats import READERS
 from futexlab.readers.twins import best, count_once
 
-__all__ = ["READERS", "Hints", "read_file", "read_folder", "read_results"]
+# The classes are what a user's own reader needs.
+__all__ = [
+    "READERS",
+    "Distribution",
+    "Hints",
+    "Observed",
+    "Output",
+    "ReadError",
+    "Reader",
+    "Reading",
+    "SeriesKey",
+    "read_file",
+    "read_folder",
+    "read_results",
+]
 
 MOST_FILES = 10_000
 _NO_HINTS = Hints()
