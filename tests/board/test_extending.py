@@ -85,6 +85,7 @@ def test_the_reports_are_made_again_without_the_folder(reader, tmp_path):
             assert (tmp_path / run.name / path.relative_to(first)).read_bytes() == path.read_bytes()
 
 
+@pytest.mark.exhaustive
 def test_a_broken_lock_is_caught_and_not_timed(reader):
     broken = shutil.copytree(reader.home / "mylab", reader.home / "broken")
     header = broken / "variants" / "mine" / "mine.h"
