@@ -7,7 +7,9 @@ from futexlab.catalogue.scaffold import new_variant
 STOCK, KERNEL = "mine", "my-kernel"
 # Without the optional ->holder(), the preloadable library has to keep its own books.
 NAMELESS = "nameless"
-SOUND = (STOCK, KERNEL, NAMELESS)
+# A second kernel half, which also uses its area of the thread page and the scheduler's hooks.
+HOOKED = "hooked"
+SOUND = (STOCK, KERNEL, NAMELESS, HOOKED)
 # It does not nest, and says so.
 SINGLE = "single"
 
@@ -43,6 +45,45 @@ ONE_AT_A_TIME = (
     (HEADER, UNLOCK, f"{UNLOCK}\tNAME_held = false;\n"),
     ("lock.c", "RTF_ASSERT_FITS", "__thread bool NAME_held;\nRTF_ASSERT_FITS"),
 )
+HOOKS = """static int sample(struct rtfutex_thread *self)
+{
+    return rtfutex_prio_from_fifo(*(u32 *)RTFUTEX_OWN_AREA(self->page, FAMILY));
+}
+
+static void publish(struct rtfutex_thread *next)
+{
+    ((u32 *)RTFUTEX_OWN_AREA(next->page, FAMILY))[RTFUTEX_OWN_AREA_SIZE / 4 - 1]++;
+}
+
+static long run_ioctl("""
+ENTER = """if (self && cmd == RTFUTEX_IO(FAMILY, 15))
+        return rtfutex_lazy_enter(self, FAMILY);
+    if (cmd != """
+USES_HOOKS = (
+    ("kernel/family.c", "static long run_ioctl(", HOOKS),
+    ("kernel/family.c", "if (cmd != ", ENTER),
+    ("kernel/family.c", ".ioctl =", ".sample = sample, .publish = publish, .ioctl ="),
+)
+HOOKS_CHECK = """#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "tests/check.h"
+
+CHECK(hooks_see_the_area, .variants = "hooked")
+{
+    volatile uint32_t *area;
+    int domain;
+
+    fl_become(10, 0);
+    FL_MUST(rtf_thread_register() ?: rtf_domain_fd(&domain));
+    EXPECT(!ioctl(domain, RTFUTEX_IO(RTF_HOOKED_FAMILY, 15), 0), "the ioctl failed");
+    area = rtf_own_area(RTF_HOOKED_FAMILY);
+    area[0] = 42;
+    fl_sleep(FL_MS);
+    EXPECT(check_effective_prio(gettid()) == 42, "its floor was not applied");
+    EXPECT(area[RTFUTEX_OWN_AREA_SIZE / 4 - 1], "nothing was published");
+}
+"""
 
 
 @dataclass(frozen=True)
@@ -101,7 +142,10 @@ BROKEN = {
 
 def write(folder):
     for name in SOUND:
-        new_variant(name, folder, kernel=name == KERNEL)
+        new_variant(name, folder, kernel=name in (KERNEL, HOOKED))
+    for change in USES_HOOKS:
+        edit(folder, HOOKED, *change)
+    (folder / "variants" / HOOKED / "checks" / "hooks.c").write_text(HOOKS_CHECK)
     edit(folder, NAMELESS, "lock.c", ".holder = holder,", ".holder = false ? holder : NULL,")
     new_variant(SINGLE, folder)
     for change in (*ONE_AT_A_TIME, (HEADER, "RTF_NESTS | ", "")):

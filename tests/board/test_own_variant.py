@@ -9,7 +9,7 @@ from futexlab.results.records import Check, Count, Rows, Samples
 from futexlab.run.oneoff import run_plans
 from futexlab.targets import open_target
 from tests.board import own_locks
-from tests.board.own_locks import BROKEN, KERNEL, SINGLE, SOUND, STOCK
+from tests.board.own_locks import BROKEN, HOOKED, KERNEL, SINGLE, SOUND, STOCK
 from tests.preload.programs import boot_source, failures, launch
 
 # Every fifth lock or so finds the other task inside.
@@ -80,6 +80,10 @@ def test_a_scaffold_passes_the_common_checks_and_its_own(ran, name):
     assert not checks(job, "skipped")
     own = f"{name.replace('-', '_')}_inherits_along_a_chain"
     assert {"exclusion_under_preemption", "bounded_inversion", own} <= checks(job, "passed")
+
+
+def test_a_kernel_half_has_an_area_and_the_schedulers_hooks(ran):
+    assert "hooks_see_the_area" in checks(ran[HOOKED, "gate"], "passed")
 
 
 def test_the_scaffolds_own_check_fails_on_its_control(ran):
