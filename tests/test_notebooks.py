@@ -52,4 +52,4 @@ def test_a_notebook_finds_what_was_planted(tmp_path, monkeypatch, name, expected
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_a_notebook_runs_on_a_real_run(smoke_eval, monkeypatch, path):
-    assert "instructions" in execute(path, smoke_eval("lock-overhead").path, monkeypatch)
+    assert "instructions" in execute(path, smoke_eval().path, monkeypatch)
