@@ -15,6 +15,7 @@ from pydantic import TypeAdapter
 from futexlab.errors import FutexlabError
 from futexlab.model.experiment import Paper
 from futexlab.model.findings import Claim, Findings, Table
+from futexlab.results.integrity import checksum_of
 from futexlab.results.normalise import Run
 from futexlab.support.files import write_whole
 
@@ -64,7 +65,8 @@ class KeptFindings:
 
 
 def raw_checksums(run: Run) -> list[str | None]:
-    return [boot.sha256 for boot in run.manifest.boots]
+    """The manifest has none of a boot that did not end, whose file a resumed run rewrites."""
+    return [b.sha256 or checksum_of(run.folder.path / b.raw) for b in run.manifest.boots]
 
 
 def _plain(value: Any) -> object:

@@ -114,7 +114,7 @@ def _contradictions(manifest: Manifest) -> Iterator[str]:
 def _unlisted(folder: RunFolder, manifest: Manifest, present: Sequence[Path]) -> Iterator[str]:
     listed = {folder.path / boot.raw for boot in manifest.boots}
     for path in present:
-        # A resumed run does not list a plan that broke off until it has been run again.
+        # Older versions, on resuming, did not list a plan that broke off until it had run again.
         if path not in listed and (manifest.complete or _has_end(path)):
             yield f"raw/{path.name} is not among the boots of manifest.json"
 

@@ -68,6 +68,9 @@ class Assignment:
             self.error = str(cause)
         except OSError as cause:
             self.error = describe_os_error(cause)
+        except Exception as bug:
+            self.error = repr(bug)
+            raise
         self.show("FAILED" if self.error else "done")
         if self.label and self.error not in (None, INTERRUPTED):
             say(f"  {self.label}{self.error}")

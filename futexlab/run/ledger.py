@@ -5,15 +5,19 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
+from typing import TypeVar
 
 from futexlab.results.folder import RunFolder
 from futexlab.results.manifest import BootInfo, CheckInfo, Conditions, Manifest, Unsupported
+from futexlab.results.normalise import discard_normalised
 from futexlab.results.rack import RackFolder, RackManifest
 from futexlab.results.records import Check, Fact, FinishedJob
 from futexlab.run.planning import Repetition, remainder
 from futexlab.support.files import sha256_of
 from futexlab.support.progress import duration, say
-from futexlab.targets.outcome import Boot, Outcome
+from futexlab.targets.outcome import FAILED_CHECK, Boot, Outcome
+
+T = TypeVar("T")
 
 _WORSE = {"passed": 0, "skipped": 1, "failed": 2}
 _UNFINISHED = "the run has not finished: it is still going, or it was killed"
@@ -37,7 +41,8 @@ class RackLedger:
 
     def close(self) -> None:
         self.manifest.errors = [f"{name}: {e}" for name, own in self.errors.items() for e in own]
-        _close(self.manifest, True, self.save)
+        all_ran = all(state.complete for state in self.manifest.boards.values())
+        _close(self.manifest, all_ran, self.save)
 
 
 class Ledger:
@@ -50,19 +55,26 @@ class Ledger:
         self.manifest = manifest = folder.manifest()
         self.boots: list[Boot] = []
         self._rack = rack
+        self._earlier = {info.raw: info for info in manifest.boots}
         self._planned: dict[str, BootInfo] = {}
         self._repetitions: dict[str, Repetition] = {}
         self._started: set[str] = set()
         for repetition in repetitions:
-            for entry in repetition.unsupported:
-                self._note_unsupported(entry)
+            _add(manifest.unsupported, repetition.unsupported)
             if repetition.plan.tasks:
                 self._plan(repetition)
         state = rack.manifest.boards[folder.name] if rack else None
         cause = state.error if state else manifest.stopped_because
         repeated = tuple(f"{boot.title}: " for boot in self.boots)
-        manifest.errors = [e for e in manifest.errors if e != cause and not e.startswith(repeated)]
+        # A lock that fails a check only now and then is no less broken.
+        manifest.errors = [
+            error
+            for error in manifest.errors
+            if FAILED_CHECK in error or not (error == cause or error.startswith(repeated))
+        ]
         manifest.stopped_because = None
+        if self.boots:
+            discard_normalised(folder)
         _reopen(manifest)
         self._tell_rack()
         self._save()
@@ -79,10 +91,12 @@ class Ledger:
             self.manifest.identity,
         )
         raw = str(boot.raw.relative_to(self.folder.path))
-        if ended := [i for i in self.manifest.boots if i.raw == raw and i.sha256 and not i.stopped]:
-            self._planned[boot.title] = ended[0]
+        if earlier := self._earlier.get(raw):
+            # If it was cut short, its finished jobs count until it is repeated.
             self._started.add(boot.title)
-            return
+            if earlier.sha256 and not earlier.stopped:
+                self._planned[boot.title] = earlier
+                return
         self.boots.append(boot)
         self._repetitions[boot.title] = repetition
         self._planned[boot.title] = BootInfo(
@@ -109,7 +123,7 @@ class Ledger:
 
     def ended(self, boot: Boot, outcome: Outcome) -> Boot | None:
         errors = outcome.errors + self._surprises(outcome) + _empty_gates(outcome)
-        self.manifest.errors += [f"{boot.title}: {error} (see {boot.console})" for error in errors]
+        _add(self.manifest.errors, [f"{boot.title}: {e} (see {boot.console})" for e in errors])
         info = self._planned[boot.title]
         info.complete, info.stopped = not errors, outcome.stopped
         info.sha256 = sha256_of(boot.raw)
@@ -118,7 +132,7 @@ class Ledger:
         self.manifest.notes += _disturbances(boot.title, outcome.conditions)
         for name, value in outcome.facts.items():
             if self.manifest.setup.setdefault(name, value) != value:
-                self.manifest.notes.append(f"During {boot.title}, {name} was {value}.")
+                _add(self.manifest.notes, [f"During {boot.title}, {name} was {value}."])
         for job in outcome.jobs:
             self._note_job(job)
         self._save()
@@ -170,7 +184,8 @@ class Ledger:
             entry = Unsupported(experiment=job.experiment, variant=job.variant, reason=job.reason)
             # The jobs of a variant whose checks could not run repeat that reason.
             if entry not in self.manifest.unsupported:
-                self._note_unsupported(entry.model_copy(update={"part": job.part or None}))
+                entry.part = job.part or None
+                _add(self.manifest.unsupported, [entry])
 
     def _note_check(self, check: Check) -> None:
         checks = {(known.variant, known.name): known for known in self.manifest.checks}
@@ -178,10 +193,6 @@ class Ledger:
         if not known or _WORSE[check.outcome] > _WORSE[known.outcome]:
             checks[check.variant, check.name] = CheckInfo(**vars(check))
         self.manifest.checks = [checks[key] for key in sorted(checks)]
-
-    def _note_unsupported(self, entry: Unsupported) -> None:
-        if entry not in self.manifest.unsupported:
-            self.manifest.unsupported.append(entry)
 
     def _save(self) -> None:
         # In the order of the plan, so that what reads the run does not depend on the host's timing.
@@ -193,8 +204,13 @@ class Ledger:
         self.manifest.write(self.folder.manifest_path)
 
 
+def _add(known: list[T], entries: Sequence[T]) -> None:
+    """A repeated boot says again what it said the first time."""
+    known += [entry for entry in entries if entry not in known]
+
+
 def _reopen(manifest: Manifest | RackManifest) -> None:
-    manifest.errors = [*(error for error in manifest.errors if error != _UNFINISHED), _UNFINISHED]
+    _add(manifest.errors, [_UNFINISHED])
     manifest.complete, manifest.finished = False, None
 
 

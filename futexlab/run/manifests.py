@@ -10,11 +10,11 @@ from futexlab.errors import FutexlabError
 from futexlab.model.catalogue import Catalogue
 from futexlab.model.plan import Plan
 from futexlab.model.request import Request
-from futexlab.results.manifest import ExperimentInfo, Manifest
+from futexlab.results.manifest import BoardInfo, ExperimentInfo, Manifest
 from futexlab.run import tracing
 from futexlab.run.planning import BoardPlan
 from futexlab.run.selection import Selection
-from futexlab.targets.base import Target
+from futexlab.targets.base import Provenance, Target
 
 
 def new_manifest(
@@ -61,13 +61,19 @@ def require_extension(manifest: Manifest, catalogue: Catalogue) -> None:
 
 
 def require_same(manifest: Manifest, board: BoardPlan) -> None:
-    """Samples of two builds, or of two sets of experiments, must not end up in one run."""
-    built = board.provenance.checksums
-    if changed := [name for name in built if manifest.checksums.get(name) != built[name]]:
+    """Samples of two systems, or of two sets of experiments, must not end up in one run."""
+    then, now = _system(manifest, manifest.board), _system(board.provenance, board.machine.board)
+    # Ansible only carries files to a board and back.
+    if changed := [n for n in now if then.get(n) != now[n] and n != "ansible-core"]:
         raise FutexlabError(f"these have changed since the run began: {', '.join(changed)}")
     planned = [(each.experiment.name, list(each.variants)) for each in board.selections]
     if planned != [(info.name, info.variants) for info in manifest.experiments]:
         raise FutexlabError("the experiments or their variants have changed since the run began")
+
+
+def _system(built: Manifest | Provenance, board: BoardInfo) -> dict[str, object]:
+    others = {"kernel release": built.kernel.release, "cpus": board.cpus}
+    return {**built.checksums, **built.versions, **others}
 
 
 def _describe(selection: Selection, board: BoardPlan) -> ExperimentInfo:

@@ -11,10 +11,11 @@ from pathlib import Path
 
 from futexlab.errors import FutexlabError
 from futexlab.model.catalogue import Catalogue
+from futexlab.model.experiment import PROGRAM
 from futexlab.model.request import Request
 from futexlab.results.folder import RunFolder, create_folder
 from futexlab.results.manifest import Manifest
-from futexlab.results.normalise import discard_normalised, require_intact
+from futexlab.results.normalise import require_intact
 from futexlab.results.rack import RackFolder, RackManifest, open_folder
 from futexlab.run.driving import Assignment, drive
 from futexlab.run.interrupts import interrupts_deferred
@@ -62,9 +63,14 @@ def resume(path: Path, catalogue: Catalogue, reports: Path | None = None) -> Mea
             require_extension(board.manifest(), catalogue)
         if earlier.request is None:
             raise FutexlabError(f"{path} cannot be resumed: it does not record what was asked for")
+        if PROGRAM in earlier.request.experiments:
+            raise FutexlabError(f"{path} cannot be resumed: `futexlab run` made it")
         rack = earlier if isinstance(earlier, RackManifest) else None
         if rack and reports:
             rack.reports = reports.absolute()
+            rack.write(folder.manifest_path)
+        if earlier.complete:
+            return Measured(folder, earlier, interrupted=False)
         target = reopen_target(catalogue, earlier)
         boards = _plan(earlier.request, target, catalogue)
         for planned in boards:
@@ -106,22 +112,22 @@ def _folder_of(board: BoardPlan, run: Path, rack: RackManifest | None) -> RunFol
 def _run(
     target: Target, boards: Sequence[BoardPlan], path: Path, rack: RackManifest | None
 ) -> Measured:
-    overall = RackLedger(RackFolder(path.absolute()), rack) if rack else None
-    ledgers, assignments = [], []
-    for board in boards:
-        folder = _folder_of(board, path, rack)
-        ledgers.append(ledger := Ledger(folder, board.repetitions, overall))
-        if ledger.boots:
-            discard_normalised(folder)
-        assignments.append(Assignment(board.machine, folder.path, ledger.boots, ledger))
     interrupted = False
     try:
         with interrupts_deferred() as stop:
-            drive(target.name, assignments, stop)
-            for ledger, assignment in zip(ledgers, assignments, strict=True):
-                ledger.close(assignment.error)
-            if overall:
-                overall.close()
+            overall = RackLedger(RackFolder(path.absolute()), rack) if rack else None
+            ledgers = [Ledger(_folder_of(b, path, rack), b.repetitions, overall) for b in boards]
+            works = [
+                Assignment(board.machine, ledger.folder.path, ledger.boots, ledger)
+                for board, ledger in zip(boards, ledgers, strict=True)
+            ]
+            try:
+                drive(target.name, works, stop)
+            finally:
+                for ledger, work in zip(ledgers, works, strict=True):
+                    ledger.close(work.error)
+                if overall:
+                    overall.close()
     except KeyboardInterrupt:
         interrupted = True
     whole = overall or ledgers[0]

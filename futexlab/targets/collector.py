@@ -6,6 +6,7 @@ from pathlib import Path
 
 from futexlab.results.bundle import DamageError, TruncatedError, compress, read_frame, stored_frame
 from futexlab.results.traces.stored import TraceWriter
+from futexlab.support.files import remove_whole
 
 _BATCH_BYTES = 8 << 20
 
@@ -20,7 +21,6 @@ class Collector:
         self._stamp = {"run": run} if run else {}
         self.jobs_begun = 0
         self.jobs_done = 0
-        self.ended = False
         self.damage: str | None = None
         self._stream = stream
         self._raw = raw
@@ -28,6 +28,8 @@ class Collector:
         self._offset = 0
         self._batch = bytearray()
         raw.write_bytes(b"")
+        if traces:
+            remove_whole(traces)
 
     def collect(self) -> bool:
         """Store the whole records that have arrived. Returns whether there were any."""
@@ -68,6 +70,5 @@ class Collector:
     def _note(self, kind: str) -> None:
         self.jobs_begun += kind == "job"
         self.jobs_done += kind == "done"
-        self.ended |= kind == "end"
         if kind in ("done", "end") or len(self._batch) > _BATCH_BYTES:
             self.flush()

@@ -79,6 +79,8 @@ class _Launcher(Driver):
 
     def attempt(self) -> None:
         work = self._work
+        # The longest first, so that the host's cores finish together.
+        work.waiting.sort(key=_effort, reverse=True)
         with ExitStack() as cleanup:
             try:
                 while work.waiting and not work.stop.is_set():
@@ -93,9 +95,7 @@ class _Launcher(Driver):
                     cleanup.callback(self._end, session, stopped=True)
 
     def _start_some(self) -> None:
-        """The longest first, so that the host's cores finish together."""
-        idle = (boot for boot in self._work.waiting if boot.title not in self._running)
-        for boot in sorted(idle, key=_effort, reverse=True):
+        for boot in (boot for boot in self._work.waiting if boot.title not in self._running):
             if len(self._running) >= self._target.boots_at_once(boot.plan):
                 break
             self._work.started(boot)

@@ -12,6 +12,7 @@ from futexlab.results.bundle import Bundle
 from futexlab.results.manifest import Conditions
 from futexlab.results.records import Check, Fact, FinishedJob
 
+FAILED_CHECK = "failed the check"
 _LAST_WORDS = re.compile(
     r"(?:Kernel panic|Unable to handle kernel|Internal error:|kernel BUG at|futexlab-init:"
     r"|qemu-system-\w+: (?!terminating|warning)).*"
@@ -45,7 +46,12 @@ class Outcome:
 
 
 def read_outcome(
-    raw: Path, seconds: float, trouble: str | None, guess: Callable[[], str], during: str = ""
+    raw: Path,
+    seconds: float,
+    trouble: str | None,
+    guess: Callable[[], str],
+    during: str = "",
+    stopped: bool = False,
 ) -> Outcome:
     """If the records break off, the cause is ``trouble``, the runner's own, or else ``guess``."""
     bundle = Bundle(raw)
@@ -57,8 +63,8 @@ def read_outcome(
     if bundle.damage:
         cause = trouble or next(iter(bundle.errors), None) or guess()
         errors.append(f"{cause}{during}")
-    broke_off = bundle.unfinished is not None
-    return Outcome(seconds, bundle.facts, jobs, errors, broke_off=broke_off)
+    broke_off, stopped = bundle.unfinished is not None, stopped and bool(bundle.damage)
+    return Outcome(seconds, bundle.facts, jobs, errors, broke_off=broke_off, stopped=stopped)
 
 
 def last_words(console: str) -> str | None:
@@ -70,7 +76,7 @@ def last_words(console: str) -> str | None:
 def _failure_of(job: FinishedJob) -> str | None:
     failed = [check for check in job.of_kind(Check) if check.outcome == "failed"]
     if failed:
-        return "; ".join(f"{c.variant} failed the check {c.name}: {c.detail}" for c in failed)
+        return "; ".join(f"{c.variant} {FAILED_CHECK} {c.name}: {c.detail}" for c in failed)
     if job.status == "failed":
         name = " ".join(filter(None, [job.variant, job.part]))
         return f"{name}: {job.reason}" if name else job.reason

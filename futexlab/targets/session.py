@@ -7,6 +7,7 @@ import time
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from futexlab.errors import FutexlabError
 from futexlab.model.plan import Task
 from futexlab.support import processes
 from futexlab.support.progress import duration
@@ -77,6 +78,9 @@ class Session:
 
     def is_over(self) -> bool:
         """Collect what has arrived, and see whether the board has ended or hung."""
+        # An emulator that cannot write makes the board wait for ever, and the next would too.
+        if self._disk_is_full():
+            raise FutexlabError(_DISK_FULL)
         if self._process.poll() is not None:
             return True
         now, cpu = time.monotonic(), processes.cpu_seconds(self._process)
@@ -86,10 +90,7 @@ class Session:
             self._heard, self._cpu_when_heard = now, cpu
             self._console.begin_stretch()
         self._console.trim()
-        # An emulator that cannot write makes the board wait for ever.
-        if self._disk_is_full():
-            self._trouble = _DISK_FULL
-        elif self._out_of_patience(now):
+        if self._out_of_patience(now):
             self._trouble = self._overdue(now)
         return bool(self._trouble or self._collector.damage)
 
@@ -119,8 +120,7 @@ class Session:
     def finish(self, stopped: bool = False) -> Outcome:
         """End the board if it still runs, and keep all that it has handed over."""
         processes.stop(self._process)
-        cause = "stopped before its end" if stopped else self._trouble
-        trouble = _DISK_FULL if self._disk_is_full() else cause
+        trouble = "stopped before its end" if stopped else self._trouble
         try:
             for path in self._scratch.path.iterdir():
                 if path.name != STREAM and not path.is_symlink() and path.is_file():
@@ -137,9 +137,7 @@ class Session:
             during = f", during the run of {program.part} under {program.variant}"
         seconds = time.monotonic() - self._started
         trouble = trouble or self._collector.damage
-        outcome = read_outcome(self.boot.raw, seconds, trouble, self._why_it_stopped, during)
-        outcome.stopped = stopped and not self._collector.ended
-        return outcome
+        return read_outcome(self.boot.raw, seconds, trouble, self._why_it_stopped, during, stopped)
 
     def _why_it_stopped(self) -> str:
         if words := last_words(self._console.text()):

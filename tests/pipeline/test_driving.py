@@ -11,12 +11,26 @@ from types import SimpleNamespace
 import pytest
 from click.testing import CliRunner
 
+from futexlab.catalogue import load_catalogue
 from futexlab.cli.main import main
+from futexlab.errors import FutexlabError
+from futexlab.model.experiment import PROGRAM
 from futexlab.model.plan import Plan
+from futexlab.model.request import Request
+from futexlab.results.bundle import frame
+from futexlab.results.folder import RunFolder
+from futexlab.results.manifest import BoardInfo, KernelInfo
+from futexlab.results.normalise import open_run
 from futexlab.run.driving import INTERRUPTED, Assignment, drive
-from futexlab.targets.base import Driver, Lost
+from futexlab.run.ledger import Ledger
+from futexlab.run.measure import measure, resume
+from futexlab.targets.base import Driver, Lost, Provenance
+from futexlab.targets.collector import Collector
+from futexlab.targets.local import LocalTarget
 from futexlab.targets.outcome import Boot, Outcome
+from futexlab.targets.session import STREAM, Session
 from tests.pipeline.command import DEMO, finish, only_run, run_eval, sample_counts, start_eval
+from tests.pipeline.demo.experiments.demo import samples
 
 
 class Scripted(Driver):
@@ -62,6 +76,147 @@ def test_a_stopped_board_is_not_retried():
     stop.set()
     drive("rack", [board.work], stop)
     assert (board.log, board.work.error) == ([], INTERRUPTED)
+
+
+def records(repetition, *inside, ended=True):
+    job = {"role": "measure", "experiment": "demo", "variant": "shell", "repetition": repetition}
+    return b"".join(
+        [
+            frame({"kind": "begin", "format": 1}),
+            frame({"kind": "job", "program": "sh", "part": "", **job}),
+            *inside,
+            samples(10, 20, 30),
+            frame({"kind": "done", "status": "ok", "reason": ""}),
+            frame({"kind": "end"}) * ended,
+        ]
+    )
+
+
+class Recorded(LocalTarget):
+    """Each boot hands over a job's records. With ``cut`` they break off, and Ctrl-C comes."""
+
+    name, has_variants, has_probe = "recorded", False, False
+
+    def __init__(self, results):
+        self.board = BoardInfo(name=self.name, cpus=1, emulated=True, takes_turns=False)
+        self.built = Provenance(KernelInfo(release="1"), {"qemu": "7"}, {})
+        self.results, self.catalogue = results, load_catalogue(DEMO)
+        self.cut, self.inside = False, ()
+
+    def unit(self, plan):
+        return "ns"
+
+    def prepare(self):
+        return self.built
+
+    def launch_command(self, plan, scratch, console):
+        stream = records(plan.tasks[0].repetition, *self.inside, ended=not self.cut)
+        (scratch / STREAM).write_bytes(stream)
+        if self.cut:
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGTERM)
+        return ["sleep", "600"] if self.cut else ["true"]
+
+    @property
+    def run(self):
+        return RunFolder(next(self.results.iterdir()))
+
+    def begin(self, repeats=1):
+        request = Request(experiments=("demo",), repeats=repeats)
+        return measure(request, self, self.results, self.catalogue).manifest
+
+    def resume(self):
+        self.cut, self.inside = False, ()
+        return resume(self.run.path, self.catalogue).manifest
+
+
+@pytest.fixture
+def recorded(tmp_path, monkeypatch):
+    target = Recorded(tmp_path / "results")
+    monkeypatch.setattr("futexlab.run.measure.reopen_target", lambda *_: target)
+    return target
+
+
+def fail(*_):
+    raise BrokenPipeError(32, "Broken pipe")
+
+
+def test_a_run_is_closed_when_its_terminal_has_gone(recorded, monkeypatch):
+    monkeypatch.setattr("futexlab.support.progress.say", lambda text: "done in" in text and fail())
+    with pytest.raises(BrokenPipeError):
+        recorded.begin()
+    assert recorded.run.manifest().complete
+
+
+def test_a_bug_in_a_boards_thread_is_the_runs_error(recorded):
+    recorded.inside = ["not bytes"]
+    with pytest.raises(TypeError):
+        recorded.begin()
+    assert recorded.run.manifest().stopped_because.startswith("TypeError")
+    assert recorded.resume().errors == []
+
+
+def test_a_full_disk_stops_the_run_and_its_boot_is_repeated(recorded, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(Session, "_disk_is_full", lambda _: True)
+        patch.setattr(signal, "pthread_kill", lambda *_: None)
+        recorded.cut = True
+        assert "No space left" in recorded.begin(repeats=2).stopped_because
+    assert recorded.resume().complete
+
+
+def test_a_resume_that_gets_nowhere_loses_nothing(recorded, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(Ledger, "ended", fail)  # As a kill would, just after the last record.
+        recorded.begin()
+    before = open_run(recorded.run.path).summary()
+    with monkeypatch.context() as patch:
+        patch.setattr(Recorded, "use", fail)
+        assert not recorded.resume().complete
+    assert open_run(recorded.run.path).summary() == before
+    assert recorded.resume().complete
+
+
+def test_a_failed_check_outlasts_the_repeat_of_its_boot(recorded):
+    check = {"kind": "check", "variant": "shell", "name": "exclusion", "outcome": "failed"}
+    recorded.cut, recorded.inside = True, [frame(check | {"detail": "two holders"})]
+    recorded.begin()
+    resume(recorded.run.path, recorded.catalogue)
+    manifest = recorded.resume()
+    assert not manifest.complete and len(manifest.errors) == 1
+    assert "failed the check exclusion" in manifest.errors[0]
+
+
+def test_a_repeated_boot_starts_its_traces_anew(tmp_path):
+    piece = frame({"kind": "file", "path": "channel0"}, b"events")
+    (tmp_path / STREAM).write_bytes(records(0, piece))
+    for _ in range(2):
+        Collector(tmp_path / STREAM, tmp_path / "raw", tmp_path / "traces").collect()
+    assert (tmp_path / "traces/001/kernel/channel0").read_bytes() == b"events"
+
+
+def test_resuming_a_complete_run_changes_nothing(recorded):
+    before = recorded.begin()
+    assert before.complete and recorded.resume() == recorded.run.manifest() == before
+
+
+@pytest.mark.parametrize("what", ["kernel release", "cpus", "qemu"])
+def test_a_run_is_not_resumed_on_another_system(recorded, what):
+    recorded.cut = True
+    recorded.begin()
+    recorded.board.cpus += what == "cpus"
+    recorded.built.kernel.release += "+" * (what == "kernel release")
+    recorded.built.versions["qemu"] += "+" * (what == "qemu")
+    with pytest.raises(FutexlabError, match=f"since the run began: {what}$"):
+        recorded.resume()
+
+
+def test_a_run_of_a_users_program_is_not_resumed(recorded):
+    recorded.cut = True
+    manifest = recorded.begin()
+    manifest.request = Request(experiments=(PROGRAM,))
+    manifest.write(recorded.run.manifest_path)
+    with pytest.raises(FutexlabError, match="`futexlab run` made it"):
+        recorded.resume()
 
 
 @pytest.fixture(scope="module", params=[signal.SIGTERM, signal.SIGKILL], ids=["stopped", "killed"])

@@ -63,7 +63,11 @@ def test_only_the_second_interrupt_skips_the_report(monkeypatch, before, during,
 def rack_run(monkeypatch):
     """A run that has nothing left to do on its boards."""
     monkeypatch.setattr("futexlab.targets.rack.target.Rack.machines", lambda _: [])
-    return RackFolder.open(rack_of(a={"repeats": 2})(Path("results")))
+    folder = RackFolder.open(rack_of(a={"repeats": 2})(Path("results")))
+    manifest = folder.manifest()
+    manifest.boards["a"].complete = True
+    folder.write(manifest)
+    return folder
 
 
 def test_a_resumed_run_keeps_its_folder_of_reports(rack_run, tmp_path, monkeypatch):
