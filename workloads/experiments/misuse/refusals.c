@@ -61,6 +61,12 @@ static void refuse_unregistered(void)
 	}
 }
 
+/* Only its author knows which arguments a family from a user's folder must refuse. */
+static bool is_users(int fd, unsigned int family)
+{
+	return family >= RTFUTEX_FAMILIES && control(fd, RTFUTEX_IOC_FAMILIES, 0) & 1L << family;
+}
+
 static bool takes_no_argument(unsigned long request)
 {
 	return _IOC_NR(request) <= _IOC_NR(RTFUTEX_IOC_RENEW) ||
@@ -73,6 +79,8 @@ static void refuse_ioctls(int fd)
 	const uintptr_t args[] = { 0, 31, 1024, (uintptr_t)nonsense, inaccessible_page(), -1UL };
 
 	for (unsigned int detail = 0; detail < 256; detail++) {
+		if (is_users(fd, detail / 16))
+			continue;
 		REFUSED(ENOTTY, control(fd, _IOR(RTFUTEX_IOC_TYPE, detail, char[77]), 0));
 		if (takes_no_argument(request_of(detail)))
 			continue;
@@ -94,6 +102,8 @@ static void refuse_mappings(int fd)
 		off_t offset = RTFUTEX_MMAP_OFFSET(detail);
 		size_t size = mapping_size(detail);
 
+		if (is_users(fd, detail))
+			continue;
 		REFUSED(ANY_ERROR, try_map(fd, size, MAP_PRIVATE, offset));
 		REFUSED(ANY_ERROR, try_map(fd, size + page, MAP_SHARED, offset));
 		REFUSED(ANY_ERROR, try_map(fd, size, MAP_SHARED, offset + page));
@@ -120,8 +130,11 @@ void wrong_arguments(void)
 	REFUSED(EBUSY, control(other, RTFUTEX_IOC_REGISTER, 0));
 	REFUSED(ENXIO, control(other, RTFUTEX_IOC_UNREGISTER, 0));
 	REFUSED(ENXIO, try_map(other, getpagesize(), MAP_SHARED, 0));
-	for (int cmd = RTFUTEX_PREEMPT + 1; cmd <= LAST_CMD; cmd++)
+	for (int cmd = RTFUTEX_PREEMPT + 1; cmd < RTFUTEX_OWN_COMMAND(RTFUTEX_FAMILIES); cmd++)
 		refuse_command(cmd);
+	for (int family = RTFUTEX_FAMILIES; family < RTFUTEX_MAX_FAMILIES; family++)
+		if (!is_users(fd, family))
+			refuse_command(RTFUTEX_OWN_COMMAND(family));
 	refuse_ioctls(fd);
 	refuse_mappings(fd);
 	fl_record_count("misuse", "wrong calls refused", refusals);
