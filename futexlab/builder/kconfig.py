@@ -9,7 +9,7 @@ from futexlab.errors import FutexlabError
 from futexlab.model.sources import OURS, Sources
 from futexlab.support.text import decode
 
-_SETTING = re.compile(r"(CONFIG_\w+)=(.+)|# (CONFIG_\w+) is not set")
+_SETTING = re.compile(r"(CONFIG_\w+)=(.+)|#\s*(CONFIG_\w+)\s+is\s+not\s+set\b.*")
 
 
 def parse(text: str, origin: str = "the kernel config") -> dict[str, str]:

@@ -26,15 +26,15 @@ def load_catalogue(folder: Path | None = None) -> Catalogue:
     files = _read(folder) if folder else {}
     try:
         own_variants = [replace(variant, own=True) for variant in declared_variants(files)]
+        variants = {variant.name: variant for variant in [*_library_variants(), *own_variants]}
         sources = Sources(graft(files) | board_additions(files))
         boards = boards_in(sources)
-        experiments, own_experiments = experiments_in(folder)
+        experiments, own_experiments = experiments_in(folder, variants)
         readers = readers_in(folder)
     except FutexlabError as error:
         if not folder:
             raise
         raise FutexlabError(f"in {folder}: {error}") from error
-    variants = {variant.name: variant for variant in [*_library_variants(), *own_variants]}
     extension = None
     if folder:
         names = tuple(variant.name for variant in own_variants)
@@ -55,7 +55,9 @@ def _read(folder: Path) -> dict[str, bytes]:
     """Only our parts of it, so that results and notes may lie beside them."""
     if not folder.is_dir():
         raise FutexlabError(f"{folder} is not a folder. `futexlab new` starts one")
-    files = {n: d for part in _PARTS for n, d in read_files(folder / part, f"{part}/").items()}
+    files: dict[str, bytes] = {}
+    for part in _PARTS:
+        files |= read_files(folder / part, f"{part}/", follow=True)
     if not files:
         parts = ", ".join(f"{part}/" for part in _PARTS)
         raise FutexlabError(f"{folder} has no files in any of {parts}. `futexlab new` writes some")

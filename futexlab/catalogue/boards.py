@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 
 from pydantic import ValidationError
 
+from futexlab.builder import kconfig
 from futexlab.builder.buildroot_config import defconfig_of
 from futexlab.catalogue.own_variants import blaming, require_valid_name
 from futexlab.errors import FutexlabError
@@ -22,6 +23,8 @@ def board_additions(files: Files) -> dict[str, bytes]:
     """A folder's descriptions and defconfigs, by their places among our sources."""
     added = {}
     for path in map(PurePosixPath, files):
+        if str(path.parent) == "boards" and path.suffix == ".config":
+            kconfig.parse(decode(files[str(path)]), str(path))
         if str(path.parent) == "boards" and path.suffix in (".toml", ".defconfig"):
             place = BOARDS + path.name if path.suffix == ".toml" else defconfig_of(path.stem)
             with blaming(str(path)):
@@ -40,6 +43,9 @@ def boards_in(sources: Sources) -> dict[str, Board]:
     for path, board in boards.items():
         with blaming(path):
             require_known("fragment", board.fragments, fragments)
+            own = f"kernel-configs/{board.name}.config" in sources.additions
+            if own and board.name not in board.fragments:
+                raise FutexlabError(f'its fragments lack "{board.name}", for {board.name}.config')
             emulated = [name for name, other in by_name.items() if other.qemu]
             require_known("emulated board", filter(None, [board.stand_in]), emulated)
             other = by_name.get(board.same_kernel_as or board.name)

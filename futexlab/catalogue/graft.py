@@ -46,6 +46,8 @@ def _places(path: PurePosixPath, files: Files) -> list[str]:
     match path.parts[0], path.suffix:
         case "variants", ".c" | ".h":
             places = _variant_places(path)
+        case "variants", ".C" | ".cc" | ".cpp" | ".S":
+            raise FutexlabError("would not be built. A variant's sources end in .c and .h.")
         case "experiments", ".c" | ".h":
             places = [_experiment_place(path, files)]
         case "boards", ".config":

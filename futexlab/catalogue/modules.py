@@ -6,23 +6,25 @@ import importlib
 import pkgutil
 import secrets
 import sys
-import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from types import ModuleType
 from typing import TypeVar
 
+from futexlab.catalogue.own_code import OwnModule
 from futexlab.catalogue.own_variants import blaming, require_valid_name
 from futexlab.errors import FutexlabError
 from futexlab.model.experiment import PROGRAM, Experiment
 from futexlab.model.reading import Reader
+from futexlab.model.variants import Variant
 from futexlab.readers import READERS
 
 T = TypeVar("T")
 
 
-def experiments_in(folder: Path | None) -> tuple[dict[str, Experiment], tuple[str, ...]]:
+def experiments_in(
+    folder: Path | None, locks: Mapping[str, Variant]
+) -> tuple[dict[str, Experiment], tuple[str, ...]]:
     """All by name, in the order of the run and the report, and the names of the folder's own."""
     package = importlib.import_module("futexlab.experiments")
     ours = [
@@ -30,7 +32,7 @@ def experiments_in(folder: Path | None) -> tuple[dict[str, Experiment], tuple[st
         for name in _modules_of(package)
         for experiment in _declared(package, name, "EXPERIMENTS", Experiment)
     ]
-    own = _own(folder, "experiments", Experiment)
+    own = _own(folder, "experiments", Experiment, lambda module, e: module.experiment(e, locks))
     found: dict[str, Experiment] = {}
     for path, experiment in [*ours, *own]:
         with blaming(path):
@@ -44,20 +46,25 @@ def experiments_in(folder: Path | None) -> tuple[dict[str, Experiment], tuple[st
 
 def readers_in(folder: Path | None) -> tuple[Reader, ...]:
     """The folder's own are asked first."""
-    return (*(reader for _, reader in _own(folder, "readers", Reader)), *READERS)
+    return (*(reader for _, reader in _own(folder, "readers", Reader, OwnModule.reader)), *READERS)
 
 
-def _own(folder: Path | None, part: str, kind: type[T]) -> list[tuple[str, T]]:
+def _own(
+    folder: Path | None, part: str, kind: type[T], guard: Callable[[OwnModule, T], T]
+) -> list[tuple[str, T]]:
     """The modules there form a package, and so may import each other with ``from . import``."""
     if not folder:
         return []
     package = ModuleType(f"futexlab_own_{secrets.token_hex(4)}")
     package.__path__ = [str(folder.absolute() / part)]
     sys.modules[package.__name__] = package
+    importlib.invalidate_caches()
     found = []
     for name in _modules_of(package):
-        with blaming(path := f"{part}/{name}.py"), _running(folder.absolute() / path):
-            found += [(path, each) for each in _declared(package, name, part.upper(), kind)]
+        module = OwnModule(folder.absolute(), f"{part}/{name}.py")
+        with module.running():
+            for each in _declared(package, name, part.upper(), kind):
+                found.append((module.path, guard(module, each)))
     return found
 
 
@@ -70,20 +77,3 @@ def _declared(package: ModuleType, name: str, attribute: str, kind: type[T]) -> 
     if not isinstance(declared, list | tuple) or not all(isinstance(d, kind) for d in declared):
         raise FutexlabError(f"{attribute} must be a list of {kind.__name__}")
     return list(declared)
-
-
-@contextmanager
-def _running(path: Path) -> Iterator[None]:
-    """Byte code goes by a file's size and second, and could be older than the hashed source."""
-    before, sys.dont_write_bytecode = sys.dont_write_bytecode, True
-    importlib.invalidate_caches()
-    try:
-        yield
-    except FutexlabError:
-        raise
-    except Exception as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        where = "".join([f"line {f.lineno}: " for f in frames if f.filename == str(path)][-1:])
-        raise FutexlabError(f"{where}{type(error).__name__}: {error}") from error
-    finally:
-        sys.dont_write_bytecode = before

@@ -51,7 +51,7 @@ def new_variant(name: str, folder: Path, *, kernel: bool = False) -> list[Path]:
     own_variants.require_valid_name(name)
     if (folder / "variants" / name).exists():
         raise FutexlabError(f"{folder / 'variants' / name} exists already, and nothing was written")
-    present = read_files(folder / "variants", "variants/")
+    present = read_files(folder / "variants", "variants/", follow=True)
     families = own_variants.own_families(present)
     prefix = name.replace("-", "_")
     values: dict[str, object] = {

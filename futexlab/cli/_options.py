@@ -16,6 +16,12 @@ def names(_ctx: click.Context, _param: click.Parameter, texts: tuple[str, ...]) 
     return split_names(texts)
 
 
+def _one_folder(_ctx: click.Context, _param: click.Parameter, given: list[Path]) -> Path | None:
+    if len(set(given)) > 1:
+        raise click.BadParameter("it takes one folder, which may have links to others' parts")
+    return next(iter(given), None)
+
+
 target = click.option(
     "--target",
     default="qemu-arm64",
@@ -75,6 +81,8 @@ extension = click.option(
     "--with",
     "extension",
     type=click.Path(path_type=Path),
+    multiple=True,
+    callback=_one_folder,
     metavar="DIR",
     help="Add the variants, experiments, boards and readers of your folder.",
 )

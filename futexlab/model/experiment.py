@@ -5,6 +5,7 @@ from __future__ import annotations
 import random
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any, Literal, TypeVar
 
 from futexlab.layers import Layer
@@ -48,6 +49,12 @@ class Job:
     """Debian packages that it needs. Only boots with such a job load them."""
     outside_io: bool = False
     """Whether it uses the network or a disk. Such jobs get a boot apart from the others."""
+
+    @property
+    def runs(self) -> str:
+        """What its first ``--variant`` names, which need not be what it is filed under."""
+        words = (word for arg in self.args for word in arg.split("=", 1))
+        return next((name for flag, name in pairwise(words) if flag == "--variant"), "")
 
 
 def arguments(**options: object) -> tuple[str, ...]:

@@ -8,9 +8,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
+from futexlab.errors import FutexlabError
 from futexlab.model.catalogue import Catalogue
 from futexlab.model.experiment import Paper
-from futexlab.model.findings import Claim, Findings, Table, Verdict
+from futexlab.model.findings import Cell, Claim, Findings, Table, Verdict
 from futexlab.report import accounting
 from futexlab.report.page import PendingFigure, ReportFolder, ShownFigure, ShownTable
 from futexlab.report.tables import Origin
@@ -56,7 +57,8 @@ class Section:
         except OSError:
             raise  # A full disk is not this experiment's fault.
         except Exception as error:
-            message = f"{self.name}: {what} failed: {type(error).__name__}: {error}"
+            kind = "" if isinstance(error, FutexlabError) else f"{type(error).__name__}: "
+            message = f"{self.name}: {what} failed: {kind}{error}"
             self.failures.append(Failure(message, traceback.format_exc()))
 
     def collect_figures(self) -> None:
@@ -69,7 +71,8 @@ class Section:
         if found and not (self.failures or run.problems) and os.access(run.folder.path, os.W_OK):
             described = self.title, self.paper, found.method, self.claims, list(found.tables)
             drawn = [shown.figure for shown in self.figures]
-            KeptFindings(*described, drawn, raw_checksums(run)).write(run, self.name)
+            with self.guarded("keeping its findings"):
+                KeptFindings(*described, drawn, raw_checksums(run)).write(run, self.name)
 
 
 def build_section(
@@ -130,6 +133,8 @@ def _add_findings(
         shown = []
         for table in group:
             with section.guarded(f"table {table.key}"):
+                if odd := [c for row in table.rows for c in row if not isinstance(c, Cell)]:
+                    raise FutexlabError(f"the cell {odd[0]!r} is neither a str nor a Number")
                 source = _published_origin(section.paper) if table.published else origin
                 shown.append(folder.add_table(section.name, table, source))
         if shown:

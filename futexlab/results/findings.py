@@ -10,7 +10,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
 from futexlab.errors import FutexlabError
 from futexlab.model.experiment import Paper
@@ -49,7 +49,17 @@ class KeptFindings:
     def write(self, run: Run, experiment: str) -> None:
         path = _path(run, experiment)
         path.parent.mkdir(exist_ok=True)
-        write_whole(path, json.dumps(asdict(self), default=_plain).encode())
+        data = json.dumps(asdict(self), default=_plain).encode()
+        try:
+            self._parse(data)  # Better to learn it now than when the folder is gone.
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise FutexlabError(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from error
+        write_whole(path, data)
+
+    @classmethod
+    def _parse(cls, data: bytes) -> KeptFindings:
+        return TypeAdapter(cls).validate_python(json.loads(data))
 
     @classmethod
     def read(cls, run: Run, experiment: str) -> KeptFindings | None:
@@ -58,7 +68,7 @@ class KeptFindings:
         if not path.is_file():
             return None
         try:
-            kept = TypeAdapter(cls).validate_python(json.loads(path.read_bytes()))
+            kept = cls._parse(path.read_bytes())
         except ValueError as error:
             raise FutexlabError(f"{path} is damaged. `report --with` makes it anew") from error
         return kept if kept.raw == raw_checksums(run) and not run.problems else None

@@ -86,7 +86,8 @@ def plan_repetition(
     jobs = [job for job, obstacle in obstacles if not obstacle]
     context.rng(f"order of {name}").shuffle(jobs)
 
-    gates = [variant for variant in lock_variants if any(j.variant == variant for j in jobs)]
+    timed = {_lock_of(job, lock_variants) for job in jobs}
+    gates = [variant for variant in lock_variants if variant in timed]
     checks = [
         Task(
             (CHECK_PROGRAM, "--variant", variant),
@@ -107,7 +108,7 @@ def plan_repetition(
             job.variant,
             number,
             part=job.part,
-            gate=job.variant if job.variant in gates else "",
+            gate=_lock_of(job, lock_variants),
             outside_io=job.outside_io,
         )
         for job in jobs
@@ -158,8 +159,12 @@ def _with_checks(plan: Plan, jobs: Sequence[Task]) -> Plan:
     return replace(plan, tasks=(*checks, *jobs))
 
 
+def _lock_of(job: Job, lock_variants: Mapping[str, Variant]) -> str:
+    return next((name for name in (job.variant, job.runs) if name in lock_variants), "")
+
+
 def _obstacle(job: Job, target: Machine, lock_variants: Mapping[str, Variant]) -> str | None:
-    variant = lock_variants.get(job.variant)
+    variant = lock_variants.get(_lock_of(job, lock_variants))
     if variant and not variant.stock and not target.has_variants:
         return "needs the futexlab kernel"
     if job.needs_probe and not target.has_probe:

@@ -14,14 +14,20 @@ Files = Mapping[str, bytes]
 """Contents by relative path."""
 
 
-def read_files(folder: Path, prefix: str = "") -> dict[str, bytes]:
-    """Everything below ``folder`` but hidden files, editors' backups and byte code."""
+def read_files(folder: Path, prefix: str = "", *, follow: bool = False) -> dict[str, bytes]:
+    """Everything below ``folder`` but hidden files, editors' backups and byte code.
+
+    With ``follow``, that includes linked folders, and a link that leads nowhere is an error.
+    """
     files = {}
     for path in sorted(folder.rglob("*")):
         relative = path.relative_to(folder)
-        ignored = any(p[0] in ".#" or p[-1] == "~" or p == "__pycache__" for p in relative.parts)
-        if path.is_file() and not ignored:
+        if any(p[0] in ".#" or p[-1] == "~" or p == "__pycache__" for p in relative.parts):
+            continue
+        if path.is_file() or (follow and not path.exists()):
             files[f"{prefix}{relative}"] = path.read_bytes()
+        elif follow and path.is_symlink():
+            files |= read_files(path, f"{prefix}{relative}/", follow=True)
     return files
 
 

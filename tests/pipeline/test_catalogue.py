@@ -12,10 +12,15 @@ from click.testing import CliRunner
 import futexlab
 from futexlab.builder.buildroot import source_files
 from futexlab.builder.buildroot_config import board_options
+from futexlab.builder.kconfig import requested
 from futexlab.catalogue import load_catalogue
 from futexlab.cli.main import main
 from futexlab.errors import FutexlabError
 from futexlab.model.request import Request
+from futexlab.report.page import ReportFolder
+from futexlab.report.sections import build_section
+from futexlab.results.manifest import ExperimentInfo
+from futexlab.results.normalise import open_run
 from futexlab.run.planning import plan_repetition
 from futexlab.run.selection import select
 from futexlab.targets import open_target
@@ -113,7 +118,7 @@ def test_an_image_must_have_the_folder_built_in(lab, tmp_path):
 
 EXPERIMENT = (
     "from futexlab.experiments import Experiment\n"
-    "EXPERIMENTS = [Experiment({!r}, '', None, (), None, None)]"
+    "EXPERIMENTS = [Experiment({!r}, '', None, (), print, print)]"
 )
 
 
@@ -125,6 +130,12 @@ EXPERIMENT = (
         ("experiments/x.py", "EXPERIMENTS = [1]", "x.py: EXPERIMENTS must be a list of Experiment"),
         ("experiments/x.py", EXPERIMENT.format("inversion"), "an experiment inversion already"),
         ("experiments/x.py", EXPERIMENT.format("../up"), "'../up' cannot be a name"),
+        ("experiments/x.py", "raise SystemExit(0)", "x.py: line 1: SystemExit"),
+        ("experiments/x.py", EXPERIMENT.format("x").replace("()", "('ab')"), "tuple, not 'ab'"),
+        ("experiments/x.py", EXPERIMENT.format("x").replace("()", "(len,)"), "x.py: TypeError"),
+        ("variants/mine/checks/order.cpp", "", "order.cpp: would not be built"),
+        ("boards/small.config", "CONFIG_SMP=y", 'small.toml: its fragments lack "small"'),
+        ("boards/bench.config", "SMP=y", "boards/bench.config, line 1: "),
         ("readers/x.py", "READERS = 1", "readers/x.py: READERS must be a list of Reader"),
         ("boards/x.toml", "cpus = ", "boards/x.toml: is not TOML"),
         ("boards/x.toml", 'description = ""\narch = "mips"', "boards/x.toml: arch: "),
@@ -142,6 +153,72 @@ def test_a_fault_in_the_folder_is_named(lab, name, text, message):
     (lab / name).write_text(text)
     output = call("eval", "--list", "--with", lab, status=1)
     assert f"in {lab}: " in output and message in output
+
+
+def edit(lab, old, new):
+    path = lab / "experiments" / "try-lock.py"
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("rounds = ", "rounds = 1 / 0 + ", r"line \d+: ZeroDivisionError"),
+        ("return [\n", "[\n", "the plan: .* list, not None"),
+        ("str(rounds)", "rounds", "Job.args: .* string, not 100"),
+        ('"--variant", variant', '"--variant", "pcp"', "a job of mine has --variant pcp"),
+    ],
+)
+def test_a_fault_in_a_plan_is_named(lab, old, new, message):
+    edit(lab, old, new)
+    with pytest.raises(FutexlabError, match=f"experiments/try-lock.py: {message}"):
+        jobs_of(load_catalogue(lab), "try-lock")
+
+
+def test_a_lock_under_another_label_is_behind_its_checks(lab):
+    edit(lab, "Job(\n            variant,", 'Job("mine-short",')
+    check, job = jobs_of(load_catalogue(lab), "try-lock")
+    assert (check.role, check.variant) == ("check", "mine")
+    assert (job.variant, job.gate) == ("mine-short", "mine")
+
+
+def test_no_lock_takes_the_name_of_another_row(lab):
+    rows = {n for e in CATALOGUE.experiments.values() for n in e.variants_of(CATALOGUE.variants)}
+    for name in rows - CATALOGUE.variants.keys():
+        assert "is taken by futexlab" in call("new", "variant", name, "--in", lab, status=1)
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [("1 / 0", "line 2: ZeroDivisionError"), ("None", "a reader must return a list of Reading")],
+)
+def test_a_fault_in_a_reader_is_named(lab, body, message):
+    (lab / "readers").mkdir()
+    text = f"from futexlab.readers import Reader\nREADERS = [Reader('x', lambda _: {body})]"
+    (path := lab / "readers" / "x.py").write_text(text)
+    assert f"readers/x.py: {message}" in call("summary", "--with", lab, path, status=1)
+
+
+def test_links_in_a_folder_are_followed(lab, tmp_path):
+    clean, mine = load_catalogue(lab), lab / "variants" / "mine"
+    mine.symlink_to(mine.rename(tmp_path / "elsewhere"))
+    linked = load_catalogue(lab)
+    assert (linked.extension, linked.sources) == (clean.extension, clean.sources)
+    for target in ("nowhere", "."):
+        (link := mine / "checks" / "more").symlink_to(target)
+        assert "mine/checks/more" in call("eval", "--list", "--with", lab, status=1)
+        link.unlink()
+
+
+def test_a_second_folder_is_refused(lab, tmp_path):
+    assert "one folder" in call("eval", "--list", "--with", tmp_path, "--with", lab, status=2)
+
+
+@pytest.mark.parametrize("line", ["#CONFIG_SMP is not set", "#\xa0CONFIG_SMP is not set # one CPU"])
+def test_a_fragment_as_people_type_it(lab, line):
+    (lab / "boards" / "bench.config").write_text(f"# CONFIG_NUMA is for servers.\n{line}\n")
+    assert requested(["bench"], load_catalogue(lab).sources) == {"CONFIG_SMP": "n"}
 
 
 @pytest.mark.parametrize(("name", "message"), [("absent", "not a folder"), (".", "has no files")])
@@ -236,3 +313,21 @@ def test_kept_findings_are_data_and_belong_to_their_samples(lab, run, tmp_path):
     assert "figure-try-lock-cdf" not in page.read_text()
     path.write_text("{")
     assert "try-lock.json is damaged" in call("report", run, status=1)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("unit = ", "open('nonesuch'); unit = ", "try-lock.py: line "),
+        ("return Findings", "Findings", "try-lock.py: the analysis must return Findings"),
+        ("Number(found.max)", "found.max", "is neither a str nor a Number"),
+        ("unit, columns", "None, columns", "keeping its findings failed: tables.0.unit: "),
+    ],
+)
+def test_a_fault_in_an_analysis_spoils_only_its_section(lab, run, old, new, message):
+    edit(lab, "figures=[Figure(", "# ")
+    edit(lab, old, new)
+    opened, info = open_run(run), ExperimentInfo(name="try-lock", variants=[])
+    section = build_section(opened, info, load_catalogue(lab), ReportFolder(lab))
+    section.keep(opened)
+    assert message in section.failures[0].message and not any(run.glob("findings/*"))
