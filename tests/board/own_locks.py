@@ -58,6 +58,8 @@ static void publish(struct rtfutex_thread *next)
 static long run_ioctl("""
 ENTER = """if (self && cmd == RTFUTEX_IO(FAMILY, 15))
         return rtfutex_lazy_enter(self, FAMILY);
+    if (self && cmd == RTFUTEX_IO(FAMILY, 14))
+        return rtfutex_lazy_enter(self, RTFUTEX_CORE);
     if (cmd != """
 USES_HOOKS = (
     ("kernel/family.c", "static long run_ioctl(", HOOKS),
@@ -77,11 +79,71 @@ CHECK(hooks_see_the_area, .variants = "hooked")
     fl_become(10, 0);
     FL_MUST(rtf_thread_register() ?: rtf_domain_fd(&domain));
     EXPECT(!ioctl(domain, RTFUTEX_IO(RTF_HOOKED_FAMILY, 15), 0), "the ioctl failed");
+    EXPECT(ioctl(domain, RTFUTEX_IO(RTF_HOOKED_FAMILY, 14), 0) && errno == EOPNOTSUPP,
+           "the scheduler would call the hooks of a family that has none");
     area = rtf_own_area(RTF_HOOKED_FAMILY);
     area[0] = 42;
     fl_sleep(FL_MS);
     EXPECT(check_effective_prio(gettid()) == 42, "its floor was not applied");
     EXPECT(area[RTFUTEX_OWN_AREA_SIZE / 4 - 1], "nothing was published");
+}
+"""
+# What the common checks do not ask of a lock, but a scaffold must get right.
+CORNER_CHECKS = """#include <sys/mman.h>
+#include <unistd.h>
+
+#include "tests/actor.h"
+
+static int lock_briefly(rtf_mutex_t *mutex)
+{
+    const struct timespec deadline = fl_timespec(fl_now() + 5 * FL_MS);
+
+    return rtf_mutex_timedlock(mutex, &deadline);
+}
+
+CHECK(dead_holders_lock_stays_locked, .variants = "mine")
+{
+    rtf_mutex_t *mutex = check_mutex(variant, 0, 0);
+    struct actor *holder = actor_open(actor_thread(20, 0), mutex);
+
+    FL_MUST(rtf_mutex_open(mutex) ?: actor_call(holder, rtf_mutex_lock, mutex));
+    actor_sleeper(10, 0, mutex, rtf_mutex_lock, mutex);
+    actor_join(actor_stop(holder));
+    /* The waiter gets to run only during the first. */
+    EXPECT_ERROR(ETIMEDOUT, lock_briefly(mutex));
+    EXPECT_ERROR(ETIMEDOUT, lock_briefly(mutex));
+}
+
+CHECK(raised_waiter_goes_first, .variants = "mine my-kernel")
+{
+    rtf_mutex_t *mutex = check_mutex(variant, 0, 0);
+    struct actor *holder = actor_open(actor_thread(5, 0), mutex), *raised;
+
+    FL_MUST(actor_call(holder, rtf_mutex_lock, mutex));
+    actor_sleeper(20, 0, mutex, rtf_mutex_lock, mutex);
+    raised = actor_block(actor_open(actor_thread(10, 0), mutex), rtf_mutex_lock, mutex);
+    actor_set_prio(raised, 30);
+    EXPECT_PRIO(holder, 30);
+    EXPECT_ERROR(0, actor_call(holder, rtf_mutex_unlock, mutex));
+    EXPECT_ERROR(0, actor_result(raised));
+    EXPECT_PRIO(holder, 5);
+    EXPECT_ERROR(EPERM, actor_call(holder, rtf_mutex_unlock, mutex));
+}
+
+CHECK(hand_over_survives_copy_on_write, .variants = "mine my-kernel")
+{
+    rtf_mutex_t *mutex = mmap(NULL, sizeof(*mutex), PROT_READ | PROT_WRITE,
+                              MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    struct actor *waiter;
+
+    FL_MUST(rtf_mutex_init(mutex, &(struct rtf_mutex_attr){ .variant = variant }));
+    FL_MUST(rtf_mutex_open(mutex) ?: rtf_mutex_lock(mutex));
+    waiter = actor_block(actor_open(actor_thread(20, 0), mutex), rtf_mutex_lock, mutex);
+    if (!check_fork())
+        pause();
+    EXPECT_ERROR(0, rtf_mutex_unlock(mutex));
+    EXPECT_ERROR(0, actor_result(waiter));
+    EXPECT_ERROR(0, actor_call(waiter, rtf_mutex_unlock, mutex));
 }
 """
 
@@ -146,6 +208,7 @@ def write(folder):
     for change in USES_HOOKS:
         edit(folder, HOOKED, *change)
     (folder / "variants" / HOOKED / "checks" / "hooks.c").write_text(HOOKS_CHECK)
+    (folder / "variants" / STOCK / "checks" / "corners.c").write_text(CORNER_CHECKS)
     edit(folder, NAMELESS, "lock.c", ".holder = holder,", ".holder = false ? holder : NULL,")
     new_variant(SINGLE, folder)
     for change in (*ONE_AT_A_TIME, (HEADER, "RTF_NESTS | ", "")):

@@ -82,6 +82,12 @@ def test_a_scaffold_passes_the_common_checks_and_its_own(ran, name):
     assert {"exclusion_under_preemption", "bounded_inversion", own} <= checks(job, "passed")
 
 
+def test_the_scaffolds_cope_with_a_death_a_new_priority_and_a_fork(ran):
+    both = {"raised_waiter_goes_first", "hand_over_survives_copy_on_write"}
+    assert both <= checks(ran[KERNEL, "gate"], "passed")
+    assert both | {"dead_holders_lock_stays_locked"} <= checks(ran[STOCK, "gate"], "passed")
+
+
 def test_a_kernel_half_has_an_area_and_the_schedulers_hooks(ran):
     assert "hooks_see_the_area" in checks(ran[HOOKED, "gate"], "passed")
 

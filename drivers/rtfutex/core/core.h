@@ -132,8 +132,10 @@ struct rtfutex_family {
 	void (*reprioritise)(struct rtfutex_thread *thread);
 
 	/*
-	 * After rtfutex_lazy_enter(). ->sample() runs as @self enters the
-	 * scheduler, with interrupts off, and returns the floor that it wants. It
+	 * After rtfutex_lazy_enter(), which needs both. ->sample() runs as @self
+	 * enters the scheduler, with interrupts off, and returns the floor that it
+	 * wants. That indexes the run queue unchecked: keep whatever comes from user
+	 * space to a real-time level within rtfutex_cap(), or RTFUTEX_PRIO_NONE. It
 	 * may take a family lock but must wake nobody. ->publish() runs when
 	 * @next is picked, under the run queue's lock, and must take no lock.
 	 */

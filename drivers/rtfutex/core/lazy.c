@@ -55,11 +55,14 @@ static void add_hooks(struct rtfutex_thread *self, unsigned int family)
  * a revoked thread, so that it can leave the sections that it is in.
  *
  * Return: 0; -EINVAL unless it is a pinned SCHED_FIFO thread below the boost
- * level; -ESTALE if it is revoked.
+ * level; -ESTALE if it is revoked; -EOPNOTSUPP unless @family has both hooks.
  */
 int rtfutex_lazy_enter(struct rtfutex_thread *self, unsigned int family)
 {
 	int err = 0;
+
+	if (!rtfutex_families[family]->sample || !rtfutex_families[family]->publish)
+		return -EOPNOTSUPP;
 
 	rtfutex_ask_privilege(self);
 	raw_spin_lock_irq(&current->pi_lock);
