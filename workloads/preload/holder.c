@@ -69,7 +69,7 @@ bool lock_is_not_mine(struct lock *lock)
 
 	if (has_no_owner(lock))
 		return false;
-	if (VARIANT_IS_IN(OWN) && !rtf_learn_tid())
+	if (VARIANT_IS_IN(OWN) && variant_has(RTF_STOCK) && !rtf_learn_tid())
 		me.tid = rtf_tid;
 	else if (settings.variant == RTF_PRIO_PROTECT && !lock->tracked)
 		me.tid = gettid();

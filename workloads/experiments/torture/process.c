@@ -111,7 +111,7 @@ void stop_if_dying(struct worker *me)
 /* The pages become inaccessible, so that no later mapping takes their place. */
 static void unmap_everything(void)
 {
-	for (int family = 0; family < RTFUTEX_FAMILIES; family++)
+	for (int family = 0; family < RTFUTEX_MAX_FAMILIES; family++)
 		if ((uintptr_t)rtf_self.map[family] % getpagesize() == 0)
 			mmap(rtf_self.map[family], getpagesize(), PROT_NONE,
 			     MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
