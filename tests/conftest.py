@@ -1,6 +1,9 @@
 """Fixtures for tests that run on a board. Using one of them marks a test as ``board``."""
 
 import functools
+import subprocess
+from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -10,6 +13,7 @@ from futexlab.results.normalise import normalise
 from futexlab.run.measure import measure
 from futexlab.run.oneoff import run_plans
 from futexlab.targets import open_target
+from futexlab.targets.qemu import QemuTarget
 from tests.catalogue import CATALOGUE
 
 # `make test` builds one kernel, which the first two share.
@@ -45,7 +49,23 @@ def run_program(board):
 
 
 @pytest.fixture(scope="session")
-def smoke_eval(board, tmp_path_factory):
+def lockstep(tmp_path_factory):
+    """A context in which the host's timing cannot change the course of a boot: see lockstep.c."""
+    library = tmp_path_factory.mktemp("lockstep") / "lockstep.so"
+    source = Path(__file__).with_name("lockstep.c")
+    subprocess.run(["gcc", "-O2", "-shared", "-fPIC", source, "-o", library], check=True)
+    plain = QemuTarget.launch_command
+
+    def launch_command(self, plan, *paths):
+        command = plain(self, plan, *paths)
+        repeatable = not plan.parallel and not plan.outside_io
+        return ["env", f"LD_PRELOAD={library}", *command] if repeatable else command
+
+    return mock.patch.object(QemuTarget, "launch_command", launch_command)
+
+
+@pytest.fixture(scope="session")
+def smoke_eval(board, lockstep, tmp_path_factory):
     """``smoke_eval("lock-overhead")`` is the ``RunFolder`` of a complete, normalised run.
 
     Without names it has every experiment. Further keywords are those of ``Request``, with
@@ -55,7 +75,9 @@ def smoke_eval(board, tmp_path_factory):
     @functools.cache
     def run(*experiments, target="qemu-arm64", profile="smoke", **request):
         results = tmp_path_factory.mktemp("results")
-        done = measure(Request(profile, experiments, **request), board(target), results, CATALOGUE)
+        asked = Request(profile, experiments, **request)
+        with lockstep:
+            done = measure(asked, board(target), results, CATALOGUE)
         assert done.manifest.complete, done.manifest.errors
         normalise(done.folder.path)
         return done.folder

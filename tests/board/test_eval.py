@@ -1,7 +1,6 @@
 """Whole runs of the real experiments."""
 
 import shutil
-import warnings
 
 import pytest
 
@@ -59,12 +58,8 @@ def test_the_same_seed_gives_the_same_summary(smoke_eval):
     first, second = smoke_eval(), smoke_eval(seed=1)
     assert first.path != second.path
     assert rows(first, "ownership-change")
-    differing = [name for name in CATALOGUE.experiments if rows(first, name) != rows(second, name)]
-    # On a busy host QEMU departs from its schedule in a rare boot. See docs/method.md.
-    assert len(differing) <= 1
-    for name in differing:
-        warnings.warn(f"two runs of {name} differed, so a third decides", stacklevel=1)
-        assert rows(smoke_eval(name, seed=1), name) in (rows(first, name), rows(second, name))
+    for name in CATALOGUE.experiments:
+        assert rows(first, name) == rows(second, name), name
 
 
 def test_another_seed_gives_other_results(smoke_eval):
