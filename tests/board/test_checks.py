@@ -1,6 +1,7 @@
 """Every variant's protocol checks, and the controls that show that they can fail."""
 
 import functools
+from dataclasses import replace
 
 import pytest
 
@@ -18,7 +19,16 @@ def results(board):
         plans = check_plans(
             list(CATALOGUE.variants), controls=not parallel, only=None, parallel=parallel
         )
-        return run_plans(board(target, *flavours), plans)
+        if not parallel:
+            return run_plans(board(target, *flavours), plans)
+        # Such boots cannot run side by side, so one serves all variants.
+        first, *_ = plans.values()
+        plan = replace(first, tasks=tuple(task for each in plans.values() for task in each.tasks))
+        result = run_plans(board(target, *flavours), {"checks": plan})["checks"]
+        return {
+            name: replace(result, jobs=[job for job in result.jobs if job.variant == name])
+            for name in plans
+        }
 
     return run
 
