@@ -109,10 +109,11 @@ notebook:
 quick: venv-dev
 	@sh scripts/quick.sh
 
-# The board tests run one by one: they share their boots, and some depend on the host's timing.
+# Most board tests run one by one: they use every core, share boots or depend on the host's timing.
 test test-all: lint
 	.venv/bin/python -m pytest $(WHICH) -m 'not board' --numprocesses=auto
-	.venv/bin/python -m pytest $(WHICH) -m board
+	.venv/bin/python -m pytest $(WHICH) -m 'board and not concurrent'
+	.venv/bin/python -m pytest $(WHICH) -m 'board and concurrent' --numprocesses=auto
 
 test: WHICH :=
 test-all: WHICH := --exhaustive

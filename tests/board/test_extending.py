@@ -12,7 +12,7 @@ from futexlab.results.folder import RunFolder
 from futexlab.support import assets
 from tests.board.installing import call, install
 
-pytestmark = pytest.mark.install
+pytestmark = [pytest.mark.install, pytest.mark.concurrent]
 
 PAGE = (assets.root() / "docs" / "extending.md").read_text()
 BLOCKS = re.findall(r"^```(\w*)\n(.*?)^```$", PAGE, re.MULTILINE | re.DOTALL)

@@ -14,6 +14,8 @@ from futexlab.targets.session import Patience
 from tests.pipeline.command import finish, only_run, run_eval, sample_counts, start_eval
 from tests.pipeline.demo.experiments.demo import RECORDS, emit, samples
 
+pytestmark = pytest.mark.concurrent
+
 PANIC = "echo 2 >/proc/sys/vm/panic_on_oom; tail /dev/zero"
 
 
@@ -23,7 +25,8 @@ def _built(board):
 
 
 def wait_until(condition):
-    deadline = time.monotonic() + 300
+    """The command may first have to wait for another test's build."""
+    deadline = time.monotonic() + 900
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.1)

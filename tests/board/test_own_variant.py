@@ -12,6 +12,8 @@ from tests.board import own_locks
 from tests.board.own_locks import BROKEN, HOOKED, KERNEL, SINGLE, SOUND, STOCK
 from tests.preload.programs import boot_source, failures, launch
 
+pytestmark = pytest.mark.concurrent
+
 # Every fifth lock or so finds the other task inside.
 TASKS = "--task 10,0,700000,50000,150000 --task 20,0,610000,50000,30000"
 PROGRAMS = {

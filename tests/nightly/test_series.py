@@ -59,6 +59,7 @@ def nightly(home, *words):
     return ran.returncode
 
 
+@pytest.mark.concurrent
 def test_a_night_on_an_emulated_board(board, tmp_path):
     board()
     work = ("--profile=smoke", "--experiments=building-blocks", "--variants=futex", "--repeats=2")

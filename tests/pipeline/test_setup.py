@@ -97,7 +97,7 @@ def test_a_failed_linter_or_test_fails_the_target(make, tmp_path, target, failin
     python = tmp_path / ".venv/bin/python"
     script(python, 'echo "$*"')
     tests = [line for line in make("-s", target) if "pytest" in line]
-    assert len(tests) == (1 if target == "quick" else 2)
+    assert len(tests) == (1 if target == "quick" else 3)
     assert {"--exhaustive" in line for line in tests} == {target == "test-all"}
 
     script(python, f'case "$*" in *"{failing}"*) exit 1 ;; esac')

@@ -43,12 +43,14 @@ def booted(board, tmp_path_factory):
 
 
 @pytest.mark.parametrize("scenarios", [*SCENARIOS, "recorded"])
+@pytest.mark.concurrent
 def test_it_ends_well(booted, scenarios):
     jobs = {key[0]: job for key, job in booted[0].items() if key[1] == scenarios}
     assert jobs.keys() == SCENARIOS.get(scenarios, EVERY - OWNERLESS)
     assert not failures(jobs)
 
 
+@pytest.mark.concurrent
 def test_a_foreign_unlock_is_reported_once_for_a_mutex(booted):
     lines = re.findall(r"(\S+), in posix: thread \d+ unlocks the mutex", booted[1])
     # Once in the plain run, and once in the recorded one.

@@ -6,6 +6,8 @@ import pytest
 
 from tests.preload.programs import EVERY, PCP, boot_source, failures, launch
 
+pytestmark = pytest.mark.concurrent
+
 HOLDERS = (
     "holder_joins",
     "holder_polls",

@@ -48,11 +48,13 @@ def total(job, name):
     return sum(count.count for count in job.of_kind(Count) if count.name == name)
 
 
+@pytest.mark.concurrent
 def test_posix_holds_on_every_variant(ran):
     assert not failures({variant: ran[variant, "everywhere"] for variant in VARIANTS})
 
 
 @pytest.mark.parametrize("scenario", OPTIONAL)
+@pytest.mark.concurrent
 def test_a_variant_gives_a_feature_or_says_why_not(ran, scenario):
     able, words = OPTIONAL[scenario]
     assert not failures({variant: ran[variant, scenario] for variant in able})
@@ -64,11 +66,13 @@ def test_a_variant_gives_a_feature_or_says_why_not(ran, scenario):
             assert words in job.reason
 
 
+@pytest.mark.concurrent
 def test_the_priority_scenarios_fail_where_the_request_is_ignored(ran):
     for variant in ("fulock", "condvar"):
         assert ran[variant, "ignored"].reason == "posix exited with status 1"
 
 
+@pytest.mark.concurrent
 def test_every_acquisition_is_recorded_across_fork_and_cancellation(ran):
     for variant in VARIANTS:
         job = ran[variant, "recorded"]
@@ -79,6 +83,7 @@ def test_every_acquisition_is_recorded_across_fork_and_cancellation(ran):
         assert sum(waits) == total(job, "contended") > 0
 
 
+@pytest.mark.concurrent
 def test_the_library_adds_few_instructions(ran):
     """They are counted and not timed, so the host's load has no part in this."""
 

@@ -42,6 +42,7 @@ def rows(output, word):
     return [line.split() for line in output.splitlines() if word in line]
 
 
+@pytest.mark.concurrent
 def test_a_program_is_copied_to_a_board_and_its_locks_are_named(board):
     board()
     build("aarch64-linux-gnu-gcc", *POSIX)
@@ -59,6 +60,7 @@ def test_a_program_is_copied_to_a_board_and_its_locks_are_named(board):
 
 
 @pytest.mark.parametrize("text", [[], ["again and again"]])
+@pytest.mark.concurrent
 def test_a_program_that_never_ends_costs_only_its_own_variant(board, monkeypatch, text):
     def patience(self, plan, task):
         looping = task and task.role == "measure" and task.variant == "futex"

@@ -46,6 +46,7 @@ def test_a_slice_of_the_lock_stress(board, name, parallel):
     assert facts_of(result)["CPUs"] == str(min(torture.stress().most_cpus or 4, 4))
 
 
+@pytest.mark.concurrent
 def test_a_slice_of_the_misuse(board):
     torture = Torture(seed=1, seconds=10, parallel=False)
     counts = counts_of(survive(board(), torture.misuse()))["misuse"]
