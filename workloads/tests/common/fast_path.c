@@ -18,7 +18,7 @@ struct progress {
 	int pairs, refusal;
 };
 
-static _Noreturn void lock_in_jail(rtf_mutex_t *mutex, struct progress *progress)
+static _Noreturn void lock_under_seccomp(rtf_mutex_t *mutex, struct progress *progress)
 {
 	fl_become(PRIO, 0);
 	FL_MUST(rtf_mutex_open(mutex));
@@ -40,7 +40,7 @@ static void expect_no_system_call(enum rtf_variant variant, uint32_t flags)
 	int status;
 
 	if (!child)
-		lock_in_jail(mutex, progress);
+		lock_under_seccomp(mutex, progress);
 	/* Stay away meanwhile: waking up here would be a reason to enter the kernel. */
 	waitpid(child, &status, 0);
 

@@ -81,37 +81,37 @@ static void count_signal(int number)
 	signals++;
 }
 
-struct pest {
+struct interrupter {
 	struct holder *holder;
 	pid_t waiter;
 	bool kills;
 };
 
-static void *pester(void *arg)
+static void *interrupt_waiter(void *arg)
 {
-	struct pest *pest = arg;
+	struct interrupter *interrupter = arg;
 
 	for (int sent = 1; sent <= 3; sent++) {
-		EXPECT_SOON(check_asleep(pest->waiter), "the waiter never slept");
-		tgkill(getpid(), pest->waiter, SIGUSR1);
+		EXPECT_SOON(check_asleep(interrupter->waiter), "the waiter never slept");
+		tgkill(getpid(), interrupter->waiter, SIGUSR1);
 		EXPECT_SOON(signals == sent, "a waiter did not take its signal");
 	}
-	EXPECT_SOON(check_asleep(pest->waiter), "the waiter did not go back to sleep");
-	if (pest->kills)
-		kill(pest->holder->pid, SIGKILL);
+	EXPECT_SOON(check_asleep(interrupter->waiter), "the waiter did not go back to sleep");
+	if (interrupter->kills)
+		kill(interrupter->holder->pid, SIGKILL);
 	else
-		sem_post(&pest->holder->leave);
+		sem_post(&interrupter->holder->leave);
 	return NULL;
 }
 
 static void start_pest(struct holder *holder, bool kills)
 {
 	const struct sigaction action = { .sa_handler = count_signal };
-	struct pest *pest = fl_alloc(1, sizeof(*pest));
+	struct interrupter *interrupter = fl_alloc(1, sizeof(*interrupter));
 
-	*pest = (struct pest){ holder, gettid(), kills };
+	*interrupter = (struct interrupter){ holder, gettid(), kills };
 	sigaction(SIGUSR1, &action, NULL);
-	fl_spawn(WAITER_PRIO - 1, 0, pester, pest);
+	fl_spawn(WAITER_PRIO - 1, 0, interrupt_waiter, interrupter);
 }
 
 CHECK(signals_do_not_end_a_wait)
