@@ -48,7 +48,7 @@ def test_an_unmarked_test_fails_and_is_told_why(tmp_path):
     done = subprocess.run(
         [sys.executable, "-m", "pytest", "--disable-plugin-autoload", "-p", "tests.markers"],
         cwd=tmp_path,
-        env=os.environ | {"PATH": path, "PYTHONPATH": str(assets.root())},
+        env=os.environ | {"PATH": path, "PYTHONPATH": str(assets.root()), "PYTEST_ADDOPTS": ""},
         capture_output=True,
         text=True,
     )
