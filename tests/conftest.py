@@ -1,6 +1,7 @@
 """Fixtures for tests that run on a board. Using one of them marks a test as ``board``."""
 
 import functools
+import gc
 import subprocess
 from pathlib import Path
 from unittest import mock
@@ -18,6 +19,11 @@ from tests.catalogue import CATALOGUE
 
 # `make test` builds one kernel, which the first two share.
 WITHOUT_A_FURTHER_KERNEL = ("qemu-arm64", "qemu-cortex-a76", "host")
+
+
+def pytest_collection_finish():
+    """Or the garbage collector would keep searching all that the tests have imported."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

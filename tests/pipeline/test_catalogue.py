@@ -251,10 +251,18 @@ def test_new_replaces_nothing(lab, words):
 
 
 @pytest.fixture
-def run(lab, tmp_path):
+def samples(lab, tmp_path):
     run = SyntheticRun(tmp_path / "results", "try-lock")
     run.manifest.extension = load_catalogue(lab).extension
-    run.samples("mine", "uncontended", "trylock", [10, 12, 11])
+    return run.samples("mine", "uncontended", "trylock", [10, 12, 11])
+
+
+@pytest.fixture
+def run(samples):
+    return samples.write()
+
+
+def with_our_experiments(run):
     run.experiment = "fast-path"
     for case, cost in (("uncontended", 7), ("uncontended-shared", 20)):
         run.samples("mine", case, "pair", [cost])
@@ -275,7 +283,8 @@ def rows_of(path):
         return {row[next(iter(row))]: row for row in csv.DictReader(file)}
 
 
-def test_a_report_is_made_again_without_the_folder(lab, run, tmp_path):
+def test_a_report_is_made_again_without_the_folder(lab, samples, tmp_path):
+    run = with_our_experiments(samples)
     call("report", run, "--reports", tmp_path / "early")
     assert "is in your folder" in (tmp_path / "early" / run.name / "index.html").read_text()
     call("report", run, "--with", lab, "--reports", tmp_path / "with")
