@@ -16,6 +16,7 @@ from futexlab.model.sources import BOARDS, OURS, Sources
 from futexlab.results.rack import RACK
 from futexlab.support.choices import require_known
 from futexlab.support.files import Files
+from futexlab.support.stored import first_fault
 from futexlab.support.text import decode
 
 
@@ -65,5 +66,4 @@ def _described(path: str, data: bytes) -> Board:
         except tomllib.TOMLDecodeError as error:
             raise FutexlabError(f"is not TOML: {error}") from error
         except ValidationError as error:
-            first = error.errors()[0]
-            raise FutexlabError(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from error
+            raise FutexlabError(first_fault(error)) from error

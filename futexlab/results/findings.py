@@ -18,6 +18,7 @@ from futexlab.model.findings import Claim, Findings, Table
 from futexlab.results.integrity import checksum_of
 from futexlab.results.normalise import Run
 from futexlab.support.files import write_whole
+from futexlab.support.stored import first_fault
 
 
 @dataclass(frozen=True)
@@ -53,8 +54,7 @@ class KeptFindings:
         try:
             self._parse(data)  # Better to learn it now than when the folder is gone.
         except ValidationError as error:
-            first = error.errors()[0]
-            raise FutexlabError(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from error
+            raise FutexlabError(first_fault(error)) from error
         write_whole(path, data)
 
     @classmethod

@@ -36,11 +36,14 @@ def read_json(
     except OSError as error:
         raise FutexlabError(f"cannot read {path}: {error.strerror}") from error
     except ValidationError as error:
-        first = error.errors()[0]
-        where = ".".join(map(str, first["loc"]))
-        cause = f"{where}: {first['msg']}" if where else first["msg"]
         advice = f". {remedy}" if remedy else ""
-        raise FutexlabError(f"{path} {complaint} ({cause}){advice}") from error
+        raise FutexlabError(f"{path} {complaint} ({first_fault(error)}){advice}") from error
+
+
+def first_fault(error: ValidationError) -> str:
+    first = error.errors()[0]
+    where = ".".join(map(str, first["loc"]))
+    return f"{where}: {first['msg']}" if where else first["msg"]
 
 
 def write_json(path: Path, model: BaseModel, indent: int = 2, *, sync: bool = False) -> None:
