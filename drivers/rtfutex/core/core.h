@@ -46,7 +46,7 @@ struct rtfutex_domain {
 	struct mutex mutex;
 	struct idr threads;		/* by cookie; written under mutex */
 	unsigned int nr_threads;
-	struct list_head estates;	/* under mutex */
+	struct list_head cleanup_lists;	/* under mutex */
 	struct rtfutex_graph graph;
 	void *state[RTFUTEX_MAX_FAMILIES];	/* ->domain_size zeroed bytes each */
 	struct rcu_work free_work;
@@ -171,20 +171,21 @@ static inline int rtfutex_prio_to_fifo(int prio)
 struct rtfutex_domain *rtfutex_domain_create(void);
 void rtfutex_domain_put(struct rtfutex_domain *domain);
 
-/* estate.c. Locks that go with their process. The caller holds the domain's mutex. */
-struct rtfutex_asset {
+/* cleanup.c. Locks that go with their process. The caller holds the domain's mutex. */
+struct rtfutex_cleanup {
 	struct hlist_node link;
-	void (*destroy)(struct rtfutex_domain *domain, struct rtfutex_asset *asset);
+	void (*destroy)(struct rtfutex_domain *domain, struct rtfutex_cleanup *cleanup);
 };
 
-int rtfutex_estate_add(struct rtfutex_domain *domain, struct rtfutex_asset *asset,
-		       void (*destroy)(struct rtfutex_domain *domain, struct rtfutex_asset *asset));
-void rtfutex_estates_settle(struct rtfutex_domain *domain);
+int rtfutex_cleanup_add(struct rtfutex_domain *domain, struct rtfutex_cleanup *cleanup,
+			void (*destroy)(struct rtfutex_domain *domain,
+					struct rtfutex_cleanup *cleanup));
+void rtfutex_cleanups_run(struct rtfutex_domain *domain);
 
-/* Also for an asset that is all zero. */
-static inline void rtfutex_estate_remove(struct rtfutex_asset *asset)
+/* Also for a cleanup that is all zero. */
+static inline void rtfutex_cleanup_remove(struct rtfutex_cleanup *cleanup)
 {
-	hlist_del_init(&asset->link);
+	hlist_del_init(&cleanup->link);
 }
 
 /* quota.c. These may sleep. Charging gives 0, -EAGAIN at the user's limit, or -ENOMEM. */

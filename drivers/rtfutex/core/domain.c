@@ -62,7 +62,7 @@ static void domain_free(struct work_struct *work)
 	for_each_family(family)
 		if (family->domain_free)
 			family->domain_free(domain);
-	rtfutex_estates_free(domain);
+	rtfutex_cleanups_free(domain);
 	idr_destroy(&domain->threads);
 	rtfutex_uncharge(domain->payer, RTFUTEX_QUOTA_DOMAINS, 1);
 	put_hooks(!uid_valid(domain->payer));
@@ -97,7 +97,7 @@ struct rtfutex_domain *rtfutex_domain_create(void)
 	domain->payer = payer;
 	mutex_init(&domain->mutex);
 	idr_init_base(&domain->threads, 1);
-	INIT_LIST_HEAD(&domain->estates);
+	INIT_LIST_HEAD(&domain->cleanup_lists);
 	rtfutex_graph_init(&domain->graph);
 	INIT_RCU_WORK(&domain->free_work, domain_free);
 	static_branch_inc(&rtfutex_hooks_key);

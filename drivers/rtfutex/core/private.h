@@ -23,8 +23,8 @@ static inline const struct rtfutex_family *rtfutex_family_from(unsigned int id)
 /* domain.c */
 extern struct workqueue_struct *rtfutex_free_queue;
 
-/* estate.c */
-void rtfutex_estates_free(struct rtfutex_domain *domain);
+/* cleanup.c */
+void rtfutex_cleanups_free(struct rtfutex_domain *domain);
 
 /* family.c */
 void *rtfutex_alloc_with_state(size_t size, size_t state_offset, bool per_thread);

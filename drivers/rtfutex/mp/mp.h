@@ -37,7 +37,7 @@ struct mp_lock {
 
 	/* Written under the domain's mutex, and this one also under the lock above. */
 	bool exists;
-	struct rtfutex_asset asset;
+	struct rtfutex_cleanup cleanup;
 	u8 protocol;
 	u8 form;
 	/* The best user's priority and CPU, and the best priority on any other CPU. */

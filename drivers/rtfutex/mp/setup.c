@@ -24,7 +24,7 @@ static int free_id(struct mp_domain *domain)
 	return -EAGAIN;
 }
 
-static void destroy_left(struct rtfutex_domain *domain, struct rtfutex_asset *asset);
+static void destroy_left(struct rtfutex_domain *domain, struct rtfutex_cleanup *cleanup);
 
 static long create_lock(struct rtfutex_domain *core, const void __user *arg)
 {
@@ -41,7 +41,7 @@ static long create_lock(struct rtfutex_domain *core, const void __user *arg)
 	if (create.protocol > RTFUTEX_MP_FMLP || create.form > RTFUTEX_MP_DU ||
 	    create.ceiling > RTFUTEX_PRIO_APP_MAX)
 		return -EINVAL;
-	rtfutex_estates_settle(core);
+	rtfutex_cleanups_run(core);
 	id = free_id(domain);
 	if (id < 0)
 		return id;
@@ -57,7 +57,7 @@ static long create_lock(struct rtfutex_domain *core, const void __user *arg)
 		lock->id = id;
 		domain->locks[id] = lock;
 	}
-	if (until_exit && rtfutex_estate_add(core, &lock->asset, destroy_left))
+	if (until_exit && rtfutex_cleanup_add(core, &lock->cleanup, destroy_left))
 		return -ENOMEM;
 
 	raw_spin_lock_irq(&lock->lock);
@@ -133,13 +133,13 @@ static int destroy_lock(struct rtfutex_domain *domain, struct mp_lock *lock)
 		clear_bit(lock->id, mp_thread(thread)->opened);
 		atomic_andnot(BIT(lock->id % 32), fast_word(thread, lock->id));
 	}
-	rtfutex_estate_remove(&lock->asset);
+	rtfutex_cleanup_remove(&lock->cleanup);
 	return 0;
 }
 
-static void destroy_left(struct rtfutex_domain *domain, struct rtfutex_asset *asset)
+static void destroy_left(struct rtfutex_domain *domain, struct rtfutex_cleanup *cleanup)
 {
-	destroy_lock(domain, container_of(asset, struct mp_lock, asset));
+	destroy_lock(domain, container_of(cleanup, struct mp_lock, cleanup));
 }
 
 /* Opening a lock again tells it of the new priority and CPU. */

@@ -47,7 +47,7 @@ struct pcp_lock {
 	u8 ceiling;
 	u8 form;
 	bool exists;
-	struct rtfutex_asset asset;
+	struct rtfutex_cleanup cleanup;
 };
 
 struct pcp_domain {

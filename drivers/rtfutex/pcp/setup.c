@@ -8,7 +8,7 @@
 #include "core/sched.h"
 #include "pcp/pcp.h"
 
-static void destroy_left(struct rtfutex_domain *domain, struct rtfutex_asset *asset);
+static void destroy_left(struct rtfutex_domain *domain, struct rtfutex_cleanup *cleanup);
 
 static long create_lock(struct rtfutex_domain *domain, const void __user *arg)
 {
@@ -21,7 +21,7 @@ static long create_lock(struct rtfutex_domain *domain, const void __user *arg)
 	if (form > RTFUTEX_PCP_BY_FLAG || create.ceiling > RTFUTEX_PRIO_APP_MAX)
 		return -EINVAL;
 
-	rtfutex_estates_settle(domain);
+	rtfutex_cleanups_run(domain);
 	for (unsigned int id = 0; id < RTFUTEX_PCP_IDS; id++) {
 		struct pcp_lock *lock = &pcp_domain(domain)->locks[id];
 
@@ -31,7 +31,8 @@ static long create_lock(struct rtfutex_domain *domain, const void __user *arg)
 			.ceiling = rtfutex_prio_from_fifo(create.ceiling),
 			.form = form,
 		};
-		if (form != create.form && rtfutex_estate_add(domain, &lock->asset, destroy_left))
+		if (form != create.form &&
+		    rtfutex_cleanup_add(domain, &lock->cleanup, destroy_left))
 			return -ENOMEM;
 		lock->exists = true;
 		return id;
@@ -188,13 +189,13 @@ static int destroy_lock(struct rtfutex_thread *self, struct pcp_lock *lock, unsi
 	if (err)
 		return err;
 	lock->exists = false;
-	rtfutex_estate_remove(&lock->asset);
+	rtfutex_cleanup_remove(&lock->cleanup);
 	return 0;
 }
 
-static void destroy_left(struct rtfutex_domain *domain, struct rtfutex_asset *asset)
+static void destroy_left(struct rtfutex_domain *domain, struct rtfutex_cleanup *cleanup)
 {
-	struct pcp_lock *lock = container_of(asset, struct pcp_lock, asset);
+	struct pcp_lock *lock = container_of(cleanup, struct pcp_lock, cleanup);
 
 	destroy_lock(NULL, lock, lock - pcp_domain(domain)->locks);
 }

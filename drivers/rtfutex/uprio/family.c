@@ -44,7 +44,7 @@ static long uprio_ioctl(struct rtfutex_domain *domain, struct rtfutex_thread *se
 
 	switch (cmd) {
 	case RTFUTEX_UPRIO_IOC_MUTEX_CREATE:
-		rtfutex_estates_settle(domain);
+		rtfutex_cleanups_run(domain);
 		return uprio_mutex_create(state, arg == RTFUTEX_UNTIL_EXIT);
 	case RTFUTEX_UPRIO_IOC_MUTEX_DESTROY:
 		return uprio_mutex_destroy(state, arg);

@@ -35,14 +35,18 @@ static void remove_object(struct uprio_domain *state, struct idr *idr, unsigned 
 	rtfutex_uncharge(state->domain->payer, RTFUTEX_QUOTA_OBJECTS, 1);
 }
 
-static void destroy_left_mutex(struct rtfutex_domain *domain, struct rtfutex_asset *asset)
+static void destroy_left_mutex(struct rtfutex_domain *domain, struct rtfutex_cleanup *cleanup)
 {
-	uprio_mutex_destroy(uprio_domain(domain), container_of(asset, struct uprio_mutex, asset)->id);
+	struct uprio_mutex *mutex = container_of(cleanup, struct uprio_mutex, cleanup);
+
+	uprio_mutex_destroy(uprio_domain(domain), mutex->id);
 }
 
-static void destroy_left_cond(struct rtfutex_domain *domain, struct rtfutex_asset *asset)
+static void destroy_left_cond(struct rtfutex_domain *domain, struct rtfutex_cleanup *cleanup)
 {
-	uprio_cond_destroy(uprio_domain(domain), container_of(asset, struct uprio_cond, asset)->id);
+	struct uprio_cond *cond = container_of(cleanup, struct uprio_cond, cleanup);
+
+	uprio_cond_destroy(uprio_domain(domain), cond->id);
 }
 
 int uprio_mutex_create(struct uprio_domain *state, bool until_exit)
@@ -61,7 +65,7 @@ int uprio_mutex_create(struct uprio_domain *state, bool until_exit)
 		return id;
 	}
 	WRITE_ONCE(mutex->id, id);
-	if (until_exit && rtfutex_estate_add(state->domain, &mutex->asset, destroy_left_mutex)) {
+	if (until_exit && rtfutex_cleanup_add(state->domain, &mutex->cleanup, destroy_left_mutex)) {
 		uprio_mutex_destroy(state, id);
 		return -ENOMEM;
 	}
@@ -80,7 +84,7 @@ int uprio_mutex_destroy(struct uprio_domain *state, unsigned long id)
 	if (!mutex->destroyed)
 		return -EBUSY;
 
-	rtfutex_estate_remove(&mutex->asset);
+	rtfutex_cleanup_remove(&mutex->cleanup);
 	remove_object(state, &state->mutexes, id);
 	kfree_rcu(mutex, rcu);
 	return 0;
@@ -107,8 +111,8 @@ int uprio_cond_create(struct uprio_domain *state, unsigned long mutex_id)
 	}
 	cond->id = id;
 	mutex->nr_conds++;
-	if (!hlist_unhashed(&mutex->asset.link) &&
-	    rtfutex_estate_add(state->domain, &cond->asset, destroy_left_cond)) {
+	if (!hlist_unhashed(&mutex->cleanup.link) &&
+	    rtfutex_cleanup_add(state->domain, &cond->cleanup, destroy_left_cond)) {
 		uprio_cond_destroy(state, id);
 		return -ENOMEM;
 	}
@@ -128,7 +132,7 @@ int uprio_cond_destroy(struct uprio_domain *state, unsigned long id)
 		return -EBUSY;
 
 	cond->mutex->nr_conds--;
-	rtfutex_estate_remove(&cond->asset);
+	rtfutex_cleanup_remove(&cond->cleanup);
 	remove_object(state, &state->conds, id);
 	kfree_rcu(cond, rcu);
 	return 0;

@@ -57,7 +57,7 @@ struct uprio_mutex {
 	bool owner_died;
 	bool destroyed;
 	unsigned int nr_conds;		/* under domain->mutex */
-	struct rtfutex_asset asset;
+	struct rtfutex_cleanup cleanup;
 	struct rcu_head rcu;
 };
 
@@ -67,7 +67,7 @@ struct uprio_cond {
 	struct plist_head waiters;
 	bool destroyed;
 	u32 id;
-	struct rtfutex_asset asset;
+	struct rtfutex_cleanup cleanup;
 	struct rcu_head rcu;
 };
 
