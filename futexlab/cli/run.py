@@ -156,7 +156,7 @@ def _limits(board: LocalTarget, seconds: float) -> str:
     """An emulated second may take minutes, and whoever waits should know."""
     task = Task((), seconds)
     limits = f"{duration(task.limit_seconds)} by the board's clock"
-    if cpu_seconds := board.patience(Plan((task,)), task).cpu_seconds:
+    if cpu_seconds := board.timeout(Plan((task,)), task).cpu_seconds:
         limits += f", or {duration(cpu_seconds)} of the emulator's CPU time"
     return f"With --seconds {seconds:g}, a program that does not end is stopped after {limits}."
 

@@ -45,11 +45,11 @@ def start(
 
 def stop(process: subprocess.Popen[bytes], seconds: float = 10) -> None:
     """End a process from ``start`` with its group, politely at first."""
-    for how, patience in ((signal.SIGTERM, seconds), (signal.SIGKILL, None)):
+    for how, timeout in ((signal.SIGTERM, seconds), (signal.SIGKILL, None)):
         if process.poll() is None:
             with suppress(ProcessLookupError, subprocess.TimeoutExpired):
                 os.killpg(process.pid, how)
-                process.wait(patience)
+                process.wait(timeout)
 
 
 def cpu_seconds(process: subprocess.Popen[bytes]) -> float:

@@ -15,7 +15,7 @@ from futexlab.model.plan import Plan, Task
 from futexlab.support.processes import Command
 from futexlab.targets.base import Driver, Machine, Provenance, Target, Work
 from futexlab.targets.outcome import Boot
-from futexlab.targets.session import Patience, Session
+from futexlab.targets.session import Session, Timeout
 
 _POLL_SECONDS = 0.1
 # Waking up on a machine that is being measured disturbs it.
@@ -53,9 +53,9 @@ class LocalTarget(Target, Machine):
     def boots_at_once(self, plan: Plan) -> int:
         return 1
 
-    def patience(self, plan: Plan, task: Task | None) -> Patience:
+    def timeout(self, plan: Plan, task: Task | None) -> Timeout:
         """For ``task`` to end, or without one, for the runner to speak."""
-        return Patience(wall_seconds=120 + 2 * (task.limit_seconds if task else 0))
+        return Timeout(wall_seconds=120 + 2 * (task.limit_seconds if task else 0))
 
     def machines(self) -> Sequence[Machine]:
         return [self]

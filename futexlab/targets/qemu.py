@@ -20,7 +20,7 @@ from futexlab.results.manifest import BoardInfo
 from futexlab.support.processes import Command, version_of
 from futexlab.targets.base import Provenance
 from futexlab.targets.local import LocalTarget
-from futexlab.targets.session import STREAM, Patience
+from futexlab.targets.session import STREAM, Timeout
 
 _MOST_EMULATORS = 8
 _DISK = "disk"
@@ -101,14 +101,14 @@ class QemuTarget(LocalTarget):
         # A counting emulator uses one host CPU, and its results do not depend on the load.
         return 1 if plan.parallel else min(len(os.sched_getaffinity(0)), _MOST_EMULATORS)
 
-    def patience(self, plan: Plan, task: Task | None) -> Patience:
+    def timeout(self, plan: Plan, task: Task | None) -> Timeout:
         factor = _DEBUG_SLOWDOWN if "debug" in self._flavours else 1
         if plan.parallel:
-            wall_seconds = super().patience(plan, task).wall_seconds
-            return Patience(factor * plan.slow_clock * wall_seconds)
+            wall_seconds = super().timeout(plan, task).wall_seconds
+            return Timeout(factor * plan.slow_clock * wall_seconds)
         slowdown = max(_SLOWEST_BUSY / 2**plan.time_shift, _SLOWEST_IDLE)
         cpu_seconds = factor * (60 + (slowdown * task.seconds if task else 0))
-        return Patience(wall_seconds=30 * cpu_seconds, cpu_seconds=cpu_seconds)
+        return Timeout(wall_seconds=30 * cpu_seconds, cpu_seconds=cpu_seconds)
 
     def launch_command(self, plan: Plan, scratch: Path, console: Path) -> Command:
         assert self.image

@@ -28,7 +28,7 @@ _DEAD_IDLE_SECONDS = 120
 
 
 @dataclass(frozen=True)
-class Patience:
+class Timeout:
     """How long a board may be silent before it counts as hung."""
 
     wall_seconds: float
@@ -40,7 +40,7 @@ class Session:
     def __init__(self, target: LocalTarget, boot: Boot) -> None:
         self.boot = boot
         self._target = target
-        self._override = Patience(seconds) if (seconds := hang_seconds()) else None
+        self._override = Timeout(seconds) if (seconds := hang_seconds()) else None
         self._trouble: str | None = None
         self._started = self._heard = self._moved = time.monotonic()
         self._cpu = self._cpu_when_heard = 0.0
@@ -90,7 +90,7 @@ class Session:
             self._heard, self._cpu_when_heard = now, cpu
             self._console.begin_stretch()
         self._console.trim()
-        if self._out_of_patience(now):
+        if self._has_timed_out(now):
             self._trouble = self._overdue(now)
         return bool(self._trouble or self._collector.damage)
 
@@ -107,15 +107,15 @@ class Session:
     def _disk_is_full(self) -> bool:
         return shutil.disk_usage(self._scratch.path).free < _FULL_BELOW_BYTES
 
-    def _out_of_patience(self, now: float) -> bool:
-        patience = self._override or self._target.patience(self.boot.plan, self.task)
-        if now - self._heard > patience.wall_seconds:
+    def _has_timed_out(self, now: float) -> bool:
+        timeout = self._override or self._target.timeout(self.boot.plan, self.task)
+        if now - self._heard > timeout.wall_seconds:
             return True
-        if patience.cpu_seconds is None:
+        if timeout.cpu_seconds is None:
             return False
         # An emulator that skips idle time rests only when no CPU will ever wake again.
         resting = now - max(self._moved, self._heard) > _DEAD_IDLE_SECONDS
-        return resting or self._cpu - self._cpu_when_heard > patience.cpu_seconds
+        return resting or self._cpu - self._cpu_when_heard > timeout.cpu_seconds
 
     def finish(self, stopped: bool = False) -> Outcome:
         """End the board if it still runs, and keep all that it has handed over."""

@@ -10,7 +10,7 @@ import pytest
 from futexlab.model.plan import Plan, Task
 from futexlab.results.bundle import Bundle
 from futexlab.run.oneoff import run_plans
-from futexlab.targets.session import Patience
+from futexlab.targets.session import Timeout
 from tests.pipeline.command import finish, only_run, run_eval, sample_counts, start_eval
 from tests.pipeline.demo.experiments.demo import RECORDS, emit, samples
 
@@ -73,10 +73,10 @@ def test_a_board_that_loses_power_leaves_a_truncated_file(tmp_path):
 
 
 def test_a_hung_board_is_given_up(board, monkeypatch):
-    def patience(plan, task):
-        return Patience(600, cpu_seconds=2 if task and task.argv[0] == "halt" else 60)
+    def timeout(plan, task):
+        return Timeout(600, cpu_seconds=2 if task and task.argv[0] == "halt" else 60)
 
-    monkeypatch.setattr(board(), "patience", patience)
+    monkeypatch.setattr(board(), "timeout", timeout)
     plan = Plan((Task(("true",), 1), Task(("halt", "-f"), 1)))
     result = run_plans(board(), {"hang": plan})["hang"]
     assert [job.status for job in result.jobs] == ["ok"]

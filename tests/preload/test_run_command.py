@@ -14,7 +14,7 @@ from futexlab.experiments.programs.sites import LockCase
 from futexlab.results.normalise import open_run
 from futexlab.support import assets
 from futexlab.targets.qemu import QemuTarget
-from futexlab.targets.session import Patience
+from futexlab.targets.session import Timeout
 
 HERE = Path(__file__).parent
 POSIX = ("-D_GNU_SOURCE", f"-I{assets.root()}/workloads/preload", HERE / "posix.c")
@@ -62,12 +62,12 @@ def test_a_program_is_copied_to_a_board_and_its_locks_are_named(board):
 @pytest.mark.parametrize("text", [[], ["again and again"]])
 @pytest.mark.concurrent
 def test_a_program_that_never_ends_costs_only_its_own_variant(board, monkeypatch, text):
-    def patience(self, plan, task):
+    def timeout(self, plan, task):
         looping = task and task.role == "measure" and task.variant == "futex"
-        return Patience(600, cpu_seconds=4 if looping else 200)
+        return Timeout(600, cpu_seconds=4 if looping else 200)
 
     board()
-    monkeypatch.setattr(QemuTarget, "patience", patience)
+    monkeypatch.setattr(QemuTarget, "timeout", timeout)
     build("aarch64-linux-gnu-gcc", HERE / "endless.c")
     done = run("--variants", "futex,fulock-pi,prio-inherit", "--", "./app", "futex", *text)
     assert done.exit_code == 1

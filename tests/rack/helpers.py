@@ -13,7 +13,7 @@ from futexlab.results.rack import RackFolder
 from futexlab.support import assets
 from tests.pipeline.command import finish, start_eval
 
-PATIENCE_SECONDS = 900
+TIMEOUT_SECONDS = 900
 # A job that says so on the console, and waits until the test lets it go.
 HOLD = "echo now held; until [ -e /tmp/go ]; do sleep 0.2; done"
 
@@ -74,7 +74,7 @@ def roles(inventory, *names, **variables):
 
 def on(rack, name, command):
     arguments = [*rack.ssh_command(name), command]
-    return subprocess.check_output(arguments, text=True, timeout=PATIENCE_SECONDS).strip()
+    return subprocess.check_output(arguments, text=True, timeout=TIMEOUT_SECONDS).strip()
 
 
 def boot_id(rack, name):
@@ -82,7 +82,7 @@ def boot_id(rack, name):
 
 
 def wait_until(condition, process=None):
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    deadline = time.monotonic() + TIMEOUT_SECONDS
     while not condition():
         assert not process or process.poll() is None, process.communicate()[0]
         assert time.monotonic() < deadline

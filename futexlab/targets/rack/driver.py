@@ -116,7 +116,7 @@ class RackDriver(Driver):
     def _run(self, playbook: str, overdue: str = "") -> Failure | None:
         boots = self.inbox.waiting[: 1 if self._settings.boot_each_plan else None]
         last = len(boots) == len(self.inbox.waiting)
-        watchdog = Watchdog(self._console, self.inbox, self._patience)
+        watchdog = Watchdog(self._console, self.inbox, self._timeout)
 
         def should_stop(play: Play) -> bool:
             self.inbox.store_finished()
@@ -143,7 +143,7 @@ class RackDriver(Driver):
         words = f" ({watchdog.last_words})" if watchdog.last_words else ""
         return Failure(failure.cause, failure.message + words, failure.task)
 
-    def _patience(self, plan: Plan) -> float:
+    def _timeout(self, plan: Plan) -> float:
         """After how long a silence the board has hung."""
         slowdown = _EMULATION_SLOWDOWN if self._settings.description.qemu else 0
         limits = [task.limit_seconds + slowdown * task.seconds for task in plan.tasks]

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from futexlab.errors import FutexlabError
 
 _CLIENT = "labgrid-client"
-_PATIENCE_SECONDS = 120
+_TIMEOUT_SECONDS = 120
 
 
 def require_client() -> None:
@@ -44,7 +44,7 @@ def _ask(place: str, action: str) -> tuple[int, str]:
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
-            timeout=_PATIENCE_SECONDS,
+            timeout=_TIMEOUT_SECONDS,
         )
     except subprocess.TimeoutExpired as error:
         raise FutexlabError(f"labgrid does not answer about the place {place}") from error

@@ -17,12 +17,12 @@ MEASURING = "Measure and collect"
 
 
 class Watchdog:
-    def __init__(self, console: Console, inbox: Inbox, patience: Callable[[Plan], float]) -> None:
+    def __init__(self, console: Console, inbox: Inbox, timeout: Callable[[Plan], float]) -> None:
         self.verdict: Failure | None = None
         self.last_words = ""
         self._console = console
         self._inbox = inbox
-        self._patience = patience
+        self._timeout = timeout
         self._progress = (0, 0)
         self._heard = time.monotonic()
 
@@ -40,7 +40,7 @@ class Watchdog:
         silence = time.monotonic() - self._heard
         if "Kernel panic" in lines:
             self.verdict = Failure("failed", "its kernel panicked", MEASURING)
-        elif silence > self._patience(boot.plan):
+        elif silence > self._timeout(boot.plan):
             message = f"it hung: it was silent for {duration(silence)}"
             self.verdict = Failure("silent", message, MEASURING)
         return bool(self.verdict)

@@ -9,7 +9,7 @@ send      A file of the controller's, for its standard input
 receive   The file for what it prints after an empty line. That is written at its fact
           ``offset``, and the script finds the file's size in $RECEIVED
 save      A JSON file for its facts, which are the lines ``name=value`` that it prints
-patience  For how many seconds to try again, if the board is unreachable or says "not yet"
+retry_for For how many seconds to try again, if the board is unreachable or says "not yet"
 hang_up   Whether to close the shared connection afterwards
 shared    Whether to use it at all. One to a system that reboots would never hear of that
 
@@ -55,7 +55,7 @@ _ARGUMENTS = {
     "send": {"type": "path"},
     "receive": {"type": "path"},
     "save": {"type": "path"},
-    "patience": {"type": "float", "default": 0},
+    "retry_for": {"type": "float", "default": 0},
     "hang_up": {"type": "bool", "default": False},
     "shared": {"type": "bool", "default": True},
 }
@@ -113,7 +113,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
                     return _failure("refused", meaning)
             if time.monotonic() - began > _CONNECTED_AFTER_SECONDS:
                 since = time.monotonic()
-            if time.monotonic() - since >= options["patience"]:
+            if time.monotonic() - since >= options["retry_for"]:
                 if status == _NOT_YET:
                     return _failure("failed", complaint)
                 last = complaint.splitlines()[-1].rpartition("ssh: ")[2] if complaint else ""

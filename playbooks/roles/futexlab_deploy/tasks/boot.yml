@@ -14,7 +14,7 @@
       - "{{ __futexlab_lease_board.facts.boot_id }}"
       - "{{ __futexlab_deploy_manifest.build_id }}"
       - "{{ __futexlab_deploy_manifest.kernel.release }}"
-    patience: "{{ futexlab_boot_seconds }}"
+    retry_for: "{{ futexlab_boot_seconds }}"
     save: "{{ futexlab_output }}/boot.json"
     shared: false
   timeout: "{{ (futexlab_boot_seconds | int) + 60 }}"

@@ -4,7 +4,7 @@
   futexlab_script:
     script: identity.sh
     args: [keep]
-    patience: "{{ futexlab_reconnect_seconds }}"
+    retry_for: "{{ futexlab_reconnect_seconds }}"
   timeout: "{{ futexlab_boot_seconds | int }}"
 
 - name: Send the image
@@ -12,7 +12,7 @@
     script: receive.sh
     args: ["{{ item }}", "{{ __futexlab_deploy_manifest.checksums[item] }}"]
     send: "{{ __futexlab_deploy_image }}/{{ item }}"
-    patience: "{{ futexlab_reconnect_seconds }}"
+    retry_for: "{{ futexlab_reconnect_seconds }}"
   loop: [kernel, initramfs.cpio]
   timeout: "{{ futexlab_boot_seconds | int }}"
 

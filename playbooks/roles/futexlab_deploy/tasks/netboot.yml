@@ -7,7 +7,7 @@
         script: identity.sh
         args: [send]
         receive: "{{ __futexlab_deploy_tftp }}/{{ __futexlab_deploy_folder }}/identity.cpio"
-        patience: "{{ futexlab_reconnect_seconds }}"
+        retry_for: "{{ futexlab_reconnect_seconds }}"
       timeout: "{{ futexlab_boot_seconds | int }}"
 
     - name: Put the image into the TFTP folder

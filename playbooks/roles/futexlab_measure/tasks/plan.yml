@@ -10,7 +10,7 @@
       - "{{ lookup('ansible.builtin.file', 'detached.sh') }}"
     send: "{{ __futexlab_measure_plan | expanduser | realpath }}"
     receive: "{{ futexlab_output }}/{{ __futexlab_measure_name }}.flr"
-    patience: "{{ futexlab_reconnect_seconds }}"
+    retry_for: "{{ futexlab_reconnect_seconds }}"
   timeout: "{{ (futexlab_boot_seconds | int) + (futexlab_reconnect_seconds | int) }}"
 
 - name: Measure and collect
@@ -19,4 +19,4 @@
     args: ["{{ __futexlab_measure_name }}", "{{ futexlab_buffer_kib | int }}", "{{ futexlab_overdue }}"]
     receive: "{{ futexlab_output }}/{{ __futexlab_measure_name }}.flr"
     save: "{{ futexlab_output }}/{{ __futexlab_measure_name }}.json"
-    patience: "{{ futexlab_reconnect_seconds }}"
+    retry_for: "{{ futexlab_reconnect_seconds }}"

@@ -4,6 +4,6 @@
   futexlab_script:
     script: tune.sh
     args: ["{{ futexlab_irq_cpus | string }}"]
-    patience: "{{ futexlab_reconnect_seconds }}"
+    retry_for: "{{ futexlab_reconnect_seconds }}"
     save: "{{ futexlab_output }}/tuning.json"
   timeout: "{{ futexlab_boot_seconds | int }}"
