@@ -9,6 +9,7 @@ import pytest
 from futexlab.errors import FutexlabError
 from futexlab.model.summary import summarise
 from futexlab.readers import Hints, read_results
+from futexlab.support import assets
 from tests import tool_output as tool
 
 SAMPLES = [[14, 15, 950, 16], [17, 13, 21, 640]]
@@ -190,3 +191,11 @@ def test_another_runs_frame_does_not_account_for_a_damaged_status():
     for text in (damaged + whole, whole + damaged):
         with pytest.raises(FutexlabError, match="status line is truncated or damaged"):
             read_results(text, "FILE")
+
+
+def test_no_pattern_repeats_a_group_possessively():
+    """Debian 12's Python 3.11.2 lets such a group match in part. ``(?>(?:...)+)`` is right."""
+    possessive = re.compile(r"\)(?:[*+?]|\{+[\d,]+\}+)\+")
+    assert possessive.search("(?:ab)++") and not possessive.search(r"(?>(?:\d++:)+)")
+    sources = (assets.root() / "futexlab").rglob("*.py")
+    assert [path.name for path in sources if possessive.search(path.read_text())] == []

@@ -19,8 +19,8 @@ FOOTER = re.compile(
 )
 # Six-digit process IDs are not padded with zeros, as some field of nearly every row is.
 PADDED_ROW = re.compile(r"(?<![\d.:])(?=(?:\d{6,15}\s+){0,4}0)\d{6,15}(?:\s+\d{6,15})+", re.ASCII)
-_NUMBERS = re.compile(r'[\s,;"]*+(?:\d{1,15}+(?:[\s,;"]++|$))++', re.ASCII)
-_LEADING_NUMBERS = re.compile(r'(?:[\s,;"]*+\d{1,15}+(?![\d\[]|\.\d))*+', re.ASCII)
+_NUMBERS = re.compile(r'[\s,;"]*+(?>(?:\d{1,15}+(?:[\s,;"]++|$))+)', re.ASCII)
+_LEADING_NUMBERS = re.compile(r'(?>(?:[\s,;"]*+\d{1,15}+(?![\d\[]|\.\d))*)', re.ASCII)
 _PIECE = re.compile(r"(?<![\w.:])0\d{5}(?!\w)|^\d+\s+\d+\s+\d", re.ASCII)
 _REQUIRED = ("min latencies", "avg latencies", "max latencies", "histogram overflows")
 _FOOTER_DIGITS = 5

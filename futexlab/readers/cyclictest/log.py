@@ -23,7 +23,7 @@ from futexlab.readers.lines import bare, unreadable
 
 _FLAGS = re.IGNORECASE | re.ASCII
 _N = r"\d{1,15}+"
-_ONLY_ROWS = re.compile(rf"(?:{ROW.pattern}\s*)++", _FLAGS)
+_ONLY_ROWS = re.compile(rf"(?>(?:{ROW.pattern}\s*)+)", _FLAGS)
 _ROW_AMID_TEXT = re.compile(rf"(?<![\d:.]){ROW.pattern}", _FLAGS)
 _PIECE_OF_ROW = re.compile(r"(?<![\w:.])\d+:(?:\s+\d+:|\d{8,}:|\s{2,}-?\d+\b)|^:\s+\d", _FLAGS)
 _CUT_ROW = re.compile(r"\d+(:\s*(\d+:?)?)?", _FLAGS)

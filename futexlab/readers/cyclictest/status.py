@@ -17,7 +17,7 @@ STATUS = re.compile(
 START = re.compile(rf"T:\s*({_N})\s*\(\s*(?:\d|$)|(?<![a-z])T:\s*({_N})$", _FLAGS)
 PID = re.compile(rf"T:\s*{_N}\s*\(\s*({_N})\)", _FLAGS)
 # The beginning of a status line that runs to the end of the line, and may go on in the next.
-OPEN = re.compile(r"(?<![a-z])T:(?:\s*+(?:\d++|[()-]|(?:[APIC]|Min|Act|Avg|Max):))*+$", _FLAGS)
+OPEN = re.compile(r"(?<![a-z])T:(?>(?:\s*+(?:\d++|[()-]|(?:[APIC]|Min|Act|Avg|Max):))*)$", _FLAGS)
 PIECE = re.compile(r"\bAct:\s*-?\d+\s*Avg|\bAvg:\s*-?\d+\s*Max:|\bC:\s*\d+\s*Min:", _FLAGS)
 MAXIMUM = re.compile(r"\bMax:\s*-?\d", _FLAGS)
 # jitterdebugger's lines begin alike, but have no latest sample and a mean with decimals.
