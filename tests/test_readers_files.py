@@ -132,7 +132,8 @@ def test_damage_never_crashes_a_reader(name, data):
         (b"Dear diary\n", "not recognised"),
         (bytes(range(256)), "not a text file"),
         (b"PK\x03\x04", "zip or Excel"),
-        (gzip.compress(PLAIN.encode())[:-9], "gzip data is truncated"),
+        # The bytes name the test, and parallel workers must agree on that name.
+        (gzip.compress(PLAIN.encode(), mtime=0)[:-9], "gzip data is truncated"),
         (PLAIN.encode("utf-16")[:-1], "UTF-16 text is truncated"),
         (HEADER, "no rows"),
         ("variant,metric,value\na,m,1\n", "run, unit"),
