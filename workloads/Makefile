@@ -100,6 +100,7 @@ $(O)/bin/fl-fast-path: $(patsubst %.c,$(O)/pic/%.o,$(sort $(wildcard experiments
 	$(CC) -no-pie -pthread -s -Wl,-z,now,-rpath,'$$ORIGIN' $(LDFLAGS) $^ -o $@
 
 include experiments/fast-path/peers/peers.mk
+include experiments/fast-path/loops/loops.mk
 
 $(O)/bin/fl-run: $(call objects,preload/run/*.c preload/session.c)
 $(O)/bin/fl-check: $(call objects,tests/*.c tests/*/*.c variants/*/checks/*.c)

@@ -18,6 +18,10 @@ _DRIVER = "drivers/rtfutex/"
 # The programs that workloads/Makefile has beside those of workloads/experiments/.
 _PROGRAMS = (
     "check",
+    "fast-loop",
+    "fast-loop-abseil",
+    "fast-loop-musl",
+    "fast-loop-nsync",
     "fast-path-musl",
     "fast-path-nsync",
     "preload-pair",

@@ -6,6 +6,7 @@
 #include "bench/args.h"
 #include "bench/record.h"
 #include "bench/task.h"
+#include "cas.h"
 #include "subject.h"
 
 /* For glibc's variants "inline" is a direct call of pthread_mutex_lock() in libc.so. */
@@ -43,22 +44,6 @@ static struct subject variant_subject(enum rtf_variant variant)
 		.ways = { inline_ways[variant], is_glibc ? NULL : &shared },
 		.open = open_mutex, .waits = counted_waits,
 	};
-}
-
-RTF_INLINE int cas_lock(uint32_t *word)
-{
-	uint32_t unlocked = 0;
-
-	/* Pairs with the release in cas_unlock(). */
-	return __atomic_compare_exchange_n(word, &unlocked, 1, false, __ATOMIC_ACQUIRE,
-					   __ATOMIC_RELAXED) ? 0 : EBUSY;
-}
-
-RTF_INLINE int cas_unlock(uint32_t *word)
-{
-	/* Pairs with the acquire in cas_lock(). */
-	__atomic_store_n(word, 0, __ATOMIC_RELEASE);
-	return 0;
 }
 
 DEFINE_WAY(bare, "", cas_lock(lock), cas_unlock(lock))
