@@ -36,11 +36,11 @@ objects = $(patsubst %.c,$(O)/obj/%.o,$(sort $(wildcard $(1))))
 
 LIB_SOURCES := $(sort $(wildcard librtfutex/src/*.c variants/*/*.c))
 OWN_HEADERS := $(sort $(wildcard variants/*/*.h variants/*/kernel/*.h))
-EXPERIMENTS := $(filter-out fast-path,$(sort $(basename $(notdir $(wildcard experiments/*)))))
+EXPERIMENTS := $(filter-out anatomy fast-path,$(sort $(basename $(notdir $(wildcard experiments/*)))))
 PROGRAMS := $(addprefix $(O)/bin/fl-,check tracer run $(if $(wildcard runner/*.c),runner) $(EXPERIMENTS))
 PRELOAD := librtfutex-preload.so
 # What is not static. fl-run and fl-fast-path look for their libraries beside themselves.
-DYNAMIC := $(addprefix $(O)/bin/,$(PRELOAD) $(SONAME) fl-preload-pair fl-fast-path)
+DYNAMIC := $(addprefix $(O)/bin/,$(PRELOAD) $(SONAME) fl-anatomy fl-preload-pair fl-fast-path)
 LIBRARIES := $(O)/lib/librtfutex.a $(O)/lib/$(SONAME) $(O)/lib/$(PRELOAD)
 
 .PHONY: all programs library install install-programs FORCE
@@ -101,6 +101,7 @@ $(O)/bin/fl-fast-path: $(patsubst %.c,$(O)/pic/%.o,$(sort $(wildcard experiments
 
 include experiments/fast-path/peers/peers.mk
 include experiments/fast-path/loops/loops.mk
+include experiments/anatomy/anatomy.mk
 
 $(O)/bin/fl-run: $(call objects,preload/run/*.c preload/session.c)
 $(O)/bin/fl-check: $(call objects,tests/*.c tests/*/*.c variants/*/checks/*.c)

@@ -41,19 +41,19 @@ def archive(entries: Mapping[str, Entry]) -> bytes:
     return b"".join(_member(inode, *member) for inode, member in enumerate(members, 1))
 
 
-def names(data: bytes) -> set[str]:
-    """What one archive holds."""
-    found: set[str] = set()
+def contents(data: bytes) -> dict[str, bytes]:
+    """What archives in a row hold, by name. A later member replaces an earlier one."""
+    found = {}
     offset = 0
-    while True:
+    while offset < len(data):
         size, name_size = (int(data[offset + at : offset + at + 8], 16) for at in (54, 94))
         offset += _HEADER_BYTES
         name = data[offset : offset + name_size - 1].decode()
-        if name == _LAST:
-            return found
-        found.add(name)
-        for length in (name_size, size):
-            offset += length + -(offset + length) % 4
+        offset += name_size + -(offset + name_size) % 4
+        if name != _LAST:
+            found[name] = data[offset : offset + size]
+        offset += size + -(offset + size) % 4
+    return found
 
 
 def _member(inode: int, name: str, entry: Entry) -> bytes:

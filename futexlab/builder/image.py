@@ -27,6 +27,8 @@ from futexlab.support.stored import write_json
 KERNEL = "kernel"
 CONFIG = "kernel.config"
 INITRAMFS = "initramfs.cpio"
+SYMBOLS = "System.map"
+_FILES = (KERNEL, CONFIG, INITRAMFS, SYMBOLS)
 
 
 class ImageManifest(BaseModel):
@@ -85,6 +87,7 @@ def build_image(
             (folder / INITRAMFS).write_bytes((rootfs / "rootfs.cpio").read_bytes() + archive)
             shutil.copyfile(kernel.image, folder / KERNEL)
             shutil.copyfile(kernel.config, folder / CONFIG)
+            shutil.copyfile(kernel.symbols, folder / SYMBOLS)
             manifest = ImageManifest(
                 board=board.name,
                 kernel=KernelInfo(
@@ -96,7 +99,7 @@ def build_image(
                     **json.loads((rootfs / "packages.json").read_text()),
                     **sources.versions,
                 },
-                checksums={name: sha256_of(folder / name) for name in (KERNEL, CONFIG, INITRAMFS)},
+                checksums={name: sha256_of(folder / name) for name in _FILES},
             )
             write_json(folder / "manifest.json", manifest)
 

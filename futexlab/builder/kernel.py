@@ -46,6 +46,10 @@ class Kernel:
         return self.folder / "config"
 
     @property
+    def symbols(self) -> Path:
+        return self.folder / "System.map"
+
+    @property
     def release(self) -> str:
         return (self.folder / "release").read_text().strip()
 

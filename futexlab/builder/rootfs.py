@@ -63,7 +63,7 @@ def build_layer(cache: Cache, debian_arch: str, layer: Layer) -> Path:
             chosen = with_libraries(entries, layer.keep)
         else:
             chosen = _without(_recipe()["drop"])(entries)
-        present = cpio.names((base / ARCHIVE).read_bytes())
+        present = cpio.contents((base / ARCHIVE).read_bytes())
         return {name: entry for name, entry in chosen.items() if name not in present}
 
     return _build(cache, debian_arch, layer.packages, f"{layer!r} on {base.name}", choose)

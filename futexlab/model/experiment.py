@@ -49,6 +49,8 @@ class Job:
     """Debian packages that it needs. Only boots with such a job load them."""
     outside_io: bool = False
     """Whether it uses the network or a disk. Such jobs get a boot apart from the others."""
+    needs_plugin: bool = False
+    """Whether the emulator's plugin traces it. Only boots with such a job load that."""
 
     @property
     def runs(self) -> str:

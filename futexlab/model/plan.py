@@ -56,6 +56,8 @@ class Plan:
     """The clock of parallel emulated CPUs runs this many times slower than the host's, up to 4."""
     users_program: bool = False
     """Whether its jobs are a user's program, which may never end or print without end."""
+    plugin: bool = False
+    """Whether the emulator loads the plugin that traces instructions."""
 
     def render(self, environment: Mapping[str, str]) -> bytes:
         lines: list[tuple[str, ...]] = [("futexlab-plan", "1")]

@@ -82,7 +82,7 @@ def read_frame(stream: BinaryIO) -> tuple[Header, bytes] | None:
     return header, body[header_size:]
 
 
-def _decode(header: Header, payload: bytes) -> Record | None:
+def decode(header: Header, payload: bytes) -> Record | None:
     """Kinds and keys that a later version added are passed over."""
     kind = _KINDS.get(header["kind"])
     if kind is None:
@@ -99,7 +99,8 @@ def _decode(header: Header, payload: bytes) -> Record | None:
     return kind(**known)
 
 
-def _encode(record: Record) -> bytes:
+def encode(record: Record) -> bytes:
+    """A record as it is stored."""
     header = {"kind": type(record).__name__.lower(), **asdict(record)}
     if isinstance(record, Samples):
         return stored_frame(header, np.asarray(header.pop("values"), "<u4").tobytes())
@@ -168,7 +169,7 @@ class Bundle:
             elif kind == "done" and self.unfinished:
                 job, self.unfinished = self.unfinished, None
                 yield replace(job, status=header["status"], reason=header["reason"])
-            elif record := _decode(header, payload):
+            elif record := decode(header, payload):
                 self._file(record)
         raise DamageError("is truncated: it has no end record")
 
@@ -192,5 +193,5 @@ def write_bundle(path: Path, jobs: Iterable[FinishedJob]) -> None:
         for job in jobs:
             start = frame({"kind": "job"} | {key: getattr(job, key) for key in _JOB_KEYS})
             done = frame({"kind": "done", "status": job.status, "reason": job.reason})
-            file.write(compress(b"".join([start, *map(_encode, job.records), done])))
+            file.write(compress(b"".join([start, *map(encode, job.records), done])))
         file.write(compress(frame({"kind": "end"})))

@@ -122,6 +122,7 @@ def plan_repetition(
         files=experiment.files,
         users_program=experiment.users_program,
         layers=tuple(sorted(layers)) if target.takes_layers else (),
+        plugin=any(job.needs_plugin for job in jobs),
     )
     if request.trace_buffer_kib and jobs:
         plan = traced(plan, request.trace_buffer_kib, target.board.cpus)
@@ -164,6 +165,8 @@ def _lock_of(job: Job, lock_variants: Mapping[str, Variant]) -> str:
 
 
 def _obstacle(job: Job, target: Machine, lock_variants: Mapping[str, Variant]) -> str | None:
+    if job.needs_plugin and target.why_no_plugin:
+        return target.why_no_plugin
     variant = lock_variants.get(_lock_of(job, lock_variants))
     if variant and not variant.stock and not target.has_variants:
         return "needs the futexlab kernel"

@@ -81,6 +81,7 @@ class Machine(ABC):
     """Whether Debian's packages run on it."""
     emulator_per_plan = False
     """Whether each plan starts an emulator, and so chooses its speed and its devices."""
+    why_no_plugin: str | None = "needs an emulator that futexlab starts, to load its plugin"
 
     @abstractmethod
     def unit(self, plan: Plan) -> str:

@@ -2,20 +2,36 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from pathlib import Path
 
-from futexlab.results.bundle import DamageError, TruncatedError, compress, read_frame, stored_frame
+from futexlab.results.bundle import (
+    DamageError,
+    Header,
+    TruncatedError,
+    compress,
+    read_frame,
+    stored_frame,
+)
 from futexlab.results.traces.stored import TraceWriter
 from futexlab.support.files import remove_whole
 
 _BATCH_BYTES = 8 << 20
+
+ToStore = Callable[[Header, bytes], bytes]
+"""Gives what goes into the raw file for one of the board's records."""
 
 
 class Collector:
     """Each job is on disk soon after it ends, so even killing futexlab does not lose it."""
 
     def __init__(
-        self, stream: Path, raw: Path, traces: Path | None = None, run: str | None = None
+        self,
+        stream: Path,
+        raw: Path,
+        traces: Path | None = None,
+        run: str | None = None,
+        to_store: ToStore = stored_frame,
     ) -> None:
         """The file names its ``run``, since a killed one has no checksum to know it by."""
         self._stamp = {"run": run} if run else {}
@@ -25,6 +41,7 @@ class Collector:
         self._stream = stream
         self._raw = raw
         self._traces = TraceWriter(traces) if traces else None
+        self._to_store = to_store
         self._offset = 0
         self._batch = bytearray()
         raw.write_bytes(b"")
@@ -45,7 +62,7 @@ class Collector:
                         continue
                     header, payload = found
                     stamp = self._stamp if header["kind"] == "begin" else {}
-                    self._batch += stored_frame(header | stamp, payload)
+                    self._batch += self._to_store(header | stamp, payload)
                     self._note(header["kind"])
             except TruncatedError:
                 pass

@@ -12,8 +12,10 @@ from pathlib import Path
 from futexlab.errors import FutexlabError
 from futexlab.layers import Layer
 from futexlab.model.plan import Plan, Task
+from futexlab.results.bundle import stored_frame
 from futexlab.support.processes import Command
 from futexlab.targets.base import Driver, Machine, Provenance, Target, Work
+from futexlab.targets.collector import ToStore
 from futexlab.targets.outcome import Boot
 from futexlab.targets.session import Session, Timeout
 
@@ -42,13 +44,23 @@ class LocalTarget(Target, Machine):
         """The same for traced plans."""
         raise FutexlabError(f"{self.name} cannot be traced")
 
+    def provide_plugin(self) -> None:
+        """The same for plans with the emulator's plugin."""
+        raise FutexlabError(f"{self.name} has no emulator to load a plugin")
+
     def provide_for(self, plans: Iterable[Plan]) -> dict[str, str]:
         """After ``prepare``, and before these plans are launched."""
         plans = list(plans)
         versions = self.provide_tracer() if any(plan.traced for plan in plans) else {}
+        if any(plan.plugin for plan in plans):
+            self.provide_plugin()
         for layer in sorted({layer for plan in plans for layer in plan.layers}):
             versions |= self.provide(layer)
         return versions
+
+    def to_store(self, plan: Plan, scratch: Path) -> ToStore:
+        """How the records of this plan's boot are stored."""
+        return stored_frame
 
     def boots_at_once(self, plan: Plan) -> int:
         return 1

@@ -14,7 +14,7 @@ from futexlab.results.records import Check, Fact, FinishedJob
 
 FAILED_CHECK = "failed the check"
 _LAST_WORDS = re.compile(
-    r"(?:Kernel panic|Unable to handle kernel|Internal error:|kernel BUG at|futexlab-init:"
+    r"(?:Kernel panic|Unable to handle kernel|Internal error:|kernel BUG at|futexlab-\w+:"
     r"|qemu-system-\w+: (?!terminating|warning)).*"
 )
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from futexlab.builder import packages
-from futexlab.builder.image import INITRAMFS, KERNEL, Image, ImageManifest
+from futexlab.builder.image import INITRAMFS, KERNEL, SYMBOLS, Image, ImageManifest
 from futexlab.errors import FutexlabError
 from futexlab.model.boards import Board
 from futexlab.model.catalogue import Catalogue
@@ -31,6 +31,8 @@ class PrebuiltTarget(QemuTarget):
         self.image = image
         # Buildroot has a C library and library folders of its own.
         self.takes_layers = image.manifest.builder == "default"
+        if SYMBOLS not in image.manifest.checksums:
+            self.why_no_plugin = "needs the kernel's symbols, which this image does not have"
 
     @property
     def given(self) -> dict[str, Path]:

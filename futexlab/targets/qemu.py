@@ -9,8 +9,9 @@ from pathlib import Path
 
 from futexlab.builder import cpio, lttng, packages
 from futexlab.builder.cache import Cache
-from futexlab.builder.image import INITRAMFS, KERNEL, Image, build_image, needed_packages
+from futexlab.builder.image import INITRAMFS, KERNEL, SYMBOLS, Image, build_image, needed_packages
 from futexlab.builder.kernel import KernelBuild
+from futexlab.builder.plugin import PluginRefusedError, build_plugin, plugin_option
 from futexlab.builder.rootfs import ARCHIVE, build_layer
 from futexlab.layers import Layer
 from futexlab.model.boards import Board
@@ -19,7 +20,9 @@ from futexlab.model.sources import OURS, Sources
 from futexlab.results.manifest import BoardInfo
 from futexlab.support.processes import Command, version_of
 from futexlab.targets.base import Provenance
+from futexlab.targets.collector import ToStore
 from futexlab.targets.local import LocalTarget
+from futexlab.targets.plugin.records import FOLDER, PluginRecords
 from futexlab.targets.session import STREAM, Timeout
 
 _MOST_EMULATORS = 8
@@ -37,6 +40,7 @@ class QemuTarget(LocalTarget):
     takes_layers = True
     can_trace = True
     emulator_per_plan = True
+    why_no_plugin: str | None = None
     large_files = (INITRAMFS, _DISK)
 
     def __init__(
@@ -57,6 +61,7 @@ class QemuTarget(LocalTarget):
         self.image: Image | None = None
         self._layers: dict[Layer, Path] = {}
         self._tracer = b""
+        self._plugin: Path | None = None
         self.board = BoardInfo.of(board)
 
     @property
@@ -94,6 +99,25 @@ class QemuTarget(LocalTarget):
             self._tracer, version = lttng.build_tracer(cache, build)
         return {lttng.PACKAGE: version}
 
+    def provide_plugin(self) -> None:
+        """If QEMU refuses it, the jobs that need it say so, and end as unsupported."""
+        packages.ensure(packages.NATIVE)
+        cache = Cache.default()
+        try:
+            with cache.locked():
+                self._plugin = build_plugin(cache, self._description.architecture.qemu)
+        except PluginRefusedError as refusal:
+            self.why_no_plugin = str(refusal)
+
+    def to_store(self, plan: Plan, scratch: Path) -> ToStore:
+        if not self._plugin_for(plan):
+            return super().to_store(plan, scratch)
+        assert self.image
+        (scratch / FOLDER).mkdir()
+        files = cpio.contents(self._initramfs(plan))
+        symbols = self.image.folder / SYMBOLS
+        return PluginRecords(scratch / FOLDER, self._description.arch, symbols, files).to_store
+
     def unit(self, plan: Plan) -> str:
         return "ns" if plan.parallel or plan.time_shift else "instructions"
 
@@ -112,12 +136,8 @@ class QemuTarget(LocalTarget):
 
     def launch_command(self, plan: Plan, scratch: Path, console: Path) -> Command:
         assert self.image
-        files = {f"root/{name}": data for name, data in plan.files.items()}
-        files["etc/futexlab/plan"] = plan.render(self._environment(plan))
-        extra = cpio.archive({name: cpio.file(data) for name, data in files.items()})
-        extra += self._tracer if plan.traced else b""
-        parts = [self.image.folder / INITRAMFS, *(self._layers[layer] for layer in plan.layers)]
-        (scratch / INITRAMFS).write_bytes(b"".join(part.read_bytes() for part in parts) + extra)
+        (scratch / INITRAMFS).write_bytes(self._initramfs(plan))
+        plugin = self._plugin_for(plan)
         cpus = min(self.board.cpus, plan.most_cpus or self.board.cpus)
         # In QEMU's options a comma is written twice.
         log = str(console.resolve()).replace(",", ",,")
@@ -127,6 +147,7 @@ class QemuTarget(LocalTarget):
             *("-machine", self._model.machine, "-cpu", self._cpu(plan)),
             *("-smp", str(cpus), "-m", str(self._memory_mib(plan))),
             *self._clock(plan),
+            *(plugin_option(plugin, FOLDER) if plugin else ()),
             *("-kernel", self.image.folder / KERNEL, "-initrd", INITRAMFS),
             *("-append", " ".join(self._kernel_arguments(plan))),
             *("-chardev", f"file,id=console,append=on,path={log}", "-serial", "chardev:console"),
@@ -139,12 +160,30 @@ class QemuTarget(LocalTarget):
             *(("-device", "virtio-rng-device") if plan.traced and not plan.outside_io else ()),
         ]
 
+    def _initramfs(self, plan: Plan) -> bytes:
+        assert self.image
+        files = {f"root/{name}": data for name, data in plan.files.items()}
+        files["etc/futexlab/plan"] = plan.render(self._environment(plan))
+        extra = cpio.archive({name: cpio.file(data) for name, data in files.items()})
+        extra += self._tracer if plan.traced else b""
+        parts = [self.image.folder / INITRAMFS, *(self._layers[layer] for layer in plan.layers)]
+        return b"".join(part.read_bytes() for part in parts) + extra
+
+    def _plugin_for(self, plan: Plan) -> Path | None:
+        return self._plugin if plan.plugin and not self._plugin_obstacle(plan) else None
+
+    def _plugin_obstacle(self, plan: Plan) -> str | None:
+        if self.unit(plan) != "instructions":
+            return "needs emulated CPUs that take turns and count instructions"
+        return self.why_no_plugin
+
     def _memory_mib(self, plan: Plan) -> int:
         return plan.memory_mib + (_DEBUG_MIB if "debug" in self._flavours else 0)
 
     def _environment(self, plan: Plan) -> dict[str, str]:
         turns = {} if plan.parallel else {"FUTEXLAB_TURNS": "1"}
-        return {"FUTEXLAB_UNIT": self.unit(plan), "FUTEXLAB_EMULATED": "1"} | turns
+        plugin = {"FUTEXLAB_PLUGIN": self._plugin_obstacle(plan) or "1"} if plan.plugin else {}
+        return {"FUTEXLAB_UNIT": self.unit(plan), "FUTEXLAB_EMULATED": "1"} | turns | plugin
 
     def _cpu(self, plan: Plan) -> str:
         if not plan.parallel or plan.slow_clock == 1:

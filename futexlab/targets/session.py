@@ -48,7 +48,8 @@ class Session:
         self._scratch = Scratch(boot.raw.parent)
         try:
             here = self._scratch.path
-            self._collector = Collector(here / STREAM, boot.raw, boot.traces, boot.run)
+            to_store = target.to_store(boot.plan, here)
+            self._collector = Collector(here / STREAM, boot.raw, boot.traces, boot.run, to_store)
             self._console = ConsoleLog(boot.console)
             command = target.launch_command(boot.plan, here, boot.console)
             with (

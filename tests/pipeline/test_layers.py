@@ -32,7 +32,7 @@ def test_a_pattern_without_a_match_is_an_error():
 
 def test_an_archive_tells_its_names():
     folders = {"usr", "usr/bin", "lib", "lib/any-linux-gnu"}
-    assert cpio.names(cpio.archive(ENTRIES)) == ENTRIES.keys() | folders
+    assert cpio.contents(cpio.archive(ENTRIES)).keys() == ENTRIES.keys() | folders
 
 
 @pytest.mark.parametrize("data", [b"", b"#!/bin/sh\n", PROGRAM[:100]])

@@ -114,4 +114,4 @@ def test_each_card_gets_a_host_key_of_its_own(tmp_path):
     read = ["mtype", "-i", f"{tmp_path}/first.img@@1M", "::initramfs.cpio"]
     on_card = subprocess.check_output(read)
     assert on_card.startswith(original) and base64.b64decode(line.split()[2])[-32:] in on_card
-    assert "etc/dropbear/dropbear_ed25519_host_key" in cpio.names(on_card[len(original) :])
+    assert "etc/dropbear/dropbear_ed25519_host_key" in cpio.contents(on_card[len(original) :])

@@ -1,0 +1,58 @@
+"""Building the emulator's plugin, for the version of the interface that this QEMU serves."""
+
+from __future__ import annotations
+
+import subprocess
+from pathlib import Path
+
+from futexlab.builder.cache import Cache
+from futexlab.errors import FutexlabError
+from futexlab.support import assets
+from futexlab.support.files import key_of, read_files
+from futexlab.support.processes import run_logged, version_of
+
+# Those of Debian 12's QEMU 7.2 and of Debian 13's QEMU 10.0.
+_API_VERSIONS = (1, 4)
+_FLAGS = ("-std=gnu11", "-D_GNU_SOURCE", "-O2", "-Wall", "-Wextra", "-Werror", "-Wshadow")
+
+
+class PluginRefusedError(FutexlabError):
+    """This QEMU takes no plugin, or none of our versions."""
+
+
+def plugin_option(plugin: Path, folder: str) -> tuple[str, str]:
+    """QEMU's arguments that load it. In those, a comma is written twice."""
+    return "-plugin", f"file={str(plugin).replace(',', ',,')},folder={folder}"
+
+
+def build_plugin(cache: Cache, qemu: str) -> Path:
+    """A shared library that this emulator was seen to load. Use it with the cache locked."""
+    sources = assets.root() / "workloads" / "qemu-plugin"
+
+    def build(folder: Path) -> None:
+        for version in _API_VERSIONS:
+            command = ["gcc", *_FLAGS, "-shared", "-fPIC", f"-DAPI_VERSION={version}", "plugin.c"]
+            output = folder / f"api-{version}.so"
+            run_logged(
+                "building QEMU's plugin", [*command, "-o", output], cache.log("plugin"), cwd=sources
+            )
+
+    key = key_of(version_of("gcc"), repr((_FLAGS, _API_VERSIONS)), read_files(sources))
+    complaints = []
+    for plugin in sorted(cache.product("plugins", key, build).iterdir()):
+        if not (complaint := _complaint(qemu, plugin)):
+            return plugin
+        complaints.append(complaint.replace(str(plugin), plugin.name))
+    raise PluginRefusedError(
+        f"needs a QEMU that loads plugins, as 7.2 and 10.0 do in Debian. {version_of(qemu)} "
+        f"says: {'; '.join(dict.fromkeys(complaints))}"
+    )
+
+
+def _complaint(qemu: str, plugin: Path) -> str | None:
+    empty = "-nodefaults", "-no-user-config", "-display", "none", "-machine", "none"
+    command = [qemu, *empty, "-monitor", "stdio", *plugin_option(plugin, ".")]
+    done = subprocess.run(command, input="quit\n", capture_output=True, text=True)
+    if not done.returncode:
+        return None
+    return done.stderr.strip().partition("\n")[0] or f"exit status {done.returncode}"

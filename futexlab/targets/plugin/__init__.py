@@ -1,0 +1,1 @@
+"""Counting what the emulator's plugin has traced. The plugin is workloads/qemu-plugin/."""

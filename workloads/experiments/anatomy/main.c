@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: MIT
+/*
+ * fl-anatomy --variant NAME --rounds N
+ *
+ * Has the emulator trace N uncontended pairs and N hand-overs, for each way to
+ * reach the lock. The locks and the code around them are fl-fast-path's.
+ */
+
+#include <stdio.h>
+
+#include "bench/args.h"
+#include "bench/record.h"
+#include "bench/task.h"
+#include "hand_over.h"
+
+#define MOST_ROUNDS 1000
+
+static void *sleep_for_ever(void *arg)
+{
+	for (;;)
+		fl_sleep(3600 * FL_S);
+	return arg;
+}
+
+/* In either case the first round warms up. */
+static void uncontended(const struct subject *subject, const struct way *way, size_t count)
+{
+	struct round rounds[1 + MOST_ROUNDS];
+	char name[64];
+
+	for (size_t i = 0; i <= count; i++)
+		rounds[i] = (struct round){ .kept = i > 0, .ticks = watch(way->pair, subject->lock) };
+	snprintf(name, sizeof(name), "uncontended%s", way->suffix);
+	watch_record(name, rounds, 1 + count);
+}
+
+static void contended(const struct subject *subject, const struct way *way, size_t count)
+{
+	struct round rounds[1 + MOST_ROUNDS];
+	size_t unproven = 0;
+	char name[64];
+
+	watch_hand_overs(subject, way, rounds, 1 + count);
+	rounds[0].kept = false;
+	for (size_t i = 1; i <= count; i++)
+		unproven += !rounds[i].kept;
+	if (unproven == count)
+		fl_fail("the lock showed no waiter in any of %zu hand-overs", count);
+	snprintf(name, sizeof(name), "contended%s", way->suffix);
+	watch_record(name, rounds, 1 + count);
+	fl_record_count(name, "excluded: contention unknown", unproven);
+}
+
+int main(int argc, char **argv)
+{
+	struct subject subject;
+	size_t count;
+
+	fl_args_init(argc, argv);
+	subject = choose_subject();
+	count = fl_arg_number("rounds", 1, MOST_ROUNDS);
+	fl_args_done();
+
+	fl_lock_memory();
+	fl_become(MAIN_PRIO, 0);
+	fl_record_thread("main");
+	/* glibc leaves out its atomic operations in a process that has only one thread. */
+	fl_spawn(MAIN_PRIO + 1, 0, sleep_for_ever, NULL);
+	if (subject.open)
+		FL_MUST(subject.open(subject.lock));
+	watch_begin();
+
+	for (int i = 0; i < MAX_WAYS && subject.ways[i]; i++) {
+		uncontended(&subject, subject.ways[i], count);
+		if (!subject.only_spins)
+			contended(&subject, subject.ways[i], count);
+	}
+	return 0;
+}

@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: MIT
+/*
+ * qemu-system-aarch64 -icount ... -plugin PATH,folder=FOLDER
+ *
+ * Writes down every instruction and every line of data that any CPU touches
+ * between a program's marks. The trace of the Nth job, from 0, is FOLDER/N.
+ * futexlab/targets/plugin/ counts what is in it.
+ *
+ * Until the first job only that mark is watched, so that booting and the protocol
+ * checks run at nearly full speed. Nothing here is locked: counting CPUs take
+ * turns in one thread.
+ */
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "marks.h"
+#include "qemu.h"
+
+#define LINE_BYTES 64
+/* 256 MiB of one stretch. A program that dies with the trace on must not fill the disk. */
+#define MOST_EVENTS (1u << 24)
+
+enum kind { EXECUTED, TOUCHED, ENDED };
+
+struct event {
+	/* An instruction's virtual address, or the number of a physical line. */
+	uint64_t address;
+	uint32_t opcode;
+	uint16_t kind, cpu;
+};
+
+const int qemu_plugin_version = API_VERSION;
+
+static uint64_t self;
+static const char *folder;
+static FILE *trace;
+static unsigned int jobs, depth, events;
+
+static _Noreturn void give_up(const char *what)
+{
+	fprintf(stderr, "futexlab-plugin: cannot %s: %s\n", what, strerror(errno));
+	_exit(EXIT_FAILURE);
+}
+
+static void note(struct event event)
+{
+	if (fwrite_unlocked(&event, sizeof(event), 1, trace) != 1)
+		give_up("write the trace");
+	if (++events == MOST_EVENTS)
+		depth = 0;
+}
+
+static bool is_mark(uint32_t opcode, uint32_t mark)
+{
+	return opcode == FL_HINT_A64(mark) || opcode == FL_HINT_A32(mark) ||
+	       opcode == FL_HINT_T32(mark);
+}
+
+static void on_instruction(unsigned int cpu, void *data)
+{
+	const struct event *what = data;
+
+	if (depth)
+		note((struct event){ what->address, what->opcode, EXECUTED, cpu });
+}
+
+static void note_line(unsigned int cpu, uint32_t access, uint64_t address)
+{
+	const struct location *where = qemu_plugin_get_hwaddr(access, address);
+
+	if (where && !qemu_plugin_hwaddr_is_io(where))
+		note((struct event){ qemu_plugin_hwaddr_phys_addr(where) / LINE_BYTES, 0, TOUCHED, cpu });
+}
+
+static void on_access(unsigned int cpu, uint32_t access, uint64_t first,
+		      void *data __attribute__((unused)))
+{
+	uint64_t last;
+
+	if (!depth)
+		return;
+	last = first + (1u << qemu_plugin_mem_size_shift(access)) - 1;
+	note_line(cpu, access, first);
+	if (last / LINE_BYTES != first / LINE_BYTES)
+		note_line(cpu, access, last);
+}
+
+static void on_on(unsigned int cpu, void *data)
+{
+	if (!depth++)
+		events = 0;
+	on_instruction(cpu, data);
+}
+
+/* The board hands over a job's records later than this, so their reader finds the trace whole. */
+static void on_off(unsigned int cpu, void *data)
+{
+	on_instruction(cpu, data);
+	if (!depth || --depth)
+		return;
+	note((struct event){ .kind = ENDED, .cpu = cpu });
+	if (fflush(trace))
+		give_up("write the trace");
+}
+
+static void listen(uint64_t plugin);
+
+static void on_job(unsigned int cpu __attribute__((unused)), void *data __attribute__((unused)))
+{
+	char path[PATH_MAX];
+
+	if (trace)
+		fclose(trace);
+	else
+		qemu_plugin_reset(self, listen);
+	snprintf(path, sizeof(path), "%s/%u", folder, jobs++);
+	trace = fopen(path, "we");
+	if (!trace)
+		give_up("create the trace");
+	depth = 0;
+}
+
+static uint32_t opcode_of(const struct instruction *instruction)
+{
+	uint32_t opcode = 0;
+
+#if API_VERSION == 1
+	size_t size = qemu_plugin_insn_size(instruction);
+
+	memcpy(&opcode, qemu_plugin_insn_data(instruction),
+	       size < sizeof(opcode) ? size : sizeof(opcode));
+#else
+	qemu_plugin_insn_data(instruction, &opcode, sizeof(opcode));
+#endif
+	return opcode;
+}
+
+/* QEMU does not say when it drops a block, so its instructions' data stays until the end. */
+static void watch(struct instruction *instruction, uint32_t opcode)
+{
+	struct event *what = malloc(sizeof(*what));
+
+	if (!what)
+		give_up("watch an instruction");
+	*what = (struct event){ .address = qemu_plugin_insn_vaddr(instruction), .opcode = opcode };
+	qemu_plugin_register_vcpu_insn_exec_cb(instruction,
+					       is_mark(opcode, FL_MARK_ON) ? on_on :
+					       is_mark(opcode, FL_MARK_OFF) ? on_off : on_instruction,
+					       USES_NO_REGISTERS, what);
+	qemu_plugin_register_vcpu_mem_cb(instruction, on_access, USES_NO_REGISTERS,
+					 LOADS_AND_STORES, NULL);
+}
+
+static void on_block(uint64_t plugin __attribute__((unused)), struct block *block)
+{
+	for (size_t i = 0; i < qemu_plugin_tb_n_insns(block); i++) {
+		struct instruction *instruction = qemu_plugin_tb_get_insn(block, i);
+		uint32_t opcode = opcode_of(instruction);
+
+		if (is_mark(opcode, FL_MARK_JOB))
+			qemu_plugin_register_vcpu_insn_exec_cb(instruction, on_job,
+							       USES_NO_REGISTERS, NULL);
+		else if (trace)
+			watch(instruction, opcode);
+	}
+}
+
+static void listen(uint64_t plugin)
+{
+	qemu_plugin_register_vcpu_tb_trans_cb(plugin, on_block);
+}
+
+int qemu_plugin_install(uint64_t plugin, const void *machine __attribute__((unused)), int count,
+			char **arguments)
+{
+	static const char name[] = "folder=";
+
+	if (count != 1 || strncmp(arguments[0], name, strlen(name))) {
+		fprintf(stderr, "futexlab-plugin: its one argument is folder=FOLDER\n");
+		return 1;
+	}
+	self = plugin;
+	folder = strdup(arguments[0] + strlen(name));
+	listen(plugin);
+	return !folder;
+}
