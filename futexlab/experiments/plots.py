@@ -52,6 +52,7 @@ _STYLES = {
     "detfutex": (_BLACK, "-"),
     "fulock": (_PURPLE, "--"),
     "fulock-pi": (_PURPLE, "-"),
+    "fulock-pi-asym": (_SKY, "-."),
     "fulock-pp": (_PURPLE, "-."),
     "fulock-kco": (_PURPLE, ":"),
     "condvar": (_RED, "-."),

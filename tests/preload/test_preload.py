@@ -11,7 +11,7 @@ VARIANTS = CATALOGUE.variants
 WITH_FAST_PATH = [name for name, variant in VARIANTS.items() if "fast_path" in variant.traits]
 EVERYWHERE = "exclusion types timed broadcast cancel forking shared new_priority abandoned"
 NOT_ROBUST = {"prio-protect", "futex", "monitor", "detfutex", "detfutex-pp"}
-INHERITING = {"prio-inherit", "condvar", "picv", "fulock-pi", "fulock-kco"}
+INHERITING = {"prio-inherit", "condvar", "picv", "fulock-pi", "fulock-kco", "fulock-pi-asym"}
 INHERITING |= {name for name in VARIANTS if name.startswith("pcp")}
 # Who has each, and the words with which the others refuse.
 OPTIONAL = {
@@ -19,7 +19,7 @@ OPTIONAL = {
     "robust": (VARIANTS.keys() - NOT_ROBUST, "a robust mutex"),
     "inherit": (INHERITING, "priority inheritance"),
     "protect": ({"prio-protect", "fulock-pp"}, "ceiling"),
-    "modes": ({"fulock", "fulock-pi", "fulock-kco"}, "an unlock mode"),
+    "modes": ({"fulock", "fulock-pi", "fulock-kco", "fulock-pi-asym"}, "an unlock mode"),
     "helpers": ({"picv"}, "helpers"),
 }
 # Its ceiling keeps the waiter from running, so the scenario cannot tell the modes apart.

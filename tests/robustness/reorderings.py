@@ -36,6 +36,7 @@ MP_RELEASE = "if (RTF_UNLIKELY(!rtf_mp_du_release(id, mine)))"
 FLAG_SWAP = "if (RTF_UNLIKELY(!rtf_pcp_du_bool_record(area, lock)))"
 PF_RELEASE = "RTF_WRITE32(area->released[lock.word], released ^ lock.mask);"
 RESTORE = "RTF_WRITE32(self->uprio, old);"
+SECOND_LOOK = "RTF_UNLIKELY(RTF_READ32(area->marked))"
 MONITOR_DRAW = """if (RTF_UNLIKELY(!rtf_spin_draw(&state->monitor.spin, &ticket)))
 \t\treturn rtf_monitor_mutex_await_and_take("""
 
@@ -121,6 +122,15 @@ FIRST_SET = (
         "competitor",
         "bound",
     ),
+    Reordering(
+        "the page is read before the store only",
+        "include/rtfutex/fusyn.h",
+        ((SECOND_LOOK, "0"),),
+        "fulock-pi-asym",
+        "unlock",
+        "competitor",
+        "bound",
+    ),
 )
 
 SECOND_SET = (
@@ -147,6 +157,15 @@ SECOND_SET = (
         "unlock",
         "bystander",
         "base priority",
+    ),
+    Reordering(
+        "the word is read again after the store",
+        "include/rtfutex/fusyn.h",
+        ((SECOND_LOOK, f"(RTF_READ32(*word), {SECOND_LOOK})"),),
+        "fulock-pi-asym",
+        "unlock",
+        "competitor",
+        "lifetime",
     ),
 )
 

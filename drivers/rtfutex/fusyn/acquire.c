@@ -49,20 +49,19 @@ static int take(struct fusyn_op *op)
 /* Start to track a holder that came by the fast path. */
 static int adopt(struct fusyn_op *op)
 {
-	struct fulock *next = fusyn_thread(op->holder)->waits_for;
-	int err = fulock_swap_word(op, op->word | RTFUTEX_FULOCK_WORD_KERNEL);
+	int err;
 
-	if (err)
-		return err;
-	fulock_set_owner(op->lock, op->holder);
-
-	/*
-	 * After a parallel unlock the holder may have passed waiters, and then have
-	 * blocked on one of them while this link was unknown. Have it check again.
-	 */
-	if (next && op->lock->queue.waiters)
-		fuqueue_rouse(op, &next->queue, op->holder);
-	return 0;
+	if (op->lock->kind & RTFUTEX_FULOCK_ASYM) {
+		err = fulock_mark(op);
+	} else {
+		err = fulock_swap_word(op, op->word | RTFUTEX_FULOCK_WORD_KERNEL);
+		if (!err)
+			fulock_set_owner(op->lock, op->holder);
+	}
+	/* After a parallel unlock the holder may have passed waiters. */
+	if (!err && op->lock->queue.waiters)
+		fulock_recheck_cycle(op, op->holder);
+	return err;
 }
 
 static bool would_deadlock(struct fusyn_op *op)
@@ -71,13 +70,16 @@ static bool would_deadlock(struct fusyn_op *op)
 	unsigned int depth;
 
 	for (depth = 0; depth < RTFUTEX_FULOCK_MAX_CHAIN; depth++) {
+		/* That owner may have left. If it has not, it is told to check for itself. */
+		if (lock->confirmer)
+			return false;
 		if (lock->owner == op->self)
 			return true;
 		/* A waiter with a deadline will break any cycle that it is in. */
 		if (!lock->owner || READ_ONCE(fusyn_thread(lock->owner)->has_deadline))
 			return false;
 		lock = fusyn_thread(lock->owner)->waits_for;
-		/* A cycle without us is one that adopt() has told its maker about. */
+		/* A cycle without us is one whose maker has been told to check again. */
 		if (!lock || lock == op->lock)
 			return false;
 	}

@@ -17,6 +17,7 @@ static int fusyn_domain_init(struct rtfutex_domain *domain)
 static void fusyn_thread_init(struct rtfutex_thread *self)
 {
 	INIT_LIST_HEAD(&fusyn_thread(self)->owned);
+	INIT_LIST_HEAD(&fusyn_thread(self)->marked);
 	fusyn_reserve(self, KCO_RESERVED);
 }
 
@@ -49,6 +50,7 @@ static const struct rtfutex_command fusyn_commands[] = {
 	{ RTFUTEX_FULOCK_ABANDON, false, ufulock_abandon },
 	{ RTFUTEX_FULOCK_QUERY, false, ufulock_query },
 	{ RTFUTEX_FULOCK_NEW_CEILING, false, ufulock_new_ceiling },
+	{ RTFUTEX_FULOCK_STORED, false, ufulock_stored },
 	{ RTFUTEX_FUQUEUE_WAIT, true, ufuqueue_wait },
 	{ RTFUTEX_FUQUEUE_WAKE, false, ufuqueue_wake },
 };

@@ -30,7 +30,10 @@ struct fulock {
 	struct rtfutex_thread *owner;
 	bool in_transit;		/* inherited from the dead; the word does not say so yet */
 	bool user;			/* part of a struct ufulock */
+	bool marked;			/* the owner may be unlocking by a store: see asym.c */
 	struct list_head owned;		/* in the owner's list */
+	struct list_head mark;		/* and in its other one, if @marked */
+	struct rtfutex_thread *confirmer;	/* set until it has fenced the marked owner */
 	struct rtfutex_node protection;	/* has the ceiling as its own priority */
 	struct rtfutex_edge boost;	/* to the owner or nominee, from the queue or @protection */
 };

@@ -34,6 +34,8 @@ void fulock_set_owner(struct fulock *lock, struct rtfutex_thread *owner)
 	if (rtfutex_edge_linked(&lock->boost))
 		rtfutex_edge_unlink(graph, &lock->boost);
 	if (lock->owner) {
+		if (lock->marked)
+			fulock_unmark(lock);
 		list_del(&lock->owned);
 		fusyn_thread(lock->owner)->kco_held -= takes_spare;
 	}
@@ -71,6 +73,15 @@ void fulock_nominate(struct fusyn_op *op)
 		rtfutex_edge_link(&op->domain->graph, &lock->boost, &lock->queue.node,
 				  &first->node);
 	fuqueue_rouse(op, &lock->queue, first);
+}
+
+/* @owner may have blocked on one of its own waiters while that link was unknown. */
+void fulock_recheck_cycle(struct fusyn_op *op, struct rtfutex_thread *owner)
+{
+	struct fulock *next = fusyn_thread(owner)->waits_for;
+
+	if (next)
+		fuqueue_rouse(op, &next->queue, owner);
 }
 
 /* Take @thread off the queue, which ends its time as the nominee. */
@@ -134,6 +145,11 @@ void fulock_orphan(struct fusyn_op *op)
 {
 	struct fulock *lock = op->lock;
 
+	/* It may have died just after its store, and only the word can tell. */
+	if (lock->marked) {
+		fulock_nominate(op);
+		return;
+	}
 	fulock_set_owner(lock, NULL);
 	if (lock->health == RTFUTEX_FULOCK_NOT_RECOVERABLE)
 		return;

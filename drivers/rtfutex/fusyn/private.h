@@ -6,6 +6,7 @@
  *	queue.c			waiting in priority order
  *	locator.c, word.c	from a user address to a fulock, and its word
  *	lock.c, acquire.c	ownership, for both interfaces
+ *	asym.c			owners that unlock with a plain store
  *	in_kernel.c, user_*.c	the interfaces
  *
  * The domain's graph lock protects everything. Every operation changes the graph
@@ -48,6 +49,8 @@ struct fusyn_thread {
 	bool concluded;			/* another thread has ended its lock call... */
 	int outcome;			/* ...with this result. The fulock may be gone. */
 	struct list_head owned;
+	struct list_head marked;	/* those of them that are, oldest first */
+	unsigned int nr_marked;
 	unsigned int kco_held;		/* of ufulocks */
 	unsigned int spares;		/* how many it has added to the domain's */
 };
@@ -60,6 +63,7 @@ struct fusyn_op {
 	/* To wake after the step. Most steps have one at most, and that needs no list. */
 	struct task_struct *first_woken;
 	struct wake_q_head wake;
+	struct task_struct *to_fence;	/* after the step, which has marked its fulock */
 
 	u32 __user *uaddr;		/* NULL for the in-kernel interface */
 	union futex_key key;
@@ -118,6 +122,7 @@ void fulock_setup(struct fulock *lock, struct rtfutex_domain *domain);
 void fulock_set_owner(struct fulock *lock, struct rtfutex_thread *owner);
 void fulock_apply_ceiling(struct fulock *lock);
 void fulock_nominate(struct fusyn_op *op);
+void fulock_recheck_cycle(struct fusyn_op *op, struct rtfutex_thread *owner);
 void fulock_dequeue(struct fulock *lock, struct rtfutex_thread *thread);
 int fulock_settle(struct fusyn_op *op, unsigned int health);
 void fulock_orphan(struct fusyn_op *op);
@@ -154,6 +159,14 @@ static inline bool fulock_valid_ceiling(u32 fifo)
 /* acquire.c. Called without the lock. */
 int fulock_acquire(struct fusyn_op *op, const struct rtfutex_call *call);
 
+/* asym.c. The last two are called without the lock. */
+int fulock_mark(struct fusyn_op *op);
+void fulock_unmark(struct fulock *lock);
+void fulock_check_mark(struct fusyn_op *op);
+int fulock_confirm_step(struct fusyn_op *op);
+void fulock_fence(struct task_struct *task);
+void fulock_forget_marks(struct rtfutex_thread *self);
+
 /* user_lock.c and user_queue.c */
 long ufulock_lock(struct rtfutex_thread *self, const struct rtfutex_call *call);
 long ufulock_trylock(struct rtfutex_thread *self, const struct rtfutex_call *call);
@@ -162,6 +175,7 @@ long ufulock_heal(struct rtfutex_thread *self, const struct rtfutex_call *call);
 long ufulock_abandon(struct rtfutex_thread *self, const struct rtfutex_call *call);
 long ufulock_query(struct rtfutex_thread *self, const struct rtfutex_call *call);
 long ufulock_new_ceiling(struct rtfutex_thread *self, const struct rtfutex_call *call);
+long ufulock_stored(struct rtfutex_thread *self, const struct rtfutex_call *call);
 long ufuqueue_wait(struct rtfutex_thread *self, const struct rtfutex_call *call);
 long ufuqueue_wake(struct rtfutex_thread *self, const struct rtfutex_call *call);
 

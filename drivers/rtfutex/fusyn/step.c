@@ -12,7 +12,8 @@
 /* Paging in can succeed for ever on a mapping that never stays writable. */
 #define MAX_FAULTS	16
 
-static int run_once(struct fusyn_op *op, int (*step)(struct fusyn_op *op))
+/* Preemption is off. */
+static __always_inline int hold_lock_for(struct fusyn_op *op, int (*step)(struct fusyn_op *op))
 {
 	struct rtfutex_graph *graph = &op->domain->graph;
 	unsigned long flags;
@@ -20,8 +21,6 @@ static int run_once(struct fusyn_op *op, int (*step)(struct fusyn_op *op))
 
 	op->first_woken = NULL;
 	wake_q_init(&op->wake);
-	/* We may lose a boost at the unlock, and must not be preempted before the wake-up. */
-	preempt_disable();
 	flags = rtfutex_graph_lock(graph);
 
 	result = step(op);
@@ -36,6 +35,28 @@ static int run_once(struct fusyn_op *op, int (*step)(struct fusyn_op *op))
 		wake_up_process(op->first_woken);
 	if (!wake_q_empty(&op->wake))
 		wake_up_q(&op->wake);
+	return result;
+}
+
+static noinline void confirm_mark(struct fusyn_op *op)
+{
+	fulock_fence(op->to_fence);
+	op->to_fence = NULL;
+	hold_lock_for(op, fulock_confirm_step);
+}
+
+static int run_once(struct fusyn_op *op, int (*step)(struct fusyn_op *op))
+{
+	int result;
+
+	/*
+	 * We may lose a boost at the unlock, and must not be preempted before the wake-up.
+	 * Nor before a mark is confirmed: its holder may have left, and runs at our priority.
+	 */
+	preempt_disable();
+	result = hold_lock_for(op, step);
+	if (unlikely(op->to_fence))
+		confirm_mark(op);
 	preempt_enable();
 	return result;
 }
@@ -66,6 +87,7 @@ int fusyn_op_for_user(struct fusyn_op *op, struct rtfutex_thread *self,
 	op->domain = self->domain;
 	op->self = self;
 	op->lock = NULL;
+	op->to_fence = NULL;
 	op->uaddr = call->uaddr;
 	op->key = FUTEX_KEY_INIT;
 	op->kind = kind;

@@ -8,6 +8,7 @@
 static bool valid_kind(u32 kind)
 {
 	return kind == (RTFUTEX_FULOCK_PP | RTFUTEX_FULOCK_KCO) ||
+	       kind == (RTFUTEX_FULOCK_PI | RTFUTEX_FULOCK_ASYM) ||
 	       !(kind & ~(RTFUTEX_FULOCK_PI | RTFUTEX_FULOCK_KCO));
 }
 
@@ -60,6 +61,14 @@ long ufulock_unlock(struct rtfutex_thread *self, const struct rtfutex_call *call
 		return err;
 	op.arg = call->val3;
 	return fusyn_run(&op, fulock_unlock_step);
+}
+
+long ufulock_stored(struct rtfutex_thread *self, const struct rtfutex_call *call)
+{
+	if (call->val != RTFUTEX_FULOCK_ASYM)
+		return -EINVAL;
+	fulock_forget_marks(self);
+	return 0;
 }
 
 long ufulock_heal(struct rtfutex_thread *self, const struct rtfutex_call *call)

@@ -3,7 +3,8 @@
  * Keeps a ufulock and its word in step. Exactly one of them is in charge:
  *
  *   lock->owner set	The kernel is. The word has KERNEL set, so both fast paths
- *			fail, and nothing that is written to it matters.
+ *			fail, and nothing that is written to it matters. asym.c
+ *			has the one exception.
  *   lock->owner NULL	The word is, and fast paths may change it at any time. If
  *			there are waiters, one has been roused and will look.
  *
@@ -43,6 +44,8 @@ int fulock_look(struct fusyn_op *op)
 
 	if (err)
 		return err;
+	if (lock->marked)
+		fulock_check_mark(op);
 	op->holder = lock->owner;
 	if (lock->owner || !op->uaddr)
 		return 0;

@@ -71,6 +71,7 @@ struct scene {
 	unsigned int by_victim;		/* once it is back on its CPU, at the same boundary */
 	bool sleeps;			/* a competitor does, inside its section */
 	bool other_lock;		/* a competitor takes a second one, of the same ceiling */
+	bool frees;			/* one that follows the victim's section frees the lock */
 };
 
 extern const struct scene scenes[], empty_scene;
@@ -117,6 +118,7 @@ struct trial {
 	int error;		/* of any lock or unlock */
 	bool stuck;		/* then no further trial can run */
 	bool witness_late;
+	bool freed, touched;	/* the lock, during the victim's unlock; and then by the victim */
 	int prio_after_unlock;	/* the victim's, by the kernel's books */
 	unsigned int raised;	/* the threads that came to rest above their base priority */
 };
@@ -147,7 +149,7 @@ void survey(const struct operation *operation, struct path *path);
 
 /* rules.c */
 
-enum rule { EXCLUSION, ORDER, BOUND, BASE_PRIORITY, PROGRESS, RULES };
+enum rule { EXCLUSION, ORDER, BOUND, BASE_PRIORITY, PROGRESS, LIFETIME, RULES };
 
 extern const char *const rule_names[RULES];
 

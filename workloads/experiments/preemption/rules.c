@@ -11,7 +11,7 @@
 
 const char *const rule_names[RULES] = {
 	[EXCLUSION] = "exclusion", [ORDER] = "order", [BOUND] = "bound",
-	[BASE_PRIORITY] = "base priority", [PROGRESS] = "progress",
+	[BASE_PRIORITY] = "base priority", [PROGRESS] = "progress", [LIFETIME] = "lifetime",
 };
 
 static unsigned int when(const struct trial *trial, enum role role, enum step step)
@@ -90,6 +90,8 @@ struct verdict judge(const struct trial *trial, unsigned int traits)
 
 	if (trial->stuck || trial->error)
 		verdict.broken |= BIT(PROGRESS);
+	if (trial->touched)
+		verdict.broken |= BIT(LIFETIME);
 	if (sections_overlap(trial, traits))
 		verdict.broken |= BIT(EXCLUSION);
 	if (trial->witness_late || trial->raised)
@@ -125,6 +127,8 @@ void describe(const struct trial *trial, char *text, size_t size)
 		fprintf(file, "; a call gave \"%s\"", strerror(trial->error));
 	if (trial->stuck)
 		fputs("; a thread never finished", file);
+	if (trial->touched)
+		fputs("; the victim touched the lock after it was freed", file);
 	if (trial->witness_late)
 		fputs("; the victim kept the witness waiting", file);
 	for (enum role role = 0; role < ROLES; role++)

@@ -18,7 +18,7 @@ const struct thread_kind roles[ROLES] = {
 const struct scene empty_scene = { .name = "empty" };
 
 const struct scene scenes[] = {
-	{ "competitor", .woken = BIT(COMPETITOR) },
+	{ "competitor", .woken = BIT(COMPETITOR), .frees = true },
 	{ "bystander", .woken = BIT(BYSTANDER) },
 	{ "inversion", .woken = BIT(BYSTANDER), .by_bystander = BIT(COMPETITOR) },
 	{ "sleeper", .woken = BIT(COMPETITOR), .sleeps = true },

@@ -8,6 +8,7 @@
 #include <sched.h>
 #include <semaphore.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "bench/clock.h"
@@ -34,11 +35,12 @@ static struct thread {
 	timer_t timer;
 } threads[ROLES];
 
-static rtf_mutex_t mutex, other_mutex;
+/* The first has a page to itself. */
+static rtf_mutex_t *mutex, other_mutex;
 static struct trial *trial;
 static sem_t done;
 static pid_t process;
-static volatile bool began, landed, witnessed;
+static volatile bool began, landed, witnessed, unlocking;
 
 static uint64_t ns_of(uint64_t instructions)
 {
@@ -95,11 +97,28 @@ static void on_landing(int number, siginfo_t *info, void *context)
 	landed = true;
 }
 
+/* Stands for freeing it, and for making a new one in its place. */
+static void set_accessible(bool accessible)
+{
+	must(mprotect(mutex, sizeof(*mutex), accessible ? PROT_READ | PROT_WRITE : PROT_NONE));
+}
+
+static void on_fault(int number, siginfo_t *info, void *context)
+{
+	(void)context;
+	if (trial && trial->freed && (uintptr_t)info->si_addr - (uintptr_t)mutex < sizeof(*mutex)) {
+		trial->touched = true;
+		set_accessible(true);
+	} else {
+		signal(number, SIG_DFL);
+	}
+}
+
 static void call_on_time(call_t *call)
 {
 	const long delay = ((int64_t)(trial->due - fl_now()) >> instruction_shift()) - trial->aim;
 
-	note_result(call_after(delay > 0 ? delay : 0, call, &mutex, &began, &trial->ns));
+	note_result(call_after(delay > 0 ? delay : 0, call, mutex, &began, &trial->ns));
 }
 
 static void play_victim(void)
@@ -113,22 +132,24 @@ static void play_victim(void)
 		set_timers(BIT(VICTIM) | trial->scene->woken, trial->due);
 
 	if (operation->is_unlock) {
-		note_result(operation->form.lock(&mutex));
+		note_result(operation->form.lock(mutex));
 		note(VICTIM, ENTERS);
 		if (operation->sampled)
 			sched_yield();
 		note(VICTIM, LEAVES);
+		unlocking = true;
 		call_on_time(operation->form.unlock);
+		unlocking = false;
 	} else {
 		if (operation->sampled) {
-			note_result(operation->form.lock(&mutex));
+			note_result(operation->form.lock(mutex));
 			sched_yield();
-			note_result(operation->form.unlock(&mutex));
+			note_result(operation->form.unlock(mutex));
 		}
 		call_on_time(operation->form.lock);
 		note(VICTIM, ENTERS);
 		note(VICTIM, LEAVES);
-		note_result(operation->form.unlock(&mutex));
+		note_result(operation->form.unlock(mutex));
 	}
 	note(VICTIM, ENDS);
 
@@ -143,7 +164,7 @@ static void play_victim(void)
 
 static void play_competitor(enum role role)
 {
-	rtf_mutex_t *wanted = trial->scene->other_lock ? &other_mutex : &mutex;
+	rtf_mutex_t *wanted = trial->scene->other_lock ? &other_mutex : mutex;
 
 	note(role, STARTS);
 	note_result(trial->operation->form.lock(wanted));
@@ -153,6 +174,11 @@ static void play_competitor(enum role role)
 	note(role, LEAVES);
 	note_result(trial->operation->form.unlock(wanted));
 	note(role, ENDS);
+	/* The last user may, although the victim's unlock has yet to return. */
+	if (trial->scene->frees && unlocking) {
+		trial->freed = true;
+		set_accessible(false);
+	}
 }
 
 static void play_bystander(enum role role)
@@ -182,7 +208,7 @@ static void set_up(enum role role)
 	threads[role].tid = gettid();
 	must(timer_create(CLOCK_MONOTONIC, &event, &threads[role].timer));
 	if (roles[role].locks) {
-		FL_MUST(rtf_mutex_open(&mutex));
+		FL_MUST(rtf_mutex_open(mutex));
 		FL_MUST(rtf_mutex_open(&other_mutex));
 	}
 	fl_record_thread(roles[role].name);
@@ -212,15 +238,18 @@ static void *run_thread(void *arg)
 void start_threads(enum rtf_variant variant)
 {
 	const struct sigaction action = { .sa_sigaction = on_landing, .sa_flags = SA_SIGINFO };
+	const struct sigaction fault = { .sa_sigaction = on_fault, .sa_flags = SA_SIGINFO };
 	const struct rtf_mutex_attr attr = { .variant = variant, .ceiling = CEILING };
 	const sigset_t go = go_signal();
 
 	process = getpid();
 	fl_become(MAIN_PRIO, roles[VICTIM].cpu);
-	FL_MUST(rtf_mutex_init(&mutex, &attr));
+	mutex = mmap(NULL, sizeof(*mutex), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	FL_MUST(mutex == MAP_FAILED ? errno : rtf_mutex_init(mutex, &attr));
 	FL_MUST(rtf_mutex_init(&other_mutex, &attr));
 	must(sem_init(&done, 0, 0));
 	must(sigaction(LANDING_SIGNAL, &action, NULL));
+	must(sigaction(SIGSEGV, &fault, NULL));
 	FL_MUST(pthread_sigmask(SIG_BLOCK, &go, NULL));
 
 	for (enum role role = 0; role < ROLES; role++) {
@@ -242,6 +271,8 @@ void run_trial(struct trial *next)
 	wake(BIT(VICTIM));
 	for (int left = __builtin_popcount(playing); left && !trial->stuck; left--)
 		trial->stuck = sem_clockwait(&done, CLOCK_MONOTONIC, &deadline);
+	if (trial->freed)
+		set_accessible(true);
 	if (!preemptors || trial->stuck)
 		return;
 

@@ -78,6 +78,16 @@ int rtf_fulock_kco_unlock(rtf_mutex_t *mutex)
 		       RTF_READ(rtf_fulock_of(mutex)->unlock_mode));
 }
 
+int rtf_fulock_asym_unlock_slow(rtf_mutex_t *mutex)
+{
+	return rtf_fulock_unlock(mutex);
+}
+
+int rtf_fulock_asym_stored(void)
+{
+	return -rtf_futex(NULL, RTFUTEX_FULOCK_STORED, RTFUTEX_FULOCK_ASYM, 0, NULL, 0);
+}
+
 int rtf_fulock_clocklock(rtf_mutex_t *mutex, clockid_t clock, const struct timespec *deadline)
 {
 	if (!is_fulock(mutex) || !fusyn_valid_deadline(clock, deadline))
@@ -142,6 +152,8 @@ static uint32_t kind_of(uint32_t variant)
 	switch (variant) {
 	case RTF_FULOCK_PI:
 		return RTFUTEX_FULOCK_PI;
+	case RTF_FULOCK_PI_ASYM:
+		return RTFUTEX_FULOCK_PI | RTFUTEX_FULOCK_ASYM;
 	case RTF_FULOCK_PP:
 		return RTFUTEX_FULOCK_PP | RTFUTEX_FULOCK_KCO;
 	case RTF_FULOCK_KCO:
@@ -197,3 +209,4 @@ static int fulock_timedlock(rtf_mutex_t *mutex, const struct timespec *deadline)
 
 const struct rtf_mutex_ops rtf_fulock_ops = FULOCK_OPS;
 const struct rtf_mutex_ops rtf_fulock_kco_ops = FULOCK_OPS;
+const struct rtf_mutex_ops rtf_fulock_asym_ops = FULOCK_OPS;

@@ -5,9 +5,9 @@
 
 #include "tests/actor.h"
 
-#define FULOCKS		"fulock fulock-pi fulock-pp fulock-kco"
-#define FAST_FULOCKS	"fulock fulock-pi"
-#define PI_FULOCKS	"fulock-pi fulock-kco"
+#define FULOCKS		"fulock fulock-pi fulock-pp fulock-kco fulock-pi-asym"
+#define FAST_FULOCKS	"fulock fulock-pi fulock-pi-asym"
+#define PI_FULOCKS	"fulock-pi fulock-kco fulock-pi-asym"
 
 /* Above every actor. */
 #define CEILING		60

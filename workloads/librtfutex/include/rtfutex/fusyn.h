@@ -17,7 +17,9 @@
 	X(19, FULOCK_PP, fulock_kco, "fulock-pp", RTF_HAS_CEILING | \
 	  RTF_NESTS | RTF_PRIO_ORDER | RTF_REPORTS_DEATH | RTF_NEEDS_CEILING | RTF_BOUNDED) \
 	X(20, FULOCK_KCO, fulock_kco, "fulock-kco", \
-	  RTF_NESTS | RTF_PRIO_ORDER | RTF_REPORTS_DEATH | RTF_BOUNDED | RTF_INHERITS)
+	  RTF_NESTS | RTF_PRIO_ORDER | RTF_REPORTS_DEATH | RTF_BOUNDED | RTF_INHERITS) \
+	X(41, FULOCK_PI_ASYM, fulock_asym, "fulock-pi-asym", \
+	  RTF_NESTS | RTF_PRIO_ORDER | RTF_REPORTS_DEATH | RTF_FAST_PATH | RTF_BOUNDED | RTF_INHERITS)
 
 /* The attributes' mode: an unlock mode, and optionally RTF_FULOCK_NON_ROBUST. */
 #define RTF_FULOCK_AUTO		RTFUTEX_FULOCK_AUTO
@@ -73,6 +75,35 @@ RTF_INLINE int rtf_fulock_lock(rtf_mutex_t *mutex)
 RTF_INLINE int rtf_fulock_unlock(rtf_mutex_t *mutex)
 {
 	return RTF_UNLIKELY(!rtf_fulock_fast_unlock(mutex)) ? rtf_fulock_kco_unlock(mutex) : 0;
+}
+
+/* The way for an owner that is marked, or is not the owner: by compare-and-swap or the kernel. */
+int rtf_fulock_asym_unlock_slow(rtf_mutex_t *mutex);
+/* Tells the kernel that a store may have erased a waiter's mark. */
+int rtf_fulock_asym_stored(void);
+
+RTF_INLINE int rtf_fulock_asym_lock(rtf_mutex_t *mutex)
+{
+	return rtf_fulock_lock(mutex);
+}
+
+/*
+ * One atomic fewer than rtf_fulock_unlock(). A waiter that comes between the test and the store
+ * marks this thread's page too, and has the kernel order the store before the second look.
+ * The first look only spares a system call to the inner sections of a contended one.
+ */
+RTF_INLINE int rtf_fulock_asym_unlock(rtf_mutex_t *mutex)
+{
+	const struct rtfutex_fusyn_area *area = (struct rtfutex_fusyn_area *)rtf_area(RTFUTEX_FUSYN);
+	uint32_t *word = &rtf_fulock_of(mutex)->shared.word;
+	uint32_t cookie = rtf_self.cookie;
+
+	if (RTF_UNLIKELY(!cookie || RTF_READ32(*word) != cookie || RTF_READ32(area->marked)))
+		return rtf_fulock_asym_unlock_slow(mutex);
+	/* Pairs with the acquire of a lock, or with the kernel's swap. The mutex may be freed now. */
+	__atomic_store_n(word, 0, __ATOMIC_RELEASE);
+	RTF_BARRIER();
+	return RTF_UNLIKELY(RTF_READ32(area->marked)) ? rtf_fulock_asym_stored() : 0;
 }
 
 /* The calls below give EINVAL for a mutex of another family. */

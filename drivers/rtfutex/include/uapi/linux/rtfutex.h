@@ -18,7 +18,7 @@
 #include <linux/types.h>
 
 /* Each version has all that the earlier ones had. */
-#define RTFUTEX_ABI_VERSION	2
+#define RTFUTEX_ABI_VERSION	3
 
 /*					   futex commands */
 #define RTFUTEX_CORE		0	/*  64 to  67 */

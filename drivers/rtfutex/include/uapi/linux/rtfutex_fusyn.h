@@ -13,6 +13,10 @@
  *
  * While the kernel tracks a fulock's owner it only writes the word, and only
  * RTFUTEX_FULOCK_QUERY tells the truth.
+ *
+ * With RTFUTEX_FULOCK_ASYM an owner that has read its bare cookie in the word may
+ * unlock by storing 0 there. It must then read "marked" in its own page, in that
+ * order but with no barrier, and call RTFUTEX_FULOCK_STORED if it is set.
  */
 #ifndef _UAPI_LINUX_RTFUTEX_FUSYN_H
 #define _UAPI_LINUX_RTFUTEX_FUSYN_H
@@ -32,6 +36,13 @@ struct rtfutex_fulock {
 #define RTFUTEX_FULOCK_PI	0x1	/* the owner inherits from the waiters */
 #define RTFUTEX_FULOCK_PP	0x2	/* the owner runs at the ceiling; needs KCO, excludes PI */
 #define RTFUTEX_FULOCK_KCO	0x4	/* kernel-controlled ownership: no fast path */
+#define RTFUTEX_FULOCK_ASYM	0x8	/* a plain store may unlock it; goes with PI alone */
+
+/* fusyn's area of the thread page. The kernel only writes it. */
+struct rtfutex_fusyn_area {
+	/* Set while a waiter depends on a KERNEL bit that a plain store of this thread could erase. */
+	__u32 marked;
+};
 
 /* LOCK takes a deadline. With EOWNERDEAD from either, the caller is the owner. */
 #define RTFUTEX_FULOCK_LOCK		98
@@ -45,6 +56,11 @@ struct rtfutex_fulock {
 #define RTFUTEX_FULOCK_QUERY		103
 /* The ceiling in user memory has changed: apply it to the present owner too. */
 #define RTFUTEX_FULOCK_NEW_CEILING	104
+/*
+ * The caller found "marked" set after such a store. val is RTFUTEX_FULOCK_ASYM. It takes no
+ * address, since the fulock may have been freed, and it cannot fail.
+ */
+#define RTFUTEX_FULOCK_STORED		107
 
 /* Sleeps if the word is val, else fails with EAGAIN. Takes a deadline. */
 #define RTFUTEX_FUQUEUE_WAIT		105
