@@ -44,8 +44,8 @@ make torture  look for races, leaks and hangs on three debug kernels
   DURATION=     for each kernel, such as 90s, 10m or 2h (default 5m)
   SEED=         repeats a run's random choices (default: a new one)
   TARGET= FLAVOUR= VARIANTS= KERNEL_SRC=   one kernel, or some variants, only
-make bench    measure the speed targets, and print each figure beside its target
-  SECTIONS=     only these, separated by spaces: locks, kernel, pipeline, import; or import-day
+make bench    measure the targets, and print each figure beside its target
+  SECTIONS=     only these, separated by spaces: time, locks, kernel, pipeline, import; or import-day
 make lint     only the linters and type checks
 make venv     only install the command as .venv/bin/futexlab
 endef

@@ -1,10 +1,11 @@
-"""Measure the project's speed targets, and print each figure beside its target.
+"""Measure the project's targets, and print each figure beside its target.
 
 Without SECTIONS it runs all but import-day. docs/performance.md has the method.
 """
 
 from __future__ import annotations
 
+import math
 import sys
 import tempfile
 from collections.abc import Callable, Iterable
@@ -12,13 +13,14 @@ from pathlib import Path
 
 import click
 
-from benchmarks import importing, kernel, locks, pipeline
+from benchmarks import importing, kernel, locks, pipeline, times
 from benchmarks.figure import Figure
 from benchmarks.lab import Lab
 from futexlab.errors import FutexlabError
 from futexlab.model.numbers import readable
 
 SECTIONS: dict[str, Callable[[Lab], Iterable[Figure]]] = {
+    "time": times.measure,
     "locks": locks.measure,
     "kernel": kernel.measure,
     "pipeline": pipeline.measure,
@@ -33,7 +35,7 @@ def table(figures: Iterable[Figure]) -> str:
     for figure in figures:
         bound = "at least" if figure.at_least else "at most"
         target = f"{bound} {readable(figure.target)} {figure.unit}".rstrip()
-        verdict = "met" if figure.met else "MISSED"
+        verdict = "met" if figure.met else "NOT MEASURED" if math.isnan(figure.value) else "MISSED"
         rows.append((figure.work, readable(figure.value), target, verdict, figure.detail))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

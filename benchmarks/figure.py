@@ -9,7 +9,7 @@ from dataclasses import dataclass
 class Figure:
     work: str
     value: float
-    """In the target's own terms: a ratio, if the target is one."""
+    """In the target's own terms: a ratio, if the target is one. NaN if it could not be measured."""
     target: float
     unit: str = ""
     """Such as "of glibc-normal"."""

@@ -21,9 +21,16 @@ def _pair(results: ExperimentResults, variant: str, case: str = "uncontended") -
     return cost
 
 
-def measure(lab: Lab) -> Iterator[Figure]:
-    results = lab.run("fast-path")
+def added_by_library(results: ExperimentResults) -> Iterator[Figure]:
+    for variant in results.variants:
+        traits = results.traits(variant) or frozenset()
+        if "fast_path" in traits and "libc_mutex" not in traits:
+            inline, shared = _pair(results, variant), _pair(results, variant, "uncontended-shared")
+            work = f"Instructions that the shared library adds: {variant}"
+            yield Figure(work, shared - inline, 15, detail=f"{shared:.0f} against {inline:.0f}")
 
+
+def inline_pairs(results: ExperimentResults) -> Iterator[Figure]:
     def against(variant: str, baseline: str) -> str:
         inline, shared = _pair(results, variant), _pair(results, variant, "uncontended-shared")
         return f"{inline:.0f} against {_pair(results, baseline):,.0f}; {shared:.0f} shared"
@@ -33,19 +40,19 @@ def measure(lab: Lab) -> Iterator[Figure]:
         return Figure(work, share, target, "of glibc", detail=against(variant, "glibc-normal"))
 
     for variant in PROPOSALS:
-        yield share_of_glibc(f"Uncontended pair: {variant}", variant, 0.75)
+        yield share_of_glibc(f"Instructions of a pair, inline: {variant}", variant, 0.75)
 
     ours = [
         v for v in load_catalogue().variants.values() if v.name in results.variants and not v.stock
     ]
     best = min((v.name for v in ours if "bounded" in v.traits), key=lambda v: _pair(results, v))
-    yield share_of_glibc(f"Best that bounds inversion: {best}", best, 0.3)
+    yield share_of_glibc(f"Fewest instructions that bound inversion: {best}", best, 0.3)
 
     yield Figure(
-        f"Immediate ceiling: {IMMEDIATE_CEILING}",
+        f"Instructions of prio-protect, against {IMMEDIATE_CEILING}",
         _pair(results, "prio-protect") / _pair(results, IMMEDIATE_CEILING),
         50,
-        "times cheaper",
+        "times as many",
         at_least=True,
         detail=against(IMMEDIATE_CEILING, "prio-protect"),
     )
@@ -53,3 +60,9 @@ def measure(lab: Lab) -> Iterator[Figure]:
     empty = [results.median(variant, "empty", "probe") for variant in results.variants]
     worst = max(cost for cost in empty if cost is not None)
     yield Figure("An empty measurement", worst, 10, "instructions")
+
+
+def measure(lab: Lab) -> Iterator[Figure]:
+    results = lab.run("fast-path")
+    yield from added_by_library(results)
+    yield from inline_pairs(results)

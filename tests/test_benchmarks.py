@@ -1,11 +1,10 @@
 """The benchmarks' own checks. Nothing here is timed."""
 
 from dataclasses import replace
-from types import SimpleNamespace
 
 import pytest
 
-from benchmarks import importing, locks, pipeline
+from benchmarks import importing, kernel, locks, pipeline, times
 from benchmarks.__main__ import table
 from benchmarks.figure import Figure
 from benchmarks.paper_run import KEYS, write_run
@@ -13,6 +12,7 @@ from benchmarks.verbose_log import write_logs
 from futexlab.results.normalise import normalise, open_run
 from futexlab.results.view import ExperimentResults
 from tests.catalogue import CATALOGUE
+from tests.synthetic import SyntheticRun
 
 
 @pytest.fixture(scope="module")
@@ -28,6 +28,30 @@ def test_a_miss_is_printed_as_one():
         ["a", "0.8", "at", "most", "0.75", "MISSED"],
         ["b", "60", "at", "least", "50", "times", "met"],
     ]
+
+
+def test_a_time_is_a_share_of_its_baseline_and_a_missing_peer_meets_nothing(tmp_path):
+    run = SyntheticRun(tmp_path, "fast-path", unit="ns", emulated=False)
+    run.samples("fulock-pi", "loop-preload", "pair", [900, 900], loop=100)
+    run.samples("prio-inherit", "loop-shared", "pair", [1000, 1000], loop=100)
+    run.samples("prio-inherit", "loop-preload", "pair", [2000, 2000], loop=100)
+    results = run.unsupported("musl", "no mirror").results()
+    slow = times.share(results, "fulock-pi", "loop-preload", 0.8, "prio-inherit")
+    assert slow.value == pytest.approx(0.9) and not slow.met
+    unknown = times.share(results, "fulock-pi", "loop-preload", 1, "musl")
+    assert not unknown.met and "NOT MEASURED  musl is unsupported here: no m" in table([unknown])
+
+
+def test_the_library_and_the_hand_overs_are_judged_for_each_variant(tmp_path):
+    run = SyntheticRun(tmp_path, "fast-path")
+    for variant, shared, contended in (("fulock-pi", 35, 700), ("fulock-pi-asym", 36, 701)):
+        run.manifest.traits[variant] = ["fast_path"]
+        run.samples(variant, "uncontended", "pair", [20])
+        run.samples(variant, "uncontended-shared", "pair", [shared])
+        run.samples(variant, "contended", "pair", [contended])
+    results = run.samples("prio-inherit", "contended", "pair", [1000]).results()
+    for judge in (locks.added_by_library, kernel.hand_overs):
+        assert [figure.met for figure in judge(results)] == [True, False]
 
 
 def test_the_quantiles_are_exact_and_others_would_be_noticed(run):
@@ -53,6 +77,6 @@ def test_the_log_is_read_exactly_and_a_lost_sample_would_be_noticed(tmp_path):
 
 def test_the_instruction_counts_meet_their_targets(smoke_eval):
     results = ExperimentResults(open_run(smoke_eval().path), "fast-path", CATALOGUE)
-    figures = list(locks.measure(SimpleNamespace(run=lambda name: results)))
+    figures = list(locks.inline_pairs(results))
     assert len(figures) == 9
     assert all(figure.met for figure in figures), table(figures)

@@ -69,15 +69,20 @@ def build_layer(cache: Cache, debian_arch: str, layer: Layer) -> Path:
     return _build(cache, debian_arch, layer.packages, f"{layer!r} on {base.name}", choose)
 
 
-def _build_with_program(cache: Cache, arch: str, layer: Layer) -> Path:
-    suite = _own_suite()
+def unpack_packages(cache: Cache, packages: Sequence[str], arch: str | None = None) -> Path:
+    """A folder with their files in root/, and packages.json. By default they are for the host."""
+    suite, whose = _own_suite(), arch or platform.machine()
 
     def fetch(folder: Path) -> None:
-        with step(f"Fetching Debian's {', '.join(layer.packages)} for {arch}"):
-            versions = _extract_alone(cache, suite, layer.packages, folder / "root", arch)
+        with step(f"Fetching Debian's {', '.join(packages)} for {whose}"):
+            versions = _extract_alone(cache, suite, packages, folder / "root", arch)
         (folder / "packages.json").write_text(json.dumps(versions))
 
-    unpacked = cache.product("packages", f"{arch}-{key_of(suite, *layer.packages)}", fetch)
+    return cache.product("packages", f"{whose}-{key_of(suite, *packages)}", fetch)
+
+
+def _build_with_program(cache: Cache, arch: str, layer: Layer) -> Path:
+    unpacked = unpack_packages(cache, layer.packages, arch)
     (prefix,) = (each.cross_compile for each in ARCHITECTURES.values() if each.debian == arch)
     program = build_against(cache, prefix, layer.program, unpacked / "root")
 
@@ -213,9 +218,7 @@ def _own_apt_source(suite: str) -> str:
         for line in subprocess.run(query, capture_output=True, text=True).stdout.splitlines():
             if line.endswith(f" {suite} main"):
                 return f"deb {line}"
-    raise FutexlabError(
-        f"the image is made from Debian's packages, but apt has no source for '{suite} main'"
-    )
+    raise FutexlabError(f"Debian's packages are needed, but apt has no source for '{suite} main'")
 
 
 def _apt_proxy_settings() -> list[str]:

@@ -25,22 +25,27 @@ from futexlab.support.progress import step
 
 
 def build_workloads(
-    cache: Cache, cross_compile: str, cpu: str | None = None, sources: Sources = OURS
+    cache: Cache,
+    cross_compile: str,
+    cpu: str | None = None,
+    sources: Sources = OURS,
+    goal: str = "programs",
 ) -> Path:
     """A folder of programs. An empty prefix builds for this machine.
 
-    With ``cpu`` they may use all of that CPU's instructions.
+    With ``cpu`` they may use all of that CPU's instructions. ``goal`` is the Makefile's.
     """
     files = _files(sources)
     toolchain = _toolchain_identity(cross_compile)
     name = f"{cross_compile}{cpu or ''}".rstrip("-") or "host"
+    name += "" if goal == "programs" else f"-{goal}"
 
     def build(folder: Path) -> None:
         work = cache.path / "workloads" / name
         _bring_up_to_date(work, files, toolchain)
         jobs = f"-j{len(os.sched_getaffinity(0))}"
         settings = "O=../out", f"CROSS_COMPILE={cross_compile}", f"MCPU={cpu or ''}"
-        make = ["make", jobs, *settings, "programs"]
+        make = ["make", jobs, *settings, goal]
         log = cache.log(f"workloads-{name}")
         with step(f"Building the workloads for {name}") as progress:
             run_logged(

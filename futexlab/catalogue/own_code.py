@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import sys
 import traceback
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -44,9 +45,9 @@ class OwnModule:
         """The same, with its plan and its analysis guarded."""
         declared = _valid([declared], Experiment, "EXPERIMENTS")[0]
 
-        def plan(context: PlanContext) -> list[Job]:
+        def guarded(plan: Callable[[PlanContext], object], context: PlanContext) -> list[Job]:
             with self.running():
-                jobs = _valid(declared.plan(context), Job, "the plan")
+                jobs = _valid(plan(context), Job, "the plan")
                 for job in jobs:
                     if job.variant in locks and job.runs not in ("", job.variant):
                         raise FutexlabError(f"a job of {job.variant} has --variant {job.runs}")
@@ -58,7 +59,13 @@ class OwnModule:
                     raise FutexlabError("the analysis must return Findings")
                 return findings
 
-        return replace(declared, variants=declared.variants_of(locks), plan=plan, analyse=analyse)
+        return replace(
+            declared,
+            variants=declared.variants_of(locks),
+            plan=partial(guarded, declared.plan),
+            host_plan=declared.host_plan and partial(guarded, declared.host_plan),
+            analyse=analyse,
+        )
 
     def reader(self, declared: Reader) -> Reader:
         def read(output: Output) -> list[Reading]:

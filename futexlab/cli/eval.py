@@ -16,6 +16,7 @@ from futexlab.model.catalogue import Catalogue
 from futexlab.model.experiment import Profile
 from futexlab.model.request import Request
 from futexlab.results.rack import RACK, RackManifest, open_folder
+from futexlab.run.host_times import with_host_times
 from futexlab.run.measure import measure, require_writable, resume
 from futexlab.run.tracing import DEFAULT_BUFFER_KIB, LEAST_BUFFER_KIB, MOST_BUFFER_KIB
 from futexlab.targets import open_rack, open_target
@@ -117,7 +118,9 @@ def command(
     if earlier:
         reports = _reports_of_resumed(earlier, target, reports)
         require_writable(reports)
+        was_complete = open_folder(earlier).manifest().complete
         run = resume(earlier, catalogue, reports)
+        run = run if was_complete else with_host_times(run, catalogue)
     else:
         if inventory or limit or target == RACK:
             inventory = _require_inventory(target, inventory)
@@ -129,7 +132,7 @@ def command(
         require_writable(reports)
         buffer_kib = trace_buffer or (DEFAULT_BUFFER_KIB if trace else None)
         request = Request(profile, experiments, variants, seed, repeats, settings, buffer_kib)
-        run = measure(request, chosen, results, catalogue)
+        run = with_host_times(measure(request, chosen, results, catalogue), catalogue)
     again = ["futexlab", "eval", "--resume", str(run.folder.path)]
     finish(run, reports, catalogue, resume=again + ["--with", str(extension)] * bool(extension))
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from functools import partial
 
-from futexlab.experiments import plots
+from futexlab.experiments import fast_path_time, plots
+from futexlab.experiments.fast_path_time import BARE
 from futexlab.layers import Layer
 from futexlab.model.experiment import Experiment, Job, PlanContext
 from futexlab.model.findings import Cell, Figure, Findings, Number, Table
@@ -13,7 +14,6 @@ from futexlab.model.variants import Rule, mutex_variants
 from futexlab.results.view import ExperimentResults
 
 PROGRAM = "fl-fast-path"
-BARE = "cas"
 # Fetched together, since most of a fetch is reading the lists of packages.
 _PACKAGES = ("libnsync-dev", "libnsync1", "musl", "musl-dev")
 LIBRARIES = {
@@ -21,15 +21,17 @@ LIBRARIES = {
     "nsync": Layer(_PACKAGES, program=f"{PROGRAM}-nsync"),
 }
 BASELINES = {"uncontended": "glibc-normal", "contended": "prio-inherit"}
+_BOTH = "single operations"
 _TITLES = {"uncontended": "An uncontended pair", "contended": "A hand-over on one core"}
 
 METHOD = """\
-One dynamically linked program times every lock, in a process with several threads. glibc's, \
-musl's and nsync's mutexes are called in Debian's shared libraries; for musl the whole program is \
-built against musl. Our variants are timed twice: with the fast path inline, and through \
-rtf_mutex_lock and rtf_mutex_unlock in librtfutex.so, which is the case that ends in "-shared". \
-cas is one compare-and-swap and one releasing store. It cannot wait, and is the limit for a lock \
-that works across CPUs.
+One dynamically linked program measures single operations of every lock, in a process with \
+several threads. glibc's, musl's and nsync's mutexes are called in Debian's shared libraries; for \
+musl the whole program is built against musl. Our variants are measured twice: with the fast path \
+inline, and through rtf_mutex_lock and rtf_mutex_unlock in librtfutex.so, which is the case that \
+ends in "-shared". cas is one compare-and-swap and one releasing store. It cannot wait, and is \
+the limit for a lock that works across CPUs. A count of instructions is not a time: an atomic \
+counts as one or a few, and takes most of a fast path's time on a real CPU.
 
 An uncontended sample is one lock and one unlock, with the tests of their results, while no other \
 thread uses the lock. The least cost of an empty measurement is taken off each reading, also in \
@@ -46,7 +48,7 @@ def plan(context: PlanContext) -> list[Job]:
     pairs = context.by_profile(smoke=20, default=1000, paper=1_000_000)
     hand_overs = context.by_profile(smoke=5, default=100, paper=100_000)
 
-    def job(variant: str, pairs: int, hand_overs: int, part: str = "") -> Job:
+    def job(variant: str, pairs: int, hand_overs: int, part: str = _BOTH) -> Job:
         layer = LIBRARIES.get(variant)
         chosen = () if layer else ("--variant", variant)
         return Job(
@@ -58,7 +60,8 @@ def plan(context: PlanContext) -> list[Job]:
             layers=(layer,) if layer else (),
         )
 
-    jobs = [job(variant, pairs, hand_overs) for variant in context.variants if variant != BARE]
+    sleeping = [variant for variant in context.variants if variant in (*context.locks, *LIBRARIES)]
+    jobs = [job(variant, pairs, hand_overs) for variant in sleeping]
     if BARE in context.variants:
         # The program refuses the second, so that the report says why there is no such figure.
         jobs += [job(BARE, pairs, 0, "uncontended"), job(BARE, 0, hand_overs, "contended")]
@@ -66,7 +69,7 @@ def plan(context: PlanContext) -> list[Job]:
 
 
 def _costs(results: ExperimentResults, case: str) -> dict[str, tuple[float | None, float | None]]:
-    """Inline and through a shared library, the cheapest first."""
+    """Inline and through a shared library, the least first."""
     costs = {}
     for variant in results.variants:
         first, shared = (results.median(variant, c, "pair") for c in (case, f"{case}-shared"))
@@ -129,17 +132,28 @@ def analyse(results: ExperimentResults) -> Findings:
     sizes = {case: len(_costs(results, case)) for case in BASELINES}
     cases = [case for case in BASELINES if sizes[case]]
     unit = results.counter_unit
+    times = fast_path_time.analyse(results)
+    figures = [
+        Figure(c, _TITLES[c], unit, partial(_draw, results, c), size=(9, 1.2 + sizes[c] / 6))
+        for c in cases
+    ]
     return Findings(
-        method=METHOD,
-        tables=[_table(results, case) for case in cases],
-        figures=[
-            Figure(c, _TITLES[c], unit, partial(_draw, results, c), size=(9, 1.2 + sizes[c] / 6))
-            for c in cases
-        ],
+        method="\n\n".join([times.method, METHOD if cases else ""]).strip(),
+        tables=[*times.tables, *(_table(results, case) for case in cases)],
+        figures=[*times.figures, *figures],
     )
 
 
-VARIANTS: tuple[str | Rule, ...] = (*mutex_variants(), *LIBRARIES, BARE)
+VARIANTS: tuple[str | Rule, ...] = (*mutex_variants(), *LIBRARIES, *fast_path_time.PEERS, BARE)
 EXPERIMENTS = [
-    Experiment("fast-path", "Every mutex beside its peers", None, VARIANTS, plan, analyse, order=75)
+    Experiment(
+        "fast-path",
+        "Every mutex beside its peers",
+        None,
+        VARIANTS,
+        plan,
+        analyse,
+        order=75,
+        host_plan=fast_path_time.plan,
+    )
 ]

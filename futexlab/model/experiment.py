@@ -135,6 +135,9 @@ class Experiment:
     """Put into the folder in which its jobs run."""
     users_program: bool = False
     """Whether its jobs are a user's program. If one never ends, the others get a new boot."""
+    host_plan: Callable[[PlanContext], Sequence[Job]] | None = None
+    """Further jobs for the host alone, in their order. Their programs are those of ``make loops``,
+    which need no right, no check and no kernel of ours. An emulated run has them too, apart."""
 
     def variants_of(self, locks: Mapping[str, Variant]) -> tuple[str, ...]:
         """The names that ``variants`` stands for, given these lock variants."""

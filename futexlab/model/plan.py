@@ -29,6 +29,8 @@ class Task:
     """The variant whose checks must have passed earlier in the same boot."""
     limit: int | None = None
     outside_io: bool = False
+    unprivileged: bool = False
+    """Whether it is from an experiment's ``host_plan``."""
 
     @property
     def limit_seconds(self) -> int:
@@ -58,6 +60,10 @@ class Plan:
     """Whether its jobs are a user's program, which may never end or print without end."""
     plugin: bool = False
     """Whether the emulator loads the plugin that traces instructions."""
+
+    @property
+    def unprivileged(self) -> bool:
+        return bool(self.tasks) and all(task.unprivileged for task in self.tasks)
 
     def render(self, environment: Mapping[str, str]) -> bytes:
         lines: list[tuple[str, ...]] = [("futexlab-plan", "1")]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shutil
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from futexlab.experiments.programs import experiment as program
 from futexlab.model.catalogue import Catalogue
 from futexlab.model.experiment import Paper
 from futexlab.report import accounting
+from futexlab.report.host_times import host_sections
 from futexlab.report.page import ReportFolder, report_folder
 from futexlab.report.sections import Section, build_section
 from futexlab.report.tables import Origin
@@ -44,7 +46,8 @@ def write_board_report(run_dir: Path, reports_dir: Path, catalogue: Catalogue) -
     run = open_run(run_dir)
     destination = reports_dir / run.folder.name
     with report_folder(destination) as folder:
-        parts = _parts(run, catalogue, folder)
+        on_host = host_sections(run, catalogue, folder)
+        parts = _parts(run, on_host, catalogue, folder)
         sections = [section for part in parts for section in part.sections]
         with folder.drawing():
             for section in sections:
@@ -61,6 +64,7 @@ def write_board_report(run_dir: Path, reports_dir: Path, catalogue: Catalogue) -
             origin=Origin.of(run.manifest),
             parts=parts,
             sections=sections,
+            on_host=[section for section in on_host.values() if section.tables],
             tally=tally,
             unsupported=accounting.unsupported(run.manifest.unsupported),
             checks=accounting.checks(run.manifest),
@@ -72,15 +76,21 @@ def write_board_report(run_dir: Path, reports_dir: Path, catalogue: Catalogue) -
     return index
 
 
-def _parts(run: Run, catalogue: Catalogue, folder: ReportFolder) -> list[Part]:
+def _parts(
+    run: Run, on_host: Mapping[str, Section], catalogue: Catalogue, folder: ReportFolder
+) -> list[Part]:
     known = {**catalogue.experiments, program.EXPERIMENT.name: program.EXPERIMENT}
     catalogue = replace(catalogue, experiments=known)
     infos = {info.name: info for info in run.manifest.experiments}
     for entry in run.manifest.unsupported:
         infos.setdefault(entry.experiment, ExperimentInfo(name=entry.experiment, variants=[]))
+    sections = []
+    for name, info in infos.items():
+        sections += [on_host[name]] if name in on_host else []
+        sections.append(build_section(run, info, catalogue, folder))
+    sections += [section for name, section in on_host.items() if name not in infos]
     parts: dict[str | None, Part] = {}
-    for info in infos.values():
-        section = build_section(run, info, catalogue, folder)
+    for section in sections:
         key = section.paper.key if section.paper else None
         parts.setdefault(key, Part(section.paper, [])).sections.append(section)
     return sorted(parts.values(), key=lambda part: part.paper is None)

@@ -76,14 +76,15 @@ class Section:
 
 
 def build_section(
-    run: Run, info: ExperimentInfo, catalogue: Catalogue, folder: ReportFolder
+    run: Run, info: ExperimentInfo, catalogue: Catalogue, folder: ReportFolder, name: str = ""
 ) -> Section:
+    """It and its files go by ``name``, or else by the experiment's."""
     results = ExperimentResults(run, info.name, catalogue)
     experiment, extension = results.experiment, run.manifest.extension
     is_own = bool(extension and info.name in extension.experiments)
-    damaged = any(f"/{info.name}." in problem for problem in run.problems)
+    damaged = any(f"/{info.name}{end}" in problem for problem in run.problems for end in ".+")
     section = Section(
-        info.name,
+        name or info.name,
         experiment.title if experiment else info.name,
         experiment.paper if experiment else None,
         complete=(info.complete or run.manifest.complete) and not damaged,

@@ -54,6 +54,11 @@ class RunFolder:
     def traces_path(self) -> Path:
         return self.path / "traces"
 
+    @property
+    def host_times(self) -> RunFolder:
+        """A run of its own, with what an emulated run has timed on the machine that it ran on."""
+        return RunFolder(self.path / "host")
+
     def raw_path(self, experiment: str, repetition: int) -> Path:
         return self.path / "raw" / f"{experiment}.{repetition}.flr.zst"
 

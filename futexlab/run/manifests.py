@@ -63,6 +63,8 @@ def require_extension(manifest: Manifest, catalogue: Catalogue) -> None:
 def require_same(manifest: Manifest, board: BoardPlan) -> None:
     """Samples of two systems, or of two sets of experiments, must not end up in one run."""
     then, now = _system(manifest, manifest.board), _system(board.provenance, board.machine.board)
+    # The host builds only what its user has the rights to run.
+    now |= dict.fromkeys(manifest.checksums.keys() - now.keys())
     # Ansible only carries files to a board and back.
     if changed := [n for n in now if then.get(n) != now[n] and n != "ansible-core"]:
         raise FutexlabError(f"these have changed since the run began: {', '.join(changed)}")

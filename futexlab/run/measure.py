@@ -23,6 +23,7 @@ from futexlab.run.ledger import Ledger, RackLedger
 from futexlab.run.manifests import new_manifest, require_extension, require_same
 from futexlab.run.planning import BoardPlan, plan_board
 from futexlab.run.selection import select
+from futexlab.support.files import new_folder
 from futexlab.support.locks import locked
 from futexlab.targets import reopen_target
 from futexlab.targets.base import Target, hang_seconds
@@ -35,13 +36,18 @@ class Measured:
     interrupted: bool
 
 
-def measure(request: Request, target: Target, results: Path, catalogue: Catalogue) -> Measured:
-    """Raises only before any board is touched. What goes wrong later is in the manifest."""
+def measure(
+    request: Request, target: Target, results: Path, catalogue: Catalogue, name: str | None = None
+) -> Measured:
+    """Raises only before any board is touched. What goes wrong later is in the manifest.
+
+    The run's folder in ``results`` is named after its time, unless it is given a ``name``.
+    """
     require_writable(results)
     boards = _plan(request, target, catalogue)
     started = datetime.now(UTC)
     kind = f"{request.profile}-traced" if request.trace_buffer_kib else request.profile
-    path = create_folder(results, started, target.name, kind)
+    path = new_folder(results, name) if name else create_folder(results, started, target.name, kind)
     rack = target.rack_manifest(path.name, started, request)
     with _locked(path):
         for board in boards:

@@ -55,6 +55,7 @@ def plan_board(
     ]
     if machine.emulator_per_plan:
         repetitions = [part for whole in repetitions for part in split_by_outside_io(whole)]
+    repetitions = [part for whole in repetitions for part in split_by_privilege(whole)]
     provenance = machine.ready_for([repetition.plan for repetition in repetitions])
     return BoardPlan(machine, selections, repetitions, provenance)
 
@@ -82,7 +83,14 @@ def plan_repetition(
         options=selection.options,
         locks=lock_variants,
     )
-    obstacles = [(job, _obstacle(job, target, lock_variants)) for job in experiment.plan(context)]
+    host_plan = experiment.host_plan if target.board.name == "host" else None
+    on_host = [(job, _unobtainable(job, target)) for job in host_plan(context)] if host_plan else []
+    unprivileged = [job for job, obstacle in on_host if not obstacle]
+    # If nothing at all can run without the rights, the target refuses the run instead.
+    lacking = target.lacking_rights() if on_host else None
+    obstacles = [
+        (job, _obstacle(job, target, lock_variants) or lacking) for job in experiment.plan(context)
+    ]
     jobs = [job for job, obstacle in obstacles if not obstacle]
     context.rng(f"order of {name}").shuffle(jobs)
 
@@ -100,20 +108,14 @@ def plan_repetition(
         )
         for variant in gates
     ]
-    measurements = [
-        Task(
-            (job.program, *job.args),
-            job.seconds,
-            name,
-            job.variant,
-            number,
-            part=job.part,
-            gate=_lock_of(job, lock_variants),
-            outside_io=job.outside_io,
-        )
-        for job in jobs
-    ]
-    layers = {layer for job in jobs for layer in job.layers}
+
+    def task(job: Job) -> Task:
+        argv, filed_under = (job.program, *job.args), (name, job.variant, number)
+        return Task(argv, job.seconds, *filed_under, part=job.part, outside_io=job.outside_io)
+
+    measurements = [replace(task(job), gate=_lock_of(job, lock_variants)) for job in jobs]
+    measurements += [replace(task(job), unprivileged=True) for job in unprivileged]
+    layers = {layer for job in (*jobs, *unprivileged) for layer in job.layers}
     plan = Plan(
         (*checks, *measurements),
         time_shift=experiment.time_shift if target.emulator_per_plan else 0,
@@ -126,7 +128,7 @@ def plan_repetition(
     )
     if request.trace_buffer_kib and jobs:
         plan = traced(plan, request.trace_buffer_kib, target.board.cpus)
-    return Repetition(name, number, context.seed, plan, _unsupported(name, obstacles))
+    return Repetition(name, number, context.seed, plan, _unsupported(name, obstacles + on_host))
 
 
 def split_by_outside_io(whole: Repetition) -> list[Repetition]:
@@ -141,6 +143,19 @@ def split_by_outside_io(whole: Repetition) -> list[Repetition]:
         return replace(_with_checks(whole.plan, own), outside_io=outside_io)
 
     return [replace(whole, plan=plan(False)), replace(whole, plan=plan(True), suffix="+io")]
+
+
+def split_by_privilege(whole: Repetition) -> list[Repetition]:
+    """Unprivileged jobs get a boot of their own, in which one follows another without a pause."""
+    tasks = whole.plan.tasks
+    if not any(task.unprivileged for task in tasks):
+        return [whole]
+
+    def plan(unprivileged: bool) -> Plan:
+        own = tuple(task for task in tasks if task.unprivileged == unprivileged)
+        return replace(whole.plan, tasks=own)
+
+    return [replace(whole, plan=plan(True), suffix="+loops"), replace(whole, plan=plan(False))]
 
 
 def remainder(whole: Repetition, done: int) -> Repetition | None:
@@ -179,6 +194,10 @@ def _obstacle(job: Job, target: Machine, lock_variants: Mapping[str, Variant]) -
     if job.cpus > target.board.cpus:
         return f"needs {job.cpus} CPUs, and there are {target.board.cpus}"
     return None
+
+
+def _unobtainable(job: Job, target: Machine) -> str | None:
+    return next(filter(None, map(target.unobtainable, job.layers)), None)
 
 
 def _unsupported(experiment: str, obstacles: list[tuple[Job, str | None]]) -> list[Unsupported]:

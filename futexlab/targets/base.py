@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Protocol
 
 from futexlab.errors import FutexlabError
+from futexlab.layers import Layer
 from futexlab.model.plan import Plan
 from futexlab.model.request import Request
 from futexlab.results.manifest import BoardInfo, KernelInfo
@@ -82,6 +83,14 @@ class Machine(ABC):
     emulator_per_plan = False
     """Whether each plan starts an emulator, and so chooses its speed and its devices."""
     why_no_plugin: str | None = "needs an emulator that futexlab starts, to load its plugin"
+
+    def lacking_rights(self) -> str | None:
+        """Why real-time jobs cannot run on it, if they cannot."""
+        return None
+
+    def unobtainable(self, layer: Layer) -> str | None:
+        """Why an unprivileged job cannot have this layer. It may try, to find out."""
+        return None
 
     @abstractmethod
     def unit(self, plan: Plan) -> str:

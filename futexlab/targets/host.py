@@ -2,23 +2,28 @@
 
 from __future__ import annotations
 
+import json
 import os
 import platform
 import re
 import resource
+import shutil
 import subprocess
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from futexlab.builder import packages
 from futexlab.builder.cache import Cache
-from futexlab.builder.workloads import build_workloads
+from futexlab.builder.rootfs import unpack_packages
+from futexlab.builder.workloads import build_against, build_workloads
 from futexlab.errors import FutexlabError
 from futexlab.layers import Layer
 from futexlab.model.plan import Plan
 from futexlab.model.sources import OURS, Sources
 from futexlab.results.manifest import BoardInfo, KernelInfo
 from futexlab.support.files import sha256_of, write_if_changed
-from futexlab.support.processes import Command, version_of
+from futexlab.support.processes import Command, build_environment, version_of
 from futexlab.targets.base import Provenance
 from futexlab.targets.local import LocalTarget
 from futexlab.targets.session import STREAM
@@ -31,6 +36,15 @@ _UNTUNED = (
 )
 
 
+@dataclass(frozen=True)
+class _Peer:
+    """A layer's program, and the unpacked packages that it runs with."""
+
+    program: Path
+    root: Path
+    versions: dict[str, str]
+
+
 class HostTarget(LocalTarget):
     name = "host"
     takes_layers = True
@@ -40,6 +54,10 @@ class HostTarget(LocalTarget):
         self.has_variants = Path("/dev/rtfutex").exists()
         self.has_probe = Path("/dev/rtfutex-probe").exists()
         self._programs: Path | None = None
+        self._loops: Path | None = None
+        self._peers: dict[Layer, _Peer] = {}
+        self._unobtainable: dict[Layer, str] = {}
+        self._not_fetched: dict[tuple[str, ...], FutexlabError] = {}
         self.board = BoardInfo(
             name="host",
             description=_processor(),
@@ -51,49 +69,131 @@ class HostTarget(LocalTarget):
 
     def prepare(self) -> Provenance:
         _check_permissions()
-        packages.ensure(packages.NATIVE)
-        cache = Cache.default()
-        with cache.locked():
-            self._programs = build_workloads(cache, "", sources=self._sources)
-        return Provenance(
-            KernelInfo(release=platform.release(), flavour="host"),
-            {"gcc": version_of("gcc"), **packages.installed_versions(["libc6-dev"])},
-            {path.name: sha256_of(path) for path in sorted(self._programs.iterdir())},
-            [_UNTUNED],
-        )
+        self._programs = self._build("programs")
+        return self._provenance()
+
+    def ready_for(self, plans: Sequence[Plan]) -> Provenance:
+        """Unprivileged plans need neither the rights nor most of the programs."""
+        if any(plan.tasks and not plan.unprivileged for plan in plans):
+            self.prepare()
+        versions = self.provide_for(plans)
+        built = self._provenance()
+        return replace(built, versions=built.versions | versions)
+
+    def provide_for(self, plans: Iterable[Plan]) -> dict[str, str]:
+        plans = list(plans)
+        if any(plan.unprivileged for plan in plans):
+            self._loops = self._build("loops")
+        return super().provide_for(plans)
 
     def provide(self, layer: Layer) -> dict[str, str]:
+        if layer.program:
+            return self._peer(layer).versions
         packages.ensure(layer.packages)
         return packages.installed_versions(layer.packages)
+
+    def lacking_rights(self) -> str | None:
+        lacking = _lacking_permissions()
+        return f"needs permission to {lacking}" if lacking else None
+
+    def unobtainable(self, layer: Layer) -> str | None:
+        if layer.program and layer not in self._peers and layer not in self._unobtainable:
+            packages.ensure(packages.NATIVE)
+            try:
+                self._peer(layer)
+            except (FutexlabError, OSError) as error:
+                first, *others = map(str.strip, str(error).splitlines())
+                self._unobtainable[layer] = " ".join(["not measured:", first, *others[-1:]])
+        return self._unobtainable.get(layer)
 
     def unit(self, plan: Plan) -> str:
         return "ns"
 
     def launch_command(self, plan: Plan, scratch: Path, console: Path) -> Command:
-        assert self._programs
+        programs = self._loops if plan.unprivileged else self._programs
+        assert programs
         for name, data in plan.files.items():
             write_if_changed(scratch / name, data)
             (scratch / name).chmod(0o755)
-        path = f"{self._programs}:{os.environ.get('PATH', os.defpath)}"
-        (scratch / ".plan").write_bytes(plan.render({"FUTEXLAB_UNIT": "ns", "PATH": path}))
-        return [self._programs / "fl-runner", ".plan", STREAM]
+        peers = [self._peers[layer] for layer in plan.layers if layer.program]
+        for peer in peers:
+            (scratch / f".{peer.program.name}").symlink_to(peer.root)
+        folders = [programs, *(peer.program.parent for peer in peers)]
+        path = ":".join([*map(str, folders), os.environ.get("PATH", os.defpath)])
+        environment = {"FUTEXLAB_UNIT": "ns", "PATH": path}
+        environment |= {"FUTEXLAB_BACK_TO_BACK": "1"} if plan.unprivileged else {}
+        (scratch / ".plan").write_bytes(plan.render(environment))
+        return [programs / "fl-runner", ".plan", STREAM]
+
+    def _build(self, goal: str) -> Path:
+        packages.ensure(packages.NATIVE)
+        cache = Cache.default()
+        with cache.locked():
+            return build_workloads(cache, "", sources=self._sources, goal=goal)
+
+    def _peer(self, layer: Layer) -> _Peer:
+        """Its packages are unpacked into the cache, which takes no root."""
+        if layer not in self._peers:
+            cache = Cache.default()
+            with cache.locked():
+                unpacked = self._unpacked(cache, layer.packages)
+                program = build_against(cache, "", layer.program, unpacked / "root")
+            versions = json.loads((unpacked / "packages.json").read_text())
+            self._peers[layer] = _Peer(program, unpacked / "root", versions)
+        return self._peers[layer]
+
+    def _unpacked(self, cache: Cache, names: tuple[str, ...]) -> Path:
+        """A mirror that does not answer is waited for only once."""
+        if names in self._not_fetched:
+            raise self._not_fetched[names]
+        try:
+            return unpack_packages(cache, names)
+        except FutexlabError as error:
+            self._not_fetched[names] = error
+            raise
+
+    def _provenance(self) -> Provenance:
+        files = {path.name: path for path in _files_in(self._programs)}
+        for path in (*_files_in(self._loops), *(peer.program for peer in self._peers.values())):
+            files[f"loops/{path.name}"] = path
+        return Provenance(
+            KernelInfo(release=platform.release(), flavour="host"),
+            {"gcc": version_of("gcc"), **packages.installed_versions(["libc6-dev"])},
+            {name: sha256_of(path) for name, path in files.items()},
+            [_UNTUNED],
+        )
+
+
+def _files_in(folder: Path | None) -> list[Path]:
+    return sorted(folder.iterdir()) if folder else []
 
 
 def _processor() -> str:
-    found = re.search(r"^[Mm]odel(?: name)?\s*: (\D.*)", Path("/proc/cpuinfo").read_text(), re.M)
+    """On arm64 /proc/cpuinfo has only numbers, whose names lscpu knows."""
+    text = Path("/proc/cpuinfo").read_text()
+    if shutil.which("lscpu"):
+        text += subprocess.run(
+            ["lscpu"], capture_output=True, text=True, env=build_environment()
+        ).stdout
+    found = re.search(r"^[Mm]odel(?: name)?\s*: +(.*[A-Za-z].*)", text, re.M)
     return found[1] if found else platform.machine()
 
 
-def _check_permissions() -> None:
+def _lacking_permissions() -> str:
     lacking = []
     if subprocess.run(["chrt", "--fifo", "99", "true"], capture_output=True).returncode:
         lacking.append("use real-time priorities up to 99 (rtprio)")
     if not _may_lock_memory():
         lacking.append("lock memory (memlock)")
-    if lacking:
+    return " or to ".join(lacking)
+
+
+def _check_permissions() -> None:
+    if lacking := _lacking_permissions():
         raise FutexlabError(
-            f"no permission to {' or to '.join(lacking)} on this machine. Run as root, or "
-            "set rtprio to 99 and memlock to unlimited in /etc/security/limits.conf."
+            f"no permission to {lacking} on this machine. Run as root, or "
+            "set rtprio to 99 and memlock to unlimited in /etc/security/limits.conf. "
+            "Without them, --experiments fast-path times the fast paths alone."
         )
 
 

@@ -18,7 +18,8 @@ from futexlab.targets.qemu import QemuTarget
 from tests.catalogue import CATALOGUE
 from tests.synthetic import SyntheticRun, assert_renders
 
-VARIANTS = CATALOGUE.experiments["fast-path"].variants_of(CATALOGUE.variants)
+# Abseil is timed on the host alone.
+VARIANTS = set(CATALOGUE.experiments["fast-path"].variants_of(CATALOGUE.variants)) - {"abseil"}
 A76 = CATALOGUE.boards["qemu-cortex-a76"]
 SPIN = """
 #include <rtfutex.h>
@@ -50,11 +51,9 @@ def test_the_table_is_in_order_of_cost_and_compares_with_glibc(tmp_path):
     assert_renders(findings, tmp_path)
 
 
-@pytest.mark.parametrize("name", ["host", "qemu-arm64"])
-def test_a_peer_that_cannot_be_had_is_unsupported(name):
-    target = open_target(CATALOGUE, name)
-    if name != "host":
-        target.takes_layers = False  # As a Buildroot image.
+def test_a_peer_that_cannot_be_had_is_unsupported():
+    target = open_target(CATALOGUE, "qemu-arm64")
+    target.takes_layers = False  # As a Buildroot image.
     request = Request("smoke", ("fast-path",), ("glibc-normal", *LIBRARIES))
     (selection,) = select(request, CATALOGUE.experiments, CATALOGUE.variants)
     planned = plan_repetition(selection, 0, request, target, CATALOGUE.variants)
@@ -69,11 +68,11 @@ def test_a_peer_that_cannot_be_had_is_unsupported(name):
 def test_every_lock_is_measured_in_one_boot(smoke_eval, target):
     run = smoke_eval() if target == "qemu-arm64" else smoke_eval(target=target)
     results = results_of(run)
-    assert set(results.variants) == set(VARIANTS)
+    assert set(results.variants) == VARIANTS
     assert [boot.experiment for boot in results.manifest.boots].count("fast-path") == 1
     assert {"musl", "libnsync1"} <= set(results.manifest.versions)
     assert [(each.variant, each.part) for each in results.unsupported] == [(BARE, "contended")]
-    for variant in set(VARIANTS) - {BARE}:
+    for variant in VARIANTS - {BARE}:
         assert results.median(variant, "contended", "pair") > results.median(
             variant, "uncontended", "pair"
         )

@@ -119,12 +119,16 @@ static void between_jobs(void)
 
 static void run_all(struct job *jobs, bool dedicated)
 {
+	/* For jobs that leave the kernel no work, and that a CPU slowed by idling would disturb. */
+	bool back_to_back = getenv("FUTEXLAB_BACK_TO_BACK");
+
 	for (struct job *job = jobs; job; job = job->next) {
 		announce(job);
 		if (passes_gate(job, jobs)) {
 			const char *complaint;
 
-			usleep(SETTLE_MICROSECONDS);
+			if (!back_to_back)
+				usleep(SETTLE_MICROSECONDS);
 			job_run(job, output);
 			complaint = dedicated ? kernel_complaint() : NULL;
 			if (complaint)
