@@ -62,7 +62,7 @@ def plan(context: PlanContext) -> list[Job]:
     rng = context.rng("order of the loops")
 
     def job(variant: str, case: str, line: int) -> Job:
-        layer = PEERS.get(variant) if variant not in context.locks else None
+        layer = PEERS.get(variant)
         chosen = () if layer else arguments(variant=variant)
         return Job(
             variant,

@@ -13,7 +13,7 @@ SUFFIX = "-host"
 def host_sections(run: Run, catalogue: Catalogue, folder: ReportFolder) -> dict[str, Section]:
     """By the experiment that each belongs beside."""
     stored = run.folder.host_times
-    if not stored.manifest_path.exists():
+    if not stored.path.exists():
         return {}
     unreadable = Section("host", "Times on the host", None, complete=False, unsupported=[])
     with unreadable.guarded("reading its run"):
