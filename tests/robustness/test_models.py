@@ -10,7 +10,7 @@ import pytest
 MODELS = Path(__file__).parent / "models"
 STUCK = "invalid end state"
 
-SOUND = [("pcp_du", ""), ("pcp_du", "BY_FAULT"), ("mpcp_du", ""), ("monitor", ""), ("drain", "")]
+SOUND = [("pcp_du", "BY_FAULT"), *((path.stem, "") for path in sorted(MODELS.glob("*.pml")))]
 TWINS = [
     ("pcp_du", "BROKEN_TWO_STEPS", "assertion violated (inside==1)"),
     ("pcp_du", "BROKEN_EARLY_FLAG", STUCK),
@@ -22,6 +22,10 @@ TWINS = [
     ("monitor", "BROKEN_STALE_WAKE", "assertion violated (ustate!=mine)"),
     ("drain", "BROKEN_OWN_TICKET", "assertion violated ( !("),
     ("drain", "BROKEN_NO_CLOSE", "assertion violated ((queue["),
+    ("fulock_asym", "BROKEN_NO_FENCE", STUCK),
+    ("fulock_asym", "BROKEN_NO_SECOND_READ", STUCK),
+    ("fulock_asym", "BROKEN_NO_LOOK", STUCK),
+    ("fulock_asym", "BROKEN_TRUSTS_MARK", "assertion violated (owner!=me)"),
 ]
 
 

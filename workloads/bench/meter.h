@@ -29,6 +29,17 @@ struct fl_reading {
 	struct fl_window window;	/* only in a traced job */
 };
 
+/* Two operations as one sample. */
+static inline struct fl_reading fl_reading_sum(struct fl_reading first, struct fl_reading second)
+{
+	return (struct fl_reading){
+		.cost = first.cost + second.cost,
+		.foreign = first.foreign || second.foreign,
+		.lost = first.lost || second.lost,
+		.window = { first.window.began, second.window.ended },
+	};
+}
+
 struct fl_meter {
 	int cpu;
 	uint32_t tid;

@@ -54,16 +54,6 @@ static void begin_thread(struct relay *relay, struct fl_meter *meter, const char
 	sem_post(&relay->ready);
 }
 
-static struct fl_reading sum(struct fl_reading lock, struct fl_reading unlock)
-{
-	return (struct fl_reading){
-		.cost = lock.cost + unlock.cost,
-		.foreign = lock.foreign || unlock.foreign,
-		.lost = lock.lost || unlock.lost,
-		.window = { lock.window.began, unlock.window.ended },
-	};
-}
-
 static void *hold(void *arg)
 {
 	struct relay *relay = arg;
@@ -86,7 +76,8 @@ static void *hold(void *arg)
 		await(&relay->granted);
 		if (relay->counts) {
 			fl_samples_add_reading(&relay->samples[UNLOCK], unlock);
-			fl_samples_add_reading(&relay->samples[PAIR], sum(relay->lock, unlock));
+			fl_samples_add_reading(&relay->samples[PAIR],
+					       fl_reading_sum(relay->lock, unlock));
 		}
 		sem_post(&relay->ready);
 	}
