@@ -41,10 +41,11 @@ No kernel half takes part, and no protocol check runs first. The thread's page i
 memory, and a system call in the loop fails the job. So these figures say nothing about \
 contention, about what the scheduler's hooks add, or about the tail.
 
-A repetition is a fresh process with two threads, on one CPU, which times four alignments of the \
-loop by its own CPU time. The repetitions come in rounds, and each round has every lock and case \
-once, in seeded order. An interval covers the variation between rounds, and not that between \
-machines, compilers or days."""
+A repetition is a fresh process with two threads, on one CPU. By its own CPU time it times four \
+alignments of the loop, each three times. The middle one of the three counts, since a hypervisor \
+can stall a loop unseen, and the others are set apart. The repetitions come in rounds, and each \
+round has every lock and case once, in seeded order. An interval covers the variation between \
+rounds, and not that between machines, compilers or days."""
 
 
 def _cases_of(variant: str, context: PlanContext) -> tuple[str, ...]:
@@ -58,7 +59,7 @@ def _cases_of(variant: str, context: PlanContext) -> tuple[str, ...]:
 
 def plan(context: PlanContext) -> list[Job]:
     rounds = context.by_profile(smoke=3, default=20, paper=100)
-    pairs = context.by_profile(smoke=100_000, default=400_000, paper=2_000_000)
+    pairs = context.by_profile(smoke=100_000, default=200_000, paper=1_000_000)
     rng = context.rng("order of the loops")
 
     def job(variant: str, case: str, line: int) -> Job:
@@ -68,7 +69,7 @@ def plan(context: PlanContext) -> list[Job]:
             variant,
             layer.program if layer else PROGRAM,
             (*chosen, *arguments(case=case, pairs=pairs, line=line)),
-            seconds=pairs * 5e-8,
+            seconds=pairs * 1e-7,
             part=case,
             layers=(layer,) if layer else (),
         )

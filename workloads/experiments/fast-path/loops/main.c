@@ -6,6 +6,7 @@
  * The lock lies in that cache line of its page. A system call in the loop fails the job.
  */
 
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -20,48 +21,73 @@
 /* Of the pairs, this share more comes first and is not timed. */
 #define WARM_UP_SHARE	4
 
+/* A hypervisor can stall a loop for longer than it runs, so the middle one of three counts. */
+enum rank { SHORTEST, MIDDLE, LONGEST, TRIES };
+
 /* The end of the confinement orders the accesses. */
 static struct {
 	const char *case_name;
 	uint32_t pairs_each;
-	uint64_t ns;
+	uint64_t ns[PLACEMENTS][TRIES];
 	int err;
 } timing;
+
+static int compare(const void *one, const void *other)
+{
+	uint64_t a = *(const uint64_t *)one, b = *(const uint64_t *)other;
+
+	return (a > b) - (a < b);
+}
+
+static void record(enum rank rank)
+{
+	const struct fl_series series = {
+		.case_name = timing.case_name, .metric = "pair", .unit = "ns",
+		.apart = rank == MIDDLE ? NULL : "not the middle one of three loops",
+		.loop = timing.pairs_each * PLACEMENTS,
+	};
+	uint64_t total = 0;
+
+	for (int place = 0; place < PLACEMENTS; place++)
+		total += timing.ns[place][rank];
+	if (!total || total > UINT32_MAX)
+		fl_fail("a loop took %llu ns, which is no sample", (unsigned long long)total);
+	fl_record_samples(&series, &(uint32_t){ total }, 1);
+}
 
 /* This thread also makes glibc use its atomics, which it leaves out while there is only one. */
 static void *report(void *arg)
 {
 	int call = confinement_await();
-	const uint32_t total = timing.ns;
-	const struct fl_series series = {
-		.case_name = timing.case_name, .metric = "pair", .unit = "ns",
-		.loop = timing.pairs_each * PLACEMENTS,
-	};
 
 	(void)arg;
 	if (call != NO_SYSTEM_CALL)
 		fl_fail("the uncontended pair would enter the kernel, with system call %d", call);
 	if (timing.err)
 		fl_fail("the uncontended pair failed: %s", strerror(timing.err));
-	if (!total || total != timing.ns)
-		fl_fail("the loop took %llu ns, which is no sample", (unsigned long long)timing.ns);
-	fl_record_samples(&series, &total, 1);
+	for (int place = 0; place < PLACEMENTS; place++)
+		qsort(timing.ns[place], TRIES, sizeof(uint64_t), compare);
+	record(SHORTEST);
+	record(LONGEST);
+	record(MIDDLE);
 	_exit(0);
 }
 
 /* The thread's CPU time leaves out whatever else the machine runs meanwhile. */
 static int time_loops(const struct loops *loops, void *lock)
 {
-	for (int place = 0; place < PLACEMENTS; place++) {
-		int err = loops->placed[place](lock, timing.pairs_each / WARM_UP_SHARE + 1);
-		uint64_t start = confined_cpu_ns();
+	int err = 0;
 
-		err = err ?: loops->placed[place](lock, timing.pairs_each);
-		timing.ns += confined_cpu_ns() - start;
-		if (err)
-			return err;
-	}
-	return 0;
+	for (int place = 0; place < PLACEMENTS && !err; place++)
+		err = loops->placed[place](lock, timing.pairs_each / WARM_UP_SHARE + 1);
+	for (int try = 0; try < TRIES; try++)
+		for (int place = 0; place < PLACEMENTS && !err; place++) {
+			uint64_t start = confined_cpu_ns();
+
+			err = loops->placed[place](lock, timing.pairs_each);
+			timing.ns[place][try] = confined_cpu_ns() - start;
+		}
+	return err;
 }
 
 int main(int argc, char **argv)
