@@ -50,8 +50,8 @@ def summary(folder):
         return list(csv.DictReader(file))
 
 
-def loop(variant, case, program=PROGRAM):
-    argv = (program, "--variant", variant, "--case", case, "--pairs", "400", "--line", "63")
+def loop(variant, case, program=PROGRAM, pairs=40_000):
+    argv = (program, "--variant", variant, "--case", case, "--pairs", str(pairs), "--line", "63")
     return Task(argv, 1, variant=variant, part=case, unprivileged=True)
 
 
@@ -120,13 +120,14 @@ def test_a_user_s_variants_are_timed_and_one_that_calls_the_kernel_fails(tmp_pat
     assert all("would enter the kernel" in job.reason for job in jobs[6:])
 
 
+@pytest.mark.concurrent
 def test_the_arm64_build_runs_on_the_board(board):
     """Its kernel has the real device, which the stand-in hides."""
     target, cache = board(), Cache.default()
     with cache.locked():
         built = build_workloads(cache, "aarch64-linux-gnu-", goal="loops")
     ours = [series for series in sorted(SERIES) if series[0] not in PEERS]
-    tasks = [loop(*series, f"./{PROGRAM}") for series in (*ours, ("fulock-kco", "loop"))]
+    tasks = [loop(*series, f"./{PROGRAM}", 400) for series in (*ours, ("fulock-kco", "loop"))]
     plan = Plan(tuple(tasks), files={path.name: path.read_bytes() for path in built.iterdir()})
     *jobs, control = run_plans(target, {"loops": plan})["loops"].jobs
     assert [(job.variant, job.part) for job in jobs if job.status == "ok"] == ours

@@ -16,10 +16,11 @@
 #include "confine.h"
 #include "loops.h"
 
-#define PAGE		4096
-#define MOST_PAIRS	100000000
+#define PAGE			4096
+#define MOST_PAIRS		100000000
+#define EMPTY_MEASUREMENTS	16
 /* Of the pairs, this share more comes first and is not timed. */
-#define WARM_UP_SHARE	4
+#define WARM_UP_SHARE		4
 
 /* A hypervisor can stall a loop for longer than it runs, so the middle one of three counts. */
 enum rank { SHORTEST, MIDDLE, LONGEST, TRIES };
@@ -73,19 +74,34 @@ static void *report(void *arg)
 	_exit(0);
 }
 
+/* The least cost, so that no loop has too much taken off. */
+static uint64_t time_nothing(void)
+{
+	uint64_t least = UINT64_MAX;
+
+	for (int i = 0; i < EMPTY_MEASUREMENTS; i++) {
+		uint64_t start = confined_cpu_ns(), cost = confined_cpu_ns() - start;
+
+		least = cost < least ? cost : least;
+	}
+	return least;
+}
+
 /* The thread's CPU time leaves out whatever else the machine runs meanwhile. */
 static int time_loops(const struct loops *loops, void *lock)
 {
+	uint64_t empty = time_nothing();
 	int err = 0;
 
 	for (int place = 0; place < PLACEMENTS && !err; place++)
 		err = loops->placed[place](lock, timing.pairs_each / WARM_UP_SHARE + 1);
 	for (int try = 0; try < TRIES; try++)
 		for (int place = 0; place < PLACEMENTS && !err; place++) {
-			uint64_t start = confined_cpu_ns();
+			uint64_t start = confined_cpu_ns(), cost;
 
 			err = loops->placed[place](lock, timing.pairs_each);
-			timing.ns[place][try] = confined_cpu_ns() - start;
+			cost = confined_cpu_ns() - start;
+			timing.ns[place][try] = cost > empty ? cost - empty : 0;
 		}
 	return err;
 }
