@@ -20,7 +20,7 @@ endif
 # kernel's probe, and "clock" is CLOCK_MONOTONIC_RAW.
 COUNTER ?= $(if $(CROSS_COMPILE),pmu,clock)
 
-LIB_VERSION := 1.0.0
+LIB_VERSION := 1.1.0
 SONAME := librtfutex.so.1
 UAPI := ../drivers/rtfutex/include/uapi
 
@@ -58,9 +58,10 @@ $(O)/flags $(O)/sources: FORCE
 	@mkdir -p $(@D)
 	@echo '$(TEXT)' | cmp -s - $@ || echo '$(TEXT)' > $@
 
+# The checks call the library as a program that links librtfutex.so does.
 $(O)/obj/%.o: %.c $(O)/flags
 	@mkdir -p $(@D)
-	$(CC) $(ALL_CFLAGS) -fno-pie -DRTF_STATIC -MMD -MP -c $< -o $@
+	$(CC) $(ALL_CFLAGS) -fno-pie $(if $(filter tests/% variants/%,$<),,-DRTF_STATIC) -MMD -MP -c $< -o $@
 
 $(O)/pic/%.o: %.c $(O)/flags
 	@mkdir -p $(@D)

@@ -36,7 +36,7 @@ MP_RELEASE = "if (RTF_UNLIKELY(!rtf_mp_du_release(id, mine)))"
 FLAG_SWAP = "if (RTF_UNLIKELY(!rtf_pcp_du_bool_record(area, lock)))"
 PF_RELEASE = "RTF_WRITE32(area->released[lock.word], released ^ lock.mask);"
 RESTORE = "RTF_WRITE32(self->uprio, old);"
-SECOND_LOOK = "RTF_UNLIKELY(RTF_READ32(area->marked))"
+SECOND_LOOK = "RTF_UNLIKELY(RTF_READ32(area->marked)) ? rtf_fulock_asym_stored() : 0"
 MONITOR_DRAW = """if (RTF_UNLIKELY(!rtf_spin_draw(&state->monitor.spin, &ticket)))
 \t\treturn rtf_monitor_mutex_await_and_take("""
 
@@ -94,10 +94,10 @@ FIRST_SET = (
         (
             (
                 "RTF_WRITE32(self->uprio, ceiling);",
-                "bool taken = rtf_detfutex_take(mutex); RTF_WRITE32(self->uprio, ceiling);",
+                "bool taken = rtf_detfutex_take(mutex, caller); RTF_WRITE32(self->uprio, ceiling);",
             ),
             (
-                "!rtf_detfutex_take(mutex)))\n\t\treturn rtf_detfutex_pp_wait(",
+                "!rtf_detfutex_take(mutex, caller)))\n\t\treturn rtf_detfutex_pp_wait(",
                 "!taken))\n\t\treturn rtf_detfutex_pp_wait(",
             ),
         ),
@@ -111,9 +111,9 @@ FIRST_SET = (
         "include/rtfutex/uprio.h",
         (
             (
-                f"old_prio = rtf_monitor_raise();\n\t{MONITOR_DRAW}",
+                f"old_prio = rtf_monitor_raise(caller);\n\t{MONITOR_DRAW}",
                 "bool served = rtf_spin_draw(&state->monitor.spin, &ticket);"
-                "old_prio = rtf_monitor_raise();"
+                "old_prio = rtf_monitor_raise(caller);"
                 "if (!served) return rtf_monitor_mutex_await_and_take(",
             ),
         ),
@@ -125,7 +125,7 @@ FIRST_SET = (
     Reordering(
         "the page is read before the store only",
         "include/rtfutex/fusyn.h",
-        ((SECOND_LOOK, "0"),),
+        ((SECOND_LOOK, "(void)area, 0"),),
         "fulock-pi-asym",
         "unlock",
         "competitor",
@@ -184,10 +184,11 @@ THIRD_SET = (
         "include/rtfutex/uprio.h",
         (
             (
-                "if (RTF_UNLIKELY(!rtf_monitor_mutex_is_mine(state)))\n\t\treturn EPERM;",
-                "if (!rtf_monitor_mutex_is_mine(state)) { return EPERM; }"
+                "if (RTF_UNLIKELY(!rtf_monitor_mutex_is_mine(state, caller)))\n\t\treturn EPERM;",
+                "if (!rtf_monitor_mutex_is_mine(state, caller)) { return EPERM; }"
                 "if (!state->waiters.first) { old_prio = rtf_monitor_seize(&state->monitor);"
-                "state->owner = 0; return rtf_monitor_release(&state->monitor, old_prio); }",
+                "state->owner = 0;"
+                "return rtf_monitor_release(&state->monitor, old_prio, caller); }",
             ),
         ),
         "monitor",

@@ -90,6 +90,7 @@ def slow(*values):
 @pytest.fixture(
     params=[
         ("qemu-arm64", "library"),
+        slow(("qemu-arm64", "shared")),
         slow(("qemu-arm64", "inline")),
         slow(("qemu-arm64", "try")),
         slow(("qemu-arm64", "timed")),

@@ -9,9 +9,12 @@ extern void *rtf_mp_words __attribute__((visibility("hidden")));
 
 #include "preload.h"
 
-/* A frame record, or a jump to a twin function, would be a tenth of what the library adds. */
+/*
+ * A frame record, or a jump to a twin function, would be a tenth of what the library adds.
+ * A short path fits one cache line, and is then fetched at once.
+ */
 #define PATH(name) \
-	static __attribute__((no_icf, optimize("omit-frame-pointer"))) \
+	static __attribute__((no_icf, aligned(64), optimize("omit-frame-pointer"))) \
 	int name(pthread_mutex_t *outer __attribute__((unused)), struct lock *lock)
 
 /* For holder.c, a lock that is in the kernel has its holder noted beside it. */
@@ -58,10 +61,10 @@ RTF_INLINE bool forget_holder(struct lock *lock)
 RTF_VARIANTS(PATHS)
 
 /* Where the slow path can be a tail call, the fast one needs no stack frame. */
-#define LEAF(name, take) \
+#define LEAF(name, taken) \
 	PATH(lock_##name) \
 	{ \
-		return RTF_UNLIKELY(!take(&lock->mutex)) ? lock_slowly(lock) : 0; \
+		return RTF_UNLIKELY(!(taken)) ? lock_slowly(lock) : 0; \
 	}
 
 static __attribute__((noinline)) int lock_slowly(struct lock *lock)
@@ -69,9 +72,9 @@ static __attribute__((noinline)) int lock_slowly(struct lock *lock)
 	return lock_recover(lock, rtf_mutex_lock(&lock->mutex));
 }
 
-LEAF(fulock, rtf_fulock_fast_lock)
-LEAF(detfutex, rtf_detfutex_take)
-LEAF(futex, rtf_stock_futex_take)
+LEAF(fulock, rtf_fulock_fast_lock(&lock->mutex, &rtf_self))
+LEAF(detfutex, rtf_detfutex_take(&lock->mutex, &rtf_self))
+LEAF(futex, rtf_stock_futex_take(&lock->mutex))
 
 #define SLOW_LOCK(name, call) \
 	static __attribute__((noinline)) int name(struct lock *lock) \
@@ -91,6 +94,25 @@ SLOW_LOCK(wait_for_pcp, rtf_pcp_lock)
 SLOW_LOCK(confirm_pcp, rtf_pcp_confirm)
 SLOW_UNLOCK(hand_over_mp, rtf_mp_unlock)
 SLOW_UNLOCK(hand_over_ceiling, rtf_detfutex_pp_unlock)
+SLOW_UNLOCK(hand_over_fulock, rtf_fulock_kco_unlock)
+SLOW_UNLOCK(hand_over_asym, rtf_fulock_asym_unlock_slow)
+
+PATH(unlock_fulock)
+{
+	if (RTF_UNLIKELY(!rtf_fulock_fast_unlock(&lock->mutex, &rtf_self)))
+		return hand_over_fulock(lock);
+	return 0;
+}
+
+/* The program may destroy the mutex right after the store, so nothing here follows that. */
+PATH(unlock_asym)
+{
+	const struct rtfutex_fusyn_area *area = rtf_fusyn_area_for(&rtf_self);
+
+	if (RTF_UNLIKELY(!rtf_fulock_asym_may_store(&lock->mutex, area, rtf_self.cookie)))
+		return hand_over_asym(lock);
+	return rtf_fulock_asym_release(&lock->mutex, area);
+}
 
 RTF_INLINE struct rtf_pcp pcp_of(struct lock *lock)
 {
@@ -106,7 +128,7 @@ PATH(lock_pcp_pf)
 	const struct rtfutex_pcp_area *area = rtf_pcp_area();
 	const struct rtf_pcp pcp = pcp_of(lock);
 
-	if (RTF_UNLIKELY(!rtf_pcp_du_pf_record(area, pcp)))
+	if (RTF_UNLIKELY(!rtf_pcp_du_pf_record(area, pcp, &rtf_self)))
 		return lock_slowly(lock);
 	if (RTF_UNLIKELY(!rtf_pcp_record_counts(area, pcp)))
 		return confirm_pcp(lock);
@@ -148,18 +170,19 @@ PATH(unlock_pcp_bool)
 
 PATH(unlock_ceiling)
 {
-	if (RTF_UNLIKELY(!rtf_detfutex_ceiling_give(&lock->mutex)))
+	if (RTF_UNLIKELY(!rtf_detfutex_ceiling_give(&lock->mutex, &rtf_self)))
 		return hand_over_ceiling(lock);
 	return rtf_prio_restore(0);
 }
 
 PATH(lock_mp)
 {
+	const struct rtf_mp *state = (struct rtf_mp *)&lock->mutex.state;
 	struct rtfutex_mp_area *area = rtf_mp_area();
 
 	if (RTF_UNLIKELY(RTF_READ(area->request)))
 		return lock_slowly(lock);
-	if (RTF_UNLIKELY(!rtf_mp_du_request(area, ((struct rtf_mp *)&lock->mutex.state)->id)))
+	if (RTF_UNLIKELY(!rtf_mp_du_request(area, state->id, &rtf_self)))
 		return wait_for_mp(lock);
 	return note_holder(lock);
 }
@@ -227,6 +250,10 @@ static void prefer_leaves(struct lock *lock)
 		lock->unlock = unlock_inheriting;
 	} else if (variant == RTF_FULOCK || variant == RTF_FULOCK_PI) {
 		lock->lock = lock_fulock;
+		lock->unlock = unlock_fulock;
+	} else if (variant == RTF_FULOCK_PI_ASYM) {
+		lock->lock = lock_fulock;
+		lock->unlock = unlock_asym;
 	} else if (variant == RTF_DETFUTEX) {
 		lock->lock = lock_detfutex;
 	} else if (variant == RTF_MPCP_DU || variant == RTF_FMLP_DU) {

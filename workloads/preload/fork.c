@@ -25,7 +25,7 @@ static void take_again(struct lock *lock)
 	if (settings.variant == RTF_DETFUTEX_PP) {
 		/* The thread's count of the ceilings that it holds has come along. */
 		rtf_prio_raise(rtf_detfutex_state(&lock->mutex)->ceiling);
-		rtf_detfutex_take(&lock->mutex);
+		rtf_detfutex_take(&lock->mutex, &rtf_self);
 	} else {
 		lock_recover(lock, rtf_mutex_lock(&lock->mutex));
 	}

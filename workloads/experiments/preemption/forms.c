@@ -39,11 +39,13 @@ struct form form_by_name(const char *name, enum rtf_variant variant)
 {
 	if (!strcmp(name, "library"))
 		return (struct form){ rtf_mutex_lock, rtf_mutex_unlock };
+	if (!strcmp(name, "shared"))
+		return (struct form){ rtf_lock_directly, rtf_unlock_directly };
 	if (!strcmp(name, "inline"))
 		return inline_forms[variant];
 	if (!strcmp(name, "try"))
 		return (struct form){ lock_by_trying, rtf_mutex_unlock };
 	if (!strcmp(name, "timed"))
 		return (struct form){ lock_with_deadline, rtf_mutex_unlock };
-	fl_fail("--form takes library, inline, try or timed, not \"%s\"", name);
+	fl_fail("--form takes library, shared, inline, try or timed, not \"%s\"", name);
 }

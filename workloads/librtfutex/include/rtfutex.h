@@ -15,6 +15,7 @@ extern "C" {
 #endif
 
 #include <rtfutex/base.h>
+#include <rtfutex/dispatch.h>
 
 /*
  * Each family's header lists its variants as X(number, CONSTANT, prefix, "name", traits),
@@ -110,6 +111,12 @@ int rtf_mutex_timedlock(rtf_mutex_t *mutex, const struct timespec *deadline);
 /* @clock is CLOCK_MONOTONIC or CLOCK_REALTIME. The wait follows a clock that is set. */
 int rtf_mutex_clocklock(rtf_mutex_t *mutex, clockid_t clock, const struct timespec *deadline);
 int rtf_mutex_unlock(rtf_mutex_t *mutex);
+
+/* A call of these two skips the procedure linkage table. They are functions as well. */
+#ifndef RTF_STATIC
+#define rtf_mutex_lock(mutex)	rtf_lock_directly(mutex)
+#define rtf_mutex_unlock(mutex)	rtf_unlock_directly(mutex)
+#endif
 
 /*
  * The same with the fast path inline. @variant must be the mutex's own; when it

@@ -45,12 +45,12 @@ static int detfutex_open(rtf_mutex_t *mutex)
 
 static int detfutex_trylock(rtf_mutex_t *mutex)
 {
-	return rtf_det_enter(mutex->flags) ?: rtf_detfutex_take(mutex) ? 0 : EBUSY;
+	return rtf_det_enter(mutex->flags) ?: rtf_detfutex_take(mutex, &rtf_self) ? 0 : EBUSY;
 }
 
 static int detfutex_timedlock(rtf_mutex_t *mutex, const struct timespec *deadline)
 {
-	return rtf_detfutex_take(mutex) ? 0 : rtf_detfutex_lock_slow(mutex, deadline);
+	return rtf_detfutex_take(mutex, &rtf_self) ? 0 : rtf_detfutex_lock_slow(mutex, deadline);
 }
 
 const struct rtf_mutex_ops rtf_detfutex_ops = {

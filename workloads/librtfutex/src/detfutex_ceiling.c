@@ -103,7 +103,7 @@ static int raise_and_take(rtf_mutex_t *mutex, bool may_wait, const struct timesp
 	int err;
 
 	raise_to(ceiling);
-	if (rtf_detfutex_take(mutex))
+	if (rtf_detfutex_take(mutex, &rtf_self))
 		return 0;
 	err = may_wait ? rtf_detfutex_lock_slow(mutex, deadline) : EBUSY;
 	if (err)

@@ -92,7 +92,7 @@ int rtf_fulock_clocklock(rtf_mutex_t *mutex, clockid_t clock, const struct times
 {
 	if (!is_fulock(mutex) || !fusyn_valid_deadline(clock, deadline))
 		return EINVAL;
-	if (has_fast_path(mutex) && rtf_fulock_fast_lock(mutex))
+	if (has_fast_path(mutex) && rtf_fulock_fast_lock(mutex, &rtf_self))
 		return 0;
 	return lock_in_kernel(mutex, clock, deadline);
 }
@@ -101,7 +101,7 @@ int rtf_fulock_unlock_with(rtf_mutex_t *mutex, unsigned int mode)
 {
 	if (!is_fulock(mutex) || mode > RTF_FULOCK_PARALLEL)
 		return EINVAL;
-	if (has_fast_path(mutex) && rtf_fulock_fast_unlock(mutex))
+	if (has_fast_path(mutex) && rtf_fulock_fast_unlock(mutex, &rtf_self))
 		return 0;
 	return command(mutex, RTFUTEX_FULOCK_UNLOCK, NULL, mode);
 }
@@ -188,7 +188,7 @@ static int fulock_trylock(rtf_mutex_t *mutex)
 {
 	int err;
 
-	if (has_fast_path(mutex) && rtf_fulock_fast_lock(mutex))
+	if (has_fast_path(mutex) && rtf_fulock_fast_lock(mutex, &rtf_self))
 		return 0;
 	err = command(mutex, RTFUTEX_FULOCK_TRYLOCK, NULL, 0);
 	return hides_death(mutex, err) ? EBUSY : err;

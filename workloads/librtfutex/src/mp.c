@@ -15,6 +15,11 @@ static bool is_deferred(uint32_t variant)
 	return variant == RTF_MPCP_DU || variant == RTF_FMLP_DU;
 }
 
+RTF_INLINE bool takes_it_alone(rtf_mutex_t *mutex)
+{
+	return is_deferred(mutex->variant) && rtf_mp_du_request(rtf_mp_area(), id_of(mutex), &rtf_self);
+}
+
 /* An unregistered thread has opened nothing, and hears the same as any such thread. */
 static int error_of(long result)
 {
@@ -30,7 +35,7 @@ RTF_INLINE int ask_kernel(rtf_mutex_t *mutex, uint32_t flags, const struct times
 
 		if (result != -EINTR && result != -EAGAIN)
 			return error_of(result);
-		if (is_deferred(mutex->variant) && rtf_mp_du_request(rtf_mp_area(), id_of(mutex)))
+		if (takes_it_alone(mutex))
 			return 0;
 	}
 }
@@ -54,7 +59,7 @@ static int lock_with(rtf_mutex_t *mutex, uint32_t flags, const struct timespec *
 {
 	if (RTF_READ(rtf_mp_area()->request))
 		return EDEADLK;
-	if (is_deferred(mutex->variant) && rtf_mp_du_request(rtf_mp_area(), id_of(mutex)))
+	if (takes_it_alone(mutex))
 		return 0;
 	return ask_kernel(mutex, flags, deadline);
 }

@@ -55,6 +55,8 @@ int rtf_mutex_open(rtf_mutex_t *mutex)
 		err = rtf_thread_register();
 	if (!err && ops->open)
 		err = ops->open(mutex);
+	if (!err)
+		rtf_choose_entries(mutex->variant);
 	return err;
 }
 

@@ -7,6 +7,10 @@
 
 #pragma GCC visibility push(hidden)
 
+/* dispatch.c. The calling thread must have opened a mutex of @variant. */
+void rtf_choose_entries(unsigned int variant);
+void rtf_forget_entries(void);
+
 /* domain.c */
 int rtf_domain_has(unsigned int family);
 uint32_t rtf_domain_id(void);

@@ -25,6 +25,7 @@ static bool is_mapped(unsigned int family)
 /* The child of a fork() has neither the registration nor the mappings. */
 static void forget(void)
 {
+	rtf_forget_entries();
 	rtf_self = (struct rtf_thread)UNREGISTERED;
 }
 

@@ -49,14 +49,14 @@ int rtf_monitor_mutex_await_and_take(struct rtf_monitor_mutex *state, uint32_t o
 				     uint32_t ticket)
 {
 	rtf_spin_await(&state->monitor.spin, ticket);
-	return rtf_monitor_mutex_take(state, old_prio, NULL);
+	return rtf_monitor_mutex_take(state, old_prio, NULL, &rtf_self);
 }
 
 int rtf_monitor_mutex_await_and_give(struct rtf_monitor_mutex *state, uint32_t old_prio,
 				     uint32_t ticket)
 {
 	rtf_spin_await(&state->monitor.spin, ticket);
-	return rtf_monitor_mutex_give(state, old_prio);
+	return rtf_monitor_mutex_give(state, old_prio, &rtf_self);
 }
 
 static int open_if_needed(rtf_mutex_t *mutex)
@@ -88,7 +88,7 @@ static int monitor_trylock(rtf_mutex_t *mutex)
 		err = EBUSY;
 	else
 		RTF_WRITE(state->owner, rtf_self.cookie);
-	rtf_monitor_release(&state->monitor, old_prio);
+	rtf_monitor_release(&state->monitor, old_prio, &rtf_self);
 	return err;
 }
 
@@ -135,7 +135,7 @@ static int monitor_cond_wait(rtf_uprio_cond_t *cond, rtf_mutex_t *mutex,
 	struct rtf_visit visit = { .monitor = &state->monitor };
 	int err;
 
-	if (!rtf_monitor_mutex_is_mine(state))
+	if (!rtf_monitor_mutex_is_mine(state, &rtf_self))
 		return EPERM;
 	visit.old_prio = rtf_monitor_seize(&state->monitor);
 	pass_on(&visit, state);

@@ -162,7 +162,8 @@ CHECK(pcp_held_lock_stays_on_its_cpu, .variants = PCP, .cpus = 2, .controls = "m
 /* As a thread does that is preempted in its first lock call. */
 static void *record_unopened(void *mutex)
 {
-	rtf_pcp_du_pf_record(rtf_pcp_area(), *(struct rtf_pcp *)&((rtf_mutex_t *)mutex)->state);
+	rtf_pcp_du_pf_record(rtf_pcp_area(), *(struct rtf_pcp *)&((rtf_mutex_t *)mutex)->state,
+			     &rtf_self);
 	return NULL;
 }
 

@@ -109,9 +109,31 @@ struct rtf_thread {
 
 extern __thread struct rtf_thread rtf_self RTF_TLS_MODEL;
 
+/*
+ * &rtf_self, or a copy of what a fast path reads of it. Our fast paths take that as an argument,
+ * which spares the shared library the search for the thread's storage in each call.
+ */
+typedef const struct rtf_thread *rtf_caller_t;
+
+/* Makes rtf_<prefix>_lock() and rtf_<prefix>_unlock() of the two that take the caller. */
+#define RTF_DEFINE_PATHS(prefix) \
+	RTF_INLINE int rtf_##prefix##_lock(rtf_mutex_t *mutex) \
+	{ \
+		return rtf_##prefix##_lock_for(mutex, &rtf_self); \
+	} \
+	RTF_INLINE int rtf_##prefix##_unlock(rtf_mutex_t *mutex) \
+	{ \
+		return rtf_##prefix##_unlock_for(mutex, &rtf_self); \
+	}
+
+RTF_INLINE void *rtf_area_for(unsigned int family, rtf_caller_t caller)
+{
+	return RTFUTEX_AREA(caller->map[RTFUTEX_CORE], family);
+}
+
 RTF_INLINE void *rtf_area(unsigned int family)
 {
-	return RTFUTEX_AREA(rtf_self.map[RTFUTEX_CORE], family);
+	return rtf_area_for(family, &rtf_self);
 }
 
 /* The same for a family in a user's folder. It has RTFUTEX_OWN_AREA_SIZE bytes. */

@@ -29,14 +29,19 @@ RTF_INLINE struct rtf_detfutex *rtf_detfutex_state(rtf_mutex_t *mutex)
 }
 
 /* Blank until the thread registers. */
-RTF_INLINE const struct rtfutex_detfutex_area *rtf_detfutex_area(void)
+RTF_INLINE const struct rtfutex_detfutex_area *rtf_detfutex_area_for(rtf_caller_t caller)
 {
-	return (const struct rtfutex_detfutex_area *)rtf_area(RTFUTEX_DETFUTEX);
+	return (const struct rtfutex_detfutex_area *)rtf_area_for(RTFUTEX_DETFUTEX, caller);
 }
 
-RTF_INLINE bool rtf_detfutex_take(rtf_mutex_t *mutex)
+RTF_INLINE const struct rtfutex_detfutex_area *rtf_detfutex_area(void)
 {
-	uint32_t tid = rtf_detfutex_area()->tid, expected = 0;
+	return rtf_detfutex_area_for(&rtf_self);
+}
+
+RTF_INLINE bool rtf_detfutex_take(rtf_mutex_t *mutex, rtf_caller_t caller)
+{
+	uint32_t tid = rtf_detfutex_area_for(caller)->tid, expected = 0;
 
 	if (RTF_UNLIKELY(!tid))
 		return false;
@@ -45,9 +50,9 @@ RTF_INLINE bool rtf_detfutex_take(rtf_mutex_t *mutex)
 					   __ATOMIC_ACQUIRE, __ATOMIC_RELAXED);
 }
 
-RTF_INLINE bool rtf_detfutex_give(rtf_mutex_t *mutex)
+RTF_INLINE bool rtf_detfutex_give(rtf_mutex_t *mutex, rtf_caller_t caller)
 {
-	uint32_t tid = rtf_detfutex_area()->tid;
+	uint32_t tid = rtf_detfutex_area_for(caller)->tid;
 
 	if (RTF_UNLIKELY(!tid))
 		return false;
@@ -56,19 +61,21 @@ RTF_INLINE bool rtf_detfutex_give(rtf_mutex_t *mutex)
 					   __ATOMIC_RELEASE, __ATOMIC_RELAXED);
 }
 
-RTF_INLINE int rtf_detfutex_lock(rtf_mutex_t *mutex)
+RTF_INLINE int rtf_detfutex_lock_for(rtf_mutex_t *mutex, rtf_caller_t caller)
 {
-	if (RTF_UNLIKELY(!rtf_detfutex_take(mutex)))
+	if (RTF_UNLIKELY(!rtf_detfutex_take(mutex, caller)))
 		return rtf_detfutex_lock_slow(mutex, NULL);
 	return 0;
 }
 
-RTF_INLINE int rtf_detfutex_unlock(rtf_mutex_t *mutex)
+RTF_INLINE int rtf_detfutex_unlock_for(rtf_mutex_t *mutex, rtf_caller_t caller)
 {
-	if (RTF_UNLIKELY(!rtf_detfutex_give(mutex)))
+	if (RTF_UNLIKELY(!rtf_detfutex_give(mutex, caller)))
 		return rtf_detfutex_unlock_slow(mutex);
 	return 0;
 }
+
+RTF_DEFINE_PATHS(detfutex)
 
 /*
  * The ceilings of the mutexes that the calling thread holds. 0 is none. A priority is
@@ -84,10 +91,10 @@ int rtf_detfutex_pp_unlock(rtf_mutex_t *mutex);
 /* For a thread that has raised itself to @ceiling, and found the mutex taken. */
 int rtf_detfutex_pp_wait(rtf_mutex_t *mutex, uint32_t ceiling);
 
-RTF_INLINE int rtf_detfutex_ceiling_lock(rtf_mutex_t *mutex)
+RTF_INLINE int rtf_detfutex_ceiling_lock_for(rtf_mutex_t *mutex, rtf_caller_t caller)
 {
 	uint32_t ceiling = RTF_READ32(rtf_detfutex_state(mutex)->ceiling);
-	struct rtfutex_uprio_area *self = rtf_uprio_self();
+	struct rtfutex_uprio_area *self = rtf_uprio_self_for(caller);
 
 	if (RTF_UNLIKELY(rtf_detfutex_ceiling | RTF_READ32(self->uprio)) ||
 	    RTF_UNLIKELY(!RTF_READ32(self->ready)) ||
@@ -97,26 +104,28 @@ RTF_INLINE int rtf_detfutex_ceiling_lock(rtf_mutex_t *mutex)
 	RTF_WRITE32(self->uprio, ceiling);
 	/* The scheduler must never find the thread holding the mutex and not raised. */
 	RTF_BARRIER();
-	if (RTF_UNLIKELY(!rtf_detfutex_take(mutex)))
+	if (RTF_UNLIKELY(!rtf_detfutex_take(mutex, caller)))
 		return rtf_detfutex_pp_wait(mutex, ceiling);
 	return 0;
 }
 
 /* Returns false if it has done nothing. Otherwise the priority is still to be restored. */
-RTF_INLINE bool rtf_detfutex_ceiling_give(rtf_mutex_t *mutex)
+RTF_INLINE bool rtf_detfutex_ceiling_give(rtf_mutex_t *mutex, rtf_caller_t caller)
 {
 	if (RTF_UNLIKELY(rtf_detfutex_ceiling != RTF_READ32(rtf_detfutex_state(mutex)->ceiling)) ||
-	    RTF_UNLIKELY(!rtf_detfutex_give(mutex)))
+	    RTF_UNLIKELY(!rtf_detfutex_give(mutex, caller)))
 		return false;
 	rtf_detfutex_ceiling = 0;
 	return true;
 }
 
-RTF_INLINE int rtf_detfutex_ceiling_unlock(rtf_mutex_t *mutex)
+RTF_INLINE int rtf_detfutex_ceiling_unlock_for(rtf_mutex_t *mutex, rtf_caller_t caller)
 {
-	if (RTF_UNLIKELY(!rtf_detfutex_ceiling_give(mutex)))
+	if (RTF_UNLIKELY(!rtf_detfutex_ceiling_give(mutex, caller)))
 		return rtf_detfutex_pp_unlock(mutex);
-	return rtf_prio_restore(0);
+	return rtf_prio_restore_for(0, caller);
 }
+
+RTF_DEFINE_PATHS(detfutex_ceiling)
 
 #endif /* RTFUTEX_DETFUTEX_H */

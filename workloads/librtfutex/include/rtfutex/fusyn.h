@@ -45,9 +45,9 @@ int rtf_fulock_kco_lock(rtf_mutex_t *mutex);
 int rtf_fulock_kco_unlock(rtf_mutex_t *mutex);
 
 /* An unregistered thread's cookie is 0, with which both swaps would succeed and do nothing. */
-RTF_INLINE bool rtf_fulock_fast_lock(rtf_mutex_t *mutex)
+RTF_INLINE bool rtf_fulock_fast_lock(rtf_mutex_t *mutex, rtf_caller_t caller)
 {
-	uint32_t cookie = rtf_self.cookie, unlocked = 0;
+	uint32_t cookie = caller->cookie, unlocked = 0;
 
 	if (RTF_UNLIKELY(!cookie))
 		return false;
@@ -56,9 +56,9 @@ RTF_INLINE bool rtf_fulock_fast_lock(rtf_mutex_t *mutex)
 					   false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED);
 }
 
-RTF_INLINE bool rtf_fulock_fast_unlock(rtf_mutex_t *mutex)
+RTF_INLINE bool rtf_fulock_fast_unlock(rtf_mutex_t *mutex, rtf_caller_t caller)
 {
-	uint32_t cookie = rtf_self.cookie;
+	uint32_t cookie = caller->cookie;
 
 	if (RTF_UNLIKELY(!cookie))
 		return false;
@@ -67,44 +67,67 @@ RTF_INLINE bool rtf_fulock_fast_unlock(rtf_mutex_t *mutex)
 					   __ATOMIC_RELEASE, __ATOMIC_RELAXED);
 }
 
-RTF_INLINE int rtf_fulock_lock(rtf_mutex_t *mutex)
+RTF_INLINE int rtf_fulock_lock_for(rtf_mutex_t *mutex, rtf_caller_t caller)
 {
-	return RTF_UNLIKELY(!rtf_fulock_fast_lock(mutex)) ? rtf_fulock_kco_lock(mutex) : 0;
+	return RTF_UNLIKELY(!rtf_fulock_fast_lock(mutex, caller)) ? rtf_fulock_kco_lock(mutex) : 0;
 }
 
-RTF_INLINE int rtf_fulock_unlock(rtf_mutex_t *mutex)
+RTF_INLINE int rtf_fulock_unlock_for(rtf_mutex_t *mutex, rtf_caller_t caller)
 {
-	return RTF_UNLIKELY(!rtf_fulock_fast_unlock(mutex)) ? rtf_fulock_kco_unlock(mutex) : 0;
+	return RTF_UNLIKELY(!rtf_fulock_fast_unlock(mutex, caller)) ? rtf_fulock_kco_unlock(mutex) : 0;
 }
+
+RTF_DEFINE_PATHS(fulock)
 
 /* The way for an owner that is marked, or is not the owner: by compare-and-swap or the kernel. */
 int rtf_fulock_asym_unlock_slow(rtf_mutex_t *mutex);
 /* Tells the kernel that a store may have erased a waiter's mark. */
 int rtf_fulock_asym_stored(void);
 
-RTF_INLINE int rtf_fulock_asym_lock(rtf_mutex_t *mutex)
+RTF_INLINE int rtf_fulock_asym_lock_for(rtf_mutex_t *mutex, rtf_caller_t caller)
 {
-	return rtf_fulock_lock(mutex);
+	return rtf_fulock_lock_for(mutex, caller);
+}
+
+RTF_INLINE const struct rtfutex_fusyn_area *rtf_fusyn_area_for(rtf_caller_t caller)
+{
+	return (const struct rtfutex_fusyn_area *)rtf_area_for(RTFUTEX_FUSYN, caller);
+}
+
+/* This first look at the page only spares a system call to the inner sections of a contended one. */
+RTF_INLINE bool rtf_fulock_asym_may_store(rtf_mutex_t *mutex, const struct rtfutex_fusyn_area *area,
+					  uint32_t cookie)
+{
+	if (RTF_UNLIKELY(!cookie) ||
+	    RTF_UNLIKELY(RTF_READ32(rtf_fulock_of(mutex)->shared.word) != cookie))
+		return false;
+	return !RTF_UNLIKELY(RTF_READ32(area->marked));
 }
 
 /*
- * One atomic fewer than rtf_fulock_unlock(). A waiter that comes between the test and the store
- * marks this thread's page too, and has the kernel order the store before the second look.
- * The first look only spares a system call to the inner sections of a contended one.
+ * One atomic fewer than rtf_fulock_fast_unlock(). A waiter that comes between the test and the
+ * store marks this thread's page too, and has the kernel order the store before the second look.
  */
-RTF_INLINE int rtf_fulock_asym_unlock(rtf_mutex_t *mutex)
+RTF_INLINE int rtf_fulock_asym_release(rtf_mutex_t *mutex, const struct rtfutex_fusyn_area *area)
 {
-	const struct rtfutex_fusyn_area *area = (struct rtfutex_fusyn_area *)rtf_area(RTFUTEX_FUSYN);
 	uint32_t *word = &rtf_fulock_of(mutex)->shared.word;
-	uint32_t cookie = rtf_self.cookie;
 
-	if (RTF_UNLIKELY(!cookie || RTF_READ32(*word) != cookie || RTF_READ32(area->marked)))
-		return rtf_fulock_asym_unlock_slow(mutex);
 	/* Pairs with the acquire of a lock, or with the kernel's swap. The mutex may be freed now. */
 	__atomic_store_n(word, 0, __ATOMIC_RELEASE);
 	RTF_BARRIER();
 	return RTF_UNLIKELY(RTF_READ32(area->marked)) ? rtf_fulock_asym_stored() : 0;
 }
+
+RTF_INLINE int rtf_fulock_asym_unlock_for(rtf_mutex_t *mutex, rtf_caller_t caller)
+{
+	const struct rtfutex_fusyn_area *area = rtf_fusyn_area_for(caller);
+
+	if (RTF_UNLIKELY(!rtf_fulock_asym_may_store(mutex, area, caller->cookie)))
+		return rtf_fulock_asym_unlock_slow(mutex);
+	return rtf_fulock_asym_release(mutex, area);
+}
+
+RTF_DEFINE_PATHS(fulock_asym)
 
 /* The calls below give EINVAL for a mutex of another family. */
 

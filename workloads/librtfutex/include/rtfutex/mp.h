@@ -32,13 +32,18 @@ int rtf_mp_lock(rtf_mutex_t *mutex);
 int rtf_mp_unlock(rtf_mutex_t *mutex);
 int rtf_mp_du_wait(rtf_mutex_t *mutex);
 
+RTF_INLINE struct rtfutex_mp_area *rtf_mp_area_for(rtf_caller_t caller)
+{
+	return (struct rtfutex_mp_area *)rtf_area_for(RTFUTEX_MP, caller);
+}
+
 RTF_INLINE struct rtfutex_mp_area *rtf_mp_area(void)
 {
-	return (struct rtfutex_mp_area *)rtf_area(RTFUTEX_MP);
+	return rtf_mp_area_for(&rtf_self);
 }
 
 /* For a thread without a request. Returns false if the kernel must be called. */
-RTF_INLINE bool rtf_mp_du_request(struct rtfutex_mp_area *area, uint32_t id)
+RTF_INLINE bool rtf_mp_du_request(struct rtfutex_mp_area *area, uint32_t id, rtf_caller_t caller)
 {
 	uint32_t free = 0;
 
@@ -51,17 +56,17 @@ RTF_INLINE bool rtf_mp_du_request(struct rtfutex_mp_area *area, uint32_t id)
 	RTF_WRITE32(area->request, id + 1);
 	RTF_BARRIER();
 	/* Pairs with the last owner's releasing store, here or in the kernel. */
-	return __atomic_compare_exchange_n((uint32_t *)rtf_mp_words + id, &free, rtf_self.cookie,
+	return __atomic_compare_exchange_n((uint32_t *)rtf_mp_words + id, &free, caller->cookie,
 					   false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED);
 }
 
-RTF_INLINE int rtf_mp_du_lock(rtf_mutex_t *mutex)
+RTF_INLINE int rtf_mp_du_lock_for(rtf_mutex_t *mutex, rtf_caller_t caller)
 {
-	struct rtfutex_mp_area *area = rtf_mp_area();
+	struct rtfutex_mp_area *area = rtf_mp_area_for(caller);
 
 	if (RTF_UNLIKELY(RTF_READ32(area->request)))
 		return EDEADLK;
-	if (RTF_UNLIKELY(!rtf_mp_du_request(area, ((struct rtf_mp *)&mutex->state)->id)))
+	if (RTF_UNLIKELY(!rtf_mp_du_request(area, ((struct rtf_mp *)&mutex->state)->id, caller)))
 		return rtf_mp_du_wait(mutex);
 	return 0;
 }
@@ -83,10 +88,10 @@ RTF_INLINE int rtf_mp_du_end_request(struct rtfutex_mp_area *area)
 	return RTF_UNLIKELY(RTF_READ32(area->holds_back)) ? rtf_preempt() : 0;
 }
 
-RTF_INLINE int rtf_mp_du_unlock(rtf_mutex_t *mutex)
+RTF_INLINE int rtf_mp_du_unlock_for(rtf_mutex_t *mutex, rtf_caller_t caller)
 {
-	uint32_t id = ((struct rtf_mp *)&mutex->state)->id, mine = rtf_self.cookie;
-	struct rtfutex_mp_area *area = rtf_mp_area();
+	uint32_t id = ((struct rtf_mp *)&mutex->state)->id, mine = caller->cookie;
+	struct rtfutex_mp_area *area = rtf_mp_area_for(caller);
 
 	if (RTF_UNLIKELY(RTF_READ32(area->request) != id + 1))
 		return EPERM;
@@ -94,5 +99,7 @@ RTF_INLINE int rtf_mp_du_unlock(rtf_mutex_t *mutex)
 		return rtf_mp_unlock(mutex);
 	return rtf_mp_du_end_request(area);
 }
+
+RTF_DEFINE_PATHS(mp_du)
 
 #endif /* RTFUTEX_MP_H */

@@ -33,9 +33,14 @@ int rtf_pcp_unlock(rtf_mutex_t *mutex);
 int rtf_pcp_confirm(rtf_mutex_t *mutex);
 int rtf_pcp_released(uint32_t word, uint32_t mask);
 
+RTF_INLINE struct rtfutex_pcp_area *rtf_pcp_area_for(rtf_caller_t caller)
+{
+	return (struct rtfutex_pcp_area *)rtf_area_for(RTFUTEX_PCP, caller);
+}
+
 RTF_INLINE struct rtfutex_pcp_area *rtf_pcp_area(void)
 {
-	return (struct rtfutex_pcp_area *)rtf_area(RTFUTEX_PCP);
+	return rtf_pcp_area_for(&rtf_self);
 }
 
 /*
@@ -61,9 +66,10 @@ RTF_INLINE int rtf_pcp_cleared(const struct rtfutex_pcp_area *area, const struct
  * Returns false if the kernel must be asked: the thread holds the lock already, or it
  * has opened none and shares its stand-in page with other such threads.
  */
-RTF_INLINE bool rtf_pcp_du_pf_record(const struct rtfutex_pcp_area *area, const struct rtf_pcp lock)
+RTF_INLINE bool rtf_pcp_du_pf_record(const struct rtfutex_pcp_area *area, const struct rtf_pcp lock,
+				     rtf_caller_t caller)
 {
-	uint32_t *word = (uint32_t *)rtf_self.map[RTFUTEX_PCP] + lock.word;
+	uint32_t *word = (uint32_t *)caller->map[RTFUTEX_PCP] + lock.word;
 	uint32_t taken = RTF_READ32(*word);
 
 	if (RTF_UNLIKELY((taken ^ RTF_READ32(area->released[lock.word])) & lock.mask))
@@ -73,12 +79,12 @@ RTF_INLINE bool rtf_pcp_du_pf_record(const struct rtfutex_pcp_area *area, const 
 	return true;
 }
 
-RTF_INLINE int rtf_pcp_du_pf_lock(rtf_mutex_t *mutex)
+RTF_INLINE int rtf_pcp_du_pf_lock_for(rtf_mutex_t *mutex, rtf_caller_t caller)
 {
 	const struct rtf_pcp lock = *(struct rtf_pcp *)&mutex->state;
-	const struct rtfutex_pcp_area *area = rtf_pcp_area();
+	const struct rtfutex_pcp_area *area = rtf_pcp_area_for(caller);
 
-	if (RTF_UNLIKELY(!rtf_pcp_du_pf_record(area, lock)))
+	if (RTF_UNLIKELY(!rtf_pcp_du_pf_record(area, lock, caller)))
 		return rtf_pcp_lock(mutex);
 	return RTF_UNLIKELY(!rtf_pcp_record_counts(area, lock)) ? rtf_pcp_confirm(mutex) : 0;
 }
@@ -92,17 +98,19 @@ RTF_INLINE int rtf_pcp_du_pf_release(struct rtfutex_pcp_area *area, const struct
 	return rtf_pcp_cleared(area, lock);
 }
 
-RTF_INLINE int rtf_pcp_du_pf_unlock(rtf_mutex_t *mutex)
+RTF_INLINE int rtf_pcp_du_pf_unlock_for(rtf_mutex_t *mutex, rtf_caller_t caller)
 {
 	const struct rtf_pcp lock = *(struct rtf_pcp *)&mutex->state;
-	uint32_t taken = RTF_READ32(((uint32_t *)rtf_self.map[RTFUTEX_PCP])[lock.word]);
-	struct rtfutex_pcp_area *area = rtf_pcp_area();
+	uint32_t taken = RTF_READ32(((uint32_t *)caller->map[RTFUTEX_PCP])[lock.word]);
+	struct rtfutex_pcp_area *area = rtf_pcp_area_for(caller);
 	uint32_t released = RTF_READ32(area->released[lock.word]);
 
 	if (RTF_UNLIKELY(!((taken ^ released) & lock.mask)))
 		return EPERM;
 	return rtf_pcp_du_pf_release(area, lock, released);
 }
+
+RTF_DEFINE_PATHS(pcp_du_pf)
 
 /* Returns false if the kernel must be asked. */
 RTF_INLINE bool rtf_pcp_du_bool_record(struct rtfutex_pcp_area *area, const struct rtf_pcp lock)
@@ -115,10 +123,10 @@ RTF_INLINE bool rtf_pcp_du_bool_record(struct rtfutex_pcp_area *area, const stru
 					   __ATOMIC_RELAXED, __ATOMIC_RELAXED);
 }
 
-RTF_INLINE int rtf_pcp_du_bool_lock(rtf_mutex_t *mutex)
+RTF_INLINE int rtf_pcp_du_bool_lock_for(rtf_mutex_t *mutex, rtf_caller_t caller)
 {
 	const struct rtf_pcp lock = *(struct rtf_pcp *)&mutex->state;
-	struct rtfutex_pcp_area *area = rtf_pcp_area();
+	struct rtfutex_pcp_area *area = rtf_pcp_area_for(caller);
 
 	if (RTF_UNLIKELY(!rtf_pcp_du_bool_record(area, lock)))
 		return rtf_pcp_lock(mutex);
@@ -133,14 +141,16 @@ RTF_INLINE bool rtf_pcp_du_bool_clear(struct rtfutex_pcp_area *area, const struc
 	return __atomic_fetch_and(&area->held[lock.word], ~lock.mask, __ATOMIC_RELAXED) & lock.mask;
 }
 
-RTF_INLINE int rtf_pcp_du_bool_unlock(rtf_mutex_t *mutex)
+RTF_INLINE int rtf_pcp_du_bool_unlock_for(rtf_mutex_t *mutex, rtf_caller_t caller)
 {
 	const struct rtf_pcp lock = *(struct rtf_pcp *)&mutex->state;
-	struct rtfutex_pcp_area *area = rtf_pcp_area();
+	struct rtfutex_pcp_area *area = rtf_pcp_area_for(caller);
 
 	if (RTF_UNLIKELY(!rtf_pcp_du_bool_clear(area, lock)))
 		return EPERM;
 	return rtf_pcp_cleared(area, lock);
 }
+
+RTF_DEFINE_PATHS(pcp_du_bool)
 
 #endif /* RTFUTEX_PCP_H */

@@ -96,62 +96,65 @@ RTF_INLINE struct rtf_monitor_mutex *rtf_monitor_mutex_of(rtf_mutex_t *mutex)
 
 /* Inside the monitor. These two leave it. */
 RTF_INLINE int rtf_monitor_mutex_take(struct rtf_monitor_mutex *state, uint32_t old_prio,
-				      const struct timespec *deadline)
+				      const struct timespec *deadline, rtf_caller_t caller)
 {
 	if (RTF_UNLIKELY(state->owner))
 		return rtf_monitor_mutex_wait(state, old_prio, deadline);
-	RTF_WRITE32(state->owner, rtf_self.cookie);
-	return rtf_monitor_release(&state->monitor, old_prio);
+	RTF_WRITE32(state->owner, caller->cookie);
+	return rtf_monitor_release(&state->monitor, old_prio, caller);
 }
 
-RTF_INLINE int rtf_monitor_mutex_give(struct rtf_monitor_mutex *state, uint32_t old_prio)
+RTF_INLINE int rtf_monitor_mutex_give(struct rtf_monitor_mutex *state, uint32_t old_prio,
+				      rtf_caller_t caller)
 {
 	if (RTF_UNLIKELY(state->waiters.first))
 		return rtf_monitor_mutex_hand_over(state, old_prio);
 	RTF_WRITE32(state->owner, 0);
-	return rtf_monitor_release(&state->monitor, old_prio);
+	return rtf_monitor_release(&state->monitor, old_prio, caller);
 }
 
 RTF_INLINE int rtf_monitor_mutex_acquire(struct rtf_monitor_mutex *state,
 					 const struct timespec *deadline)
 {
-	return rtf_monitor_mutex_take(state, rtf_monitor_seize(&state->monitor), deadline);
+	return rtf_monitor_mutex_take(state, rtf_monitor_seize(&state->monitor), deadline, &rtf_self);
 }
 
 /* Here and in the unlock every call is a tail call, so that the fast path needs no stack frame. */
-RTF_INLINE int rtf_monitor_mutex_lock(rtf_mutex_t *mutex)
+RTF_INLINE int rtf_monitor_mutex_lock_for(rtf_mutex_t *mutex, rtf_caller_t caller)
 {
 	struct rtf_monitor_mutex *state = rtf_monitor_mutex_of(mutex);
 	uint32_t old_prio, ticket;
 
-	if (RTF_UNLIKELY(!RTF_READ32(rtf_uprio_self()->ready)))
+	if (RTF_UNLIKELY(!RTF_READ32(rtf_uprio_self_for(caller)->ready)))
 		return rtf_monitor_mutex_open_and_lock(mutex);
-	old_prio = rtf_monitor_raise();
+	old_prio = rtf_monitor_raise(caller);
 	if (RTF_UNLIKELY(!rtf_spin_draw(&state->monitor.spin, &ticket)))
 		return rtf_monitor_mutex_await_and_take(state, old_prio, ticket);
-	return rtf_monitor_mutex_take(state, old_prio, NULL);
+	return rtf_monitor_mutex_take(state, old_prio, NULL, caller);
 }
 
 /* Safe outside the monitor: only the caller itself can change the answer. */
-RTF_INLINE bool rtf_monitor_mutex_is_mine(struct rtf_monitor_mutex *state)
+RTF_INLINE bool rtf_monitor_mutex_is_mine(struct rtf_monitor_mutex *state, rtf_caller_t caller)
 {
 	uint32_t owner = RTF_READ32(state->owner);
 
-	return owner && owner == rtf_self.cookie;
+	return owner && owner == caller->cookie;
 }
 
-RTF_INLINE int rtf_monitor_mutex_unlock(rtf_mutex_t *mutex)
+RTF_INLINE int rtf_monitor_mutex_unlock_for(rtf_mutex_t *mutex, rtf_caller_t caller)
 {
 	struct rtf_monitor_mutex *state = rtf_monitor_mutex_of(mutex);
 	uint32_t old_prio, ticket;
 
-	if (RTF_UNLIKELY(!rtf_monitor_mutex_is_mine(state)))
+	if (RTF_UNLIKELY(!rtf_monitor_mutex_is_mine(state, caller)))
 		return EPERM;
-	old_prio = rtf_monitor_raise();
+	old_prio = rtf_monitor_raise(caller);
 	if (RTF_UNLIKELY(!rtf_spin_draw(&state->monitor.spin, &ticket)))
 		return rtf_monitor_mutex_await_and_give(state, old_prio, ticket);
-	return rtf_monitor_mutex_give(state, old_prio);
+	return rtf_monitor_mutex_give(state, old_prio, caller);
 }
+
+RTF_DEFINE_PATHS(monitor_mutex)
 
 /*
  * A condition variable for any of the three. It belongs to the mutex that it was

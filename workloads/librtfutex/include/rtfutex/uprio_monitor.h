@@ -13,9 +13,14 @@
  */
 int rtf_uprio_enter(void);
 
+RTF_INLINE struct rtfutex_uprio_area *rtf_uprio_self_for(rtf_caller_t caller)
+{
+	return (struct rtfutex_uprio_area *)rtf_area_for(RTFUTEX_UPRIO, caller);
+}
+
 RTF_INLINE struct rtfutex_uprio_area *rtf_uprio_self(void)
 {
-	return (struct rtfutex_uprio_area *)rtf_area(RTFUTEX_UPRIO);
+	return rtf_uprio_self_for(&rtf_self);
 }
 
 /*
@@ -37,16 +42,21 @@ RTF_INLINE uint32_t rtf_prio_raise(uint32_t prio)
 	return old;
 }
 
-/* Enters the kernel only if the scheduler has seen the thread above @old. Returns 0. */
-RTF_INLINE int rtf_prio_restore(uint32_t old)
+RTF_INLINE int rtf_prio_restore_for(uint32_t old, rtf_caller_t caller)
 {
-	struct rtfutex_uprio_area *self = rtf_uprio_self();
+	struct rtfutex_uprio_area *self = rtf_uprio_self_for(caller);
 
 	RTF_BARRIER();
 	RTF_WRITE32(self->uprio, old);
 	/* A scheduler that ran before the store has published nprio. One after it lowers us. */
 	RTF_BARRIER();
 	return RTF_UNLIKELY(old < RTF_READ32(self->nprio)) ? rtf_preempt() : 0;
+}
+
+/* Enters the kernel only if the scheduler has seen the thread above @old. Returns 0. */
+RTF_INLINE int rtf_prio_restore(uint32_t old)
+{
+	return rtf_prio_restore_for(old, &rtf_self);
 }
 
 /* A FIFO spinlock, for sections that a raised priority protects. All zero is unlocked. */
@@ -100,9 +110,9 @@ struct rtf_visit {
 };
 
 /* These two return the user priority to restore. */
-RTF_INLINE uint32_t rtf_monitor_raise(void)
+RTF_INLINE uint32_t rtf_monitor_raise(rtf_caller_t caller)
 {
-	struct rtfutex_uprio_area *self = rtf_uprio_self();
+	struct rtfutex_uprio_area *self = rtf_uprio_self_for(caller);
 	uint32_t old = RTF_READ32(self->uprio);
 
 	RTF_WRITE32(self->uprio, RTFUTEX_PRIO_APP_MAX);
@@ -112,17 +122,18 @@ RTF_INLINE uint32_t rtf_monitor_raise(void)
 
 RTF_INLINE uint32_t rtf_monitor_seize(struct rtf_monitor *monitor)
 {
-	uint32_t old = rtf_monitor_raise();
+	uint32_t old = rtf_monitor_raise(&rtf_self);
 
 	rtf_spin_lock(&monitor->spin);
 	return old;
 }
 
 /* Returns 0. */
-RTF_INLINE int rtf_monitor_release(struct rtf_monitor *monitor, uint32_t old_prio)
+RTF_INLINE int rtf_monitor_release(struct rtf_monitor *monitor, uint32_t old_prio,
+				   rtf_caller_t caller)
 {
 	rtf_spin_unlock(&monitor->spin);
-	return rtf_prio_restore(old_prio);
+	return rtf_prio_restore_for(old_prio, caller);
 }
 
 /* The thread must not sleep inside, other than by waiting. Fails as rtf_uprio_enter() does. */

@@ -8,6 +8,10 @@
 
 #include <rtfutex.h>
 
+/* Within the library a call is direct anyway. */
+#undef rtf_mutex_lock
+#undef rtf_mutex_unlock
+
 #pragma GCC visibility push(hidden)
 
 /* All of a variant but its lock and unlock. It is named rtf_<prefix>_ops. */
