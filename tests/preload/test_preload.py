@@ -97,6 +97,7 @@ def test_the_library_adds_few_instructions(ran):
 
 
 ONE_OF_EACH = ("prio-inherit", "pcp-du-bool", "fmlp-du", "monitor", "detfutex", "fulock-pi", "picv")
+ONE_OF_EACH += ("fulock-pi-asym",)
 
 
 def test_posix_holds_with_truly_parallel_cpus(board, tmp_path):
