@@ -36,9 +36,9 @@ def target(board, tmp_path_factory):
     return target
 
 
-def boot(target, commands):
+def boot(target, commands, **plan):
     tasks = tuple(Task(tuple(command.split()), 2, limit=120) for command in commands.values())
-    result = run_plans(target, {"own": Plan(tasks)})["own"]
+    result = run_plans(target, {"own": Plan(tasks, **plan)})["own"]
     assert len(result.jobs) == len(tasks), result.output
     return dict(zip(commands, result.jobs, strict=True))
 
@@ -103,6 +103,13 @@ def test_the_check_before_timing_catches_a_broken_promise(ran, name):
     job = ran[name, "gate"]
     assert job.status == "failed"
     assert set(BROKEN[name].caught_by.values()) <= checks(job, "failed")
+
+
+def test_anatomy_takes_it(target):
+    commands = {name: f"fl-anatomy --variant {name} --rounds 3" for name in (STOCK, KERNEL)}
+    for counted in map(samples, boot(target, commands, plugin=True).values()):
+        assert set(counted["uncontended", "atomics"]) == {2}
+        assert set(counted["contended", "switches"]) == {2}
 
 
 @pytest.mark.parametrize("name", [STOCK, KERNEL])

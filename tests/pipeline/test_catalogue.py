@@ -58,7 +58,7 @@ def jobs_of(catalogue, experiment, **request):
 
 
 @pytest.mark.parametrize(
-    "experiment", ["fast-path", "lock-overhead", "hash-table", "inversion", "try-lock"]
+    "experiment", ["fast-path", "anatomy", "lock-overhead", "hash-table", "inversion", "try-lock"]
 )
 def test_an_own_lock_is_planned_behind_its_checks(lab, experiment):
     check, *jobs = jobs_of(load_catalogue(lab), experiment)

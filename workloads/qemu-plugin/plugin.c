@@ -22,10 +22,10 @@
 #include "qemu.h"
 
 #define LINE_BYTES 64
-/* 256 MiB of one stretch. A program that dies with the trace on must not fill the disk. */
-#define MOST_EVENTS (1u << 24)
+/* A job's trace is cut off at 512 MiB, so that a lock that spins for long cannot fill the disk. */
+#define MOST_EVENTS (1u << 25)
 
-enum kind { EXECUTED, TOUCHED, ENDED };
+enum kind { EXECUTED, TOUCHED, ENDED, CUT_OFF };
 
 struct event {
 	/* An instruction's virtual address, or the number of a physical line. */
@@ -47,12 +47,16 @@ static _Noreturn void give_up(const char *what)
 	_exit(EXIT_FAILURE);
 }
 
+/* The board hands over a job's records after its last round, so their reader finds that whole. */
 static void note(struct event event)
 {
-	if (fwrite_unlocked(&event, sizeof(event), 1, trace) != 1)
-		give_up("write the trace");
+	if (events == MOST_EVENTS)
+		return;
 	if (++events == MOST_EVENTS)
-		depth = 0;
+		event.kind = CUT_OFF;
+	if (fwrite_unlocked(&event, sizeof(event), 1, trace) != 1 ||
+	    (event.kind >= ENDED && fflush(trace)))
+		give_up("write the trace");
 }
 
 static bool is_mark(uint32_t opcode, uint32_t mark)
@@ -92,20 +96,15 @@ static void on_access(unsigned int cpu, uint32_t access, uint64_t first,
 
 static void on_on(unsigned int cpu, void *data)
 {
-	if (!depth++)
-		events = 0;
+	depth++;
 	on_instruction(cpu, data);
 }
 
-/* The board hands over a job's records later than this, so their reader finds the trace whole. */
 static void on_off(unsigned int cpu, void *data)
 {
 	on_instruction(cpu, data);
-	if (!depth || --depth)
-		return;
-	note((struct event){ .kind = ENDED, .cpu = cpu });
-	if (fflush(trace))
-		give_up("write the trace");
+	if (depth && !--depth)
+		note((struct event){ .kind = ENDED, .cpu = cpu });
 }
 
 static void listen(uint64_t plugin);
@@ -122,7 +121,7 @@ static void on_job(unsigned int cpu __attribute__((unused)), void *data __attrib
 	trace = fopen(path, "we");
 	if (!trace)
 		give_up("create the trace");
-	depth = 0;
+	depth = events = 0;
 }
 
 static uint32_t opcode_of(const struct instruction *instruction)

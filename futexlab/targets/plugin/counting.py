@@ -21,11 +21,15 @@ from futexlab.targets.plugin.instruction_sets import matches
 
 # The ``struct event`` of workloads/qemu-plugin/plugin.c.
 _EVENT = np.dtype([("address", "u8"), ("opcode", "u4"), ("kind", "u2"), ("cpu", "u2")])
-_EXECUTED, _TOUCHED, _ENDED = range(3)
+_EXECUTED, _TOUCHED, _ENDED, _CUT_OFF = range(4)
 _LAST_THREAD = 0
 
 Events = NDArray[np.void]
 Indices = NDArray[np.intp]
+
+
+class TooLongError(TraceError):
+    """The plugin has cut the trace off."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,11 @@ class Counted:
 
 
 def rounds_in(trace: Path) -> Iterator[Events]:
-    events = np.fromfile(trace, _EVENT)
+    if not (size := trace.stat().st_size // _EVENT.itemsize):
+        return
+    events = np.asarray(np.memmap(trace, _EVENT, "r", shape=size))
+    if events["kind"][-1] == _CUT_OFF:
+        raise TooLongError(f"runs too long to be traced: over {size:,} instructions and accesses")
     start = 0
     for end in np.flatnonzero(events["kind"] == _ENDED).tolist():
         yield events[start:end]

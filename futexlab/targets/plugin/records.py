@@ -12,7 +12,7 @@ from futexlab.results.bundle import Header, decode, encode, stored_frame
 from futexlab.results.records import Record, Rows, Samples
 from futexlab.support.files import Files
 from futexlab.targets.plugin.code import Code, Kernel, Mapping, TraceError
-from futexlab.targets.plugin.counting import Counted, count, rounds_in
+from futexlab.targets.plugin.counting import Counted, TooLongError, count, rounds_in
 from futexlab.targets.plugin.symbols import Symbols, file_symbols, kernel_symbols
 
 FOLDER = ".plugin"
@@ -59,7 +59,8 @@ class PluginRecords:
             if header["status"] == "ok":
                 counted = b"".join(map(encode, self._count(trace)))
         except TraceError as error:
-            header = header | {"status": "failed", "reason": str(error)}
+            status = "unsupported" if isinstance(error, TooLongError) else "failed"
+            header = header | {"status": status, "reason": str(error)}
         trace.unlink(missing_ok=True)
         self._traces, self._mappings, self._rounds = self._traces + 1, [], []
         return counted + stored_frame(header, payload)

@@ -13,7 +13,7 @@
 #include "bench/task.h"
 #include "hand_over.h"
 
-#define MOST_ROUNDS 1000
+#define MOST_ROUNDS 200
 
 static void *sleep_for_ever(void *arg)
 {
