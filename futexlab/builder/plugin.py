@@ -13,7 +13,8 @@ from futexlab.support.processes import run_logged, version_of
 
 # Those of Debian 12's QEMU 7.2 and of Debian 13's QEMU 10.0.
 _API_VERSIONS = (1, 4)
-_FLAGS = ("-std=gnu11", "-D_GNU_SOURCE", "-O2", "-Wall", "-Wextra", "-Werror", "-Wshadow")
+_FLAGS = ("-std=gnu11", "-D_GNU_SOURCE", "-O2", "-shared", "-fPIC", "-fvisibility=hidden")
+_WARNINGS = ("-Wall", "-Wextra", "-Werror", "-Wshadow", "-Wmissing-prototypes")
 
 
 class PluginRefusedError(FutexlabError):
@@ -30,8 +31,9 @@ def build_plugin(cache: Cache, qemu: str) -> Path:
     sources = assets.root() / "workloads" / "qemu-plugin"
 
     def build(folder: Path) -> None:
+        files = sorted(path.name for path in sources.glob("*.c"))
         for version in _API_VERSIONS:
-            command = ["gcc", *_FLAGS, "-shared", "-fPIC", f"-DAPI_VERSION={version}", "plugin.c"]
+            command = ["gcc", *_FLAGS, *_WARNINGS, f"-DAPI_VERSION={version}", *files]
             output = folder / f"api-{version}.so"
             run_logged(
                 "building QEMU's plugin", [*command, "-o", output], cache.log("plugin"), cwd=sources

@@ -175,6 +175,8 @@ class QemuTarget(LocalTarget):
     def _plugin_obstacle(self, plan: Plan) -> str | None:
         if self.unit(plan) != "instructions":
             return "needs emulated CPUs that take turns and count instructions"
+        if plan.traced:
+            return "cannot be counted under LTTng, whose instructions would be among the lock's"
         return self.why_no_plugin
 
     def _memory_mib(self, plan: Plan) -> int:

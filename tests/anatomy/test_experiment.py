@@ -90,16 +90,15 @@ def test_an_image_without_symbols_does_not_support_it(board, tmp_path):
     assert "the kernel's symbols" in repetition.unsupported[0].reason
 
 
-def test_only_a_plan_that_asks_for_the_plugin_and_counts_instructions_gets_it(board, tmp_path):
+def test_a_boot_with_parallel_cpus_or_lttng_goes_without_the_plugin(board, tmp_path):
     target, plan = board(), Plan((PAIR,), plugin=True)
-    parallel = replace(plan, parallel=True)
     target.provide_for([plan])
-    commands = [
-        target.launch_command(each, tmp_path, tmp_path / "console")
-        for each in (plan, replace(plan, plugin=False), parallel)
-    ]
-    assert ["-plugin" in command for command in commands] == [True, False, False]
-    (job,) = run_plans(target, {"parallel": parallel})["parallel"].jobs
+
+    def loads(**changes):
+        return "-plugin" in target.launch_command(replace(plan, **changes), tmp_path, tmp_path)
+
+    assert loads() and not (loads(plugin=False) or loads(parallel=True) or loads(traced=True))
+    (job,) = run_plans(target, {"parallel": replace(plan, parallel=True)})["parallel"].jobs
     assert job.status == "unsupported" and "take turns" in job.reason
 
 

@@ -9,6 +9,10 @@
  * Until the first job only that mark is watched, so that booting and the protocol
  * checks run at nearly full speed. Nothing here is locked: counting CPUs take
  * turns in one thread.
+ *
+ * QEMU shares a block between all mappings of its page, and tells us only the
+ * address of the first. So from the first job on, all processes must have a library
+ * at one address. Jobs of one program do, on a board without address randomisation.
  */
 
 #include <errno.h>
@@ -18,6 +22,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cpu.h"
 #include "marks.h"
 #include "qemu.h"
 
@@ -40,6 +45,8 @@ static uint64_t self;
 static const char *folder;
 static FILE *trace;
 static unsigned int jobs, depth, events;
+/* That of the latest instruction. */
+static uint16_t cpu;
 
 static _Noreturn void give_up(const char *what)
 {
@@ -65,15 +72,17 @@ static bool is_mark(uint32_t opcode, uint32_t mark)
 	       opcode == FL_HINT_T32(mark);
 }
 
-static void on_instruction(unsigned int cpu, void *data)
+static void on_instruction(unsigned int told, void *data)
 {
 	const struct event *what = data;
 
-	if (depth)
-		note((struct event){ what->address, what->opcode, EXECUTED, cpu });
+	if (!depth)
+		return;
+	cpu = running_cpu(told);
+	note((struct event){ what->address, what->opcode, EXECUTED, cpu });
 }
 
-static void note_line(unsigned int cpu, uint32_t access, uint64_t address)
+static void note_line(uint32_t access, uint64_t address)
 {
 	const struct location *where = qemu_plugin_get_hwaddr(access, address);
 
@@ -81,7 +90,7 @@ static void note_line(unsigned int cpu, uint32_t access, uint64_t address)
 		note((struct event){ qemu_plugin_hwaddr_phys_addr(where) / LINE_BYTES, 0, TOUCHED, cpu });
 }
 
-static void on_access(unsigned int cpu, uint32_t access, uint64_t first,
+static void on_access(unsigned int told __attribute__((unused)), uint32_t access, uint64_t first,
 		      void *data __attribute__((unused)))
 {
 	uint64_t last;
@@ -89,27 +98,27 @@ static void on_access(unsigned int cpu, uint32_t access, uint64_t first,
 	if (!depth)
 		return;
 	last = first + (1u << qemu_plugin_mem_size_shift(access)) - 1;
-	note_line(cpu, access, first);
+	note_line(access, first);
 	if (last / LINE_BYTES != first / LINE_BYTES)
-		note_line(cpu, access, last);
+		note_line(access, last);
 }
 
-static void on_on(unsigned int cpu, void *data)
+static void on_on(unsigned int told, void *data)
 {
 	depth++;
-	on_instruction(cpu, data);
+	on_instruction(told, data);
 }
 
-static void on_off(unsigned int cpu, void *data)
+static void on_off(unsigned int told, void *data)
 {
-	on_instruction(cpu, data);
+	on_instruction(told, data);
 	if (depth && !--depth)
 		note((struct event){ .kind = ENDED, .cpu = cpu });
 }
 
 static void listen(uint64_t plugin);
 
-static void on_job(unsigned int cpu __attribute__((unused)), void *data __attribute__((unused)))
+static void on_job(unsigned int told __attribute__((unused)), void *data __attribute__((unused)))
 {
 	char path[PATH_MAX];
 
@@ -150,7 +159,7 @@ static void watch(struct instruction *instruction, uint32_t opcode)
 	qemu_plugin_register_vcpu_insn_exec_cb(instruction,
 					       is_mark(opcode, FL_MARK_ON) ? on_on :
 					       is_mark(opcode, FL_MARK_OFF) ? on_off : on_instruction,
-					       USES_NO_REGISTERS, what);
+					       READS_REGISTERS, what);
 	qemu_plugin_register_vcpu_mem_cb(instruction, on_access, USES_NO_REGISTERS,
 					 LOADS_AND_STORES, NULL);
 }

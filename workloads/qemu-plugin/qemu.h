@@ -15,13 +15,17 @@
 struct block;
 struct instruction;
 struct location;
+struct cpu_register;
 
 #define USES_NO_REGISTERS	0
+#define READS_REGISTERS		1
 #define LOADS_AND_STORES	3
 
 /* What QEMU looks for. @arguments are like "name=value", and anything but 0 is a refusal. */
+#pragma GCC visibility push(default)
 extern const int qemu_plugin_version;
 int qemu_plugin_install(uint64_t plugin, const void *machine, int count, char **arguments);
+#pragma GCC visibility pop
 
 /* Soon, while no CPU runs: drops all translated code and all our callbacks, then calls @then. */
 void qemu_plugin_reset(uint64_t plugin, void (*then)(uint64_t plugin));
@@ -55,5 +59,25 @@ unsigned int qemu_plugin_mem_size_shift(uint32_t access);
 struct location *qemu_plugin_get_hwaddr(uint32_t access, uint64_t address);
 bool qemu_plugin_hwaddr_is_io(const struct location *location);
 uint64_t qemu_plugin_hwaddr_phys_addr(const struct location *location);
+
+#if API_VERSION == 4
+/* What GLib's arrays begin with. QEMU has that library loaded. */
+struct array {
+	void *items;
+	unsigned int count;
+};
+
+struct array *g_byte_array_new(void);
+struct array *g_byte_array_set_size(struct array *bytes, unsigned int count);
+
+struct named_register {
+	struct cpu_register *handle;
+	const char *name, *group;
+};
+
+/* Of the running CPU. The second appends the value to @bytes, and returns its size. */
+struct array *qemu_plugin_get_registers(void);
+int qemu_plugin_read_register(struct cpu_register *handle, struct array *bytes);
+#endif
 
 #endif /* FL_QEMU_H */
