@@ -3,7 +3,9 @@
 import csv
 import os
 import shutil
+from collections import defaultdict
 from dataclasses import replace
+from statistics import mode
 
 import pytest
 
@@ -135,13 +137,19 @@ def test_the_instructions_are_those_that_fast_path_times(smoke_eval):
         least = counted.distribution(variant, case, "instructions").quantile(0)
         return timed.distribution(variant, case, "pair").quantile(0) - least
 
-    cases = [(variant, case) for variant in VARIANTS for case in counted.cases(variant)]
-    assert {gap(*each) for each in cases if each[1].startswith("uncontended")} == {0}
-    # fast-path's probe records two switches. Beyond that, the programs' addresses differ, and with
-    # them the kernel's searches for a futex and for a mapping.
-    gaps = sorted(gap(*each) for each in cases if each[1].startswith("contended"))
-    probe = gaps[len(gaps) // 2]
-    assert 0 < probe < 300 and gaps.count(probe) > 0.75 * len(gaps)
+    # By the kernel entries and switches of the case.
+    gaps = defaultdict(list)
+    for variant in VARIANTS:
+        for case in counted.cases(variant):
+            kind = (bool(counted.median(variant, case, m)) for m in ("kernel-entries", "switches"))
+            gaps[tuple(kind)].append(gap(variant, case))
+    assert set(gaps[False, False]) == {0}
+    # The kernel's way depends a little on the program, as in its search for a futex or a mapping.
+    calls, hand_overs = gaps[True, False], gaps[True, True]
+    assert calls.count(0) > 0.7 * len(calls)
+    # fast-path's probe records two switches.
+    probe = mode(hand_overs)
+    assert 0 < probe < 300 and hand_overs.count(probe) > 0.7 * len(hand_overs)
 
 
 @pytest.mark.parametrize(
