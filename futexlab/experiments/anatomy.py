@@ -115,9 +115,9 @@ def _counts(results: ExperimentResults, case: str, profiles: dict[str, Profile])
     )
 
 
-def _files(profiles: dict[str, Profile]) -> list[str]:
+def _files(*cases: dict[str, Profile]) -> list[str]:
     """The program, its libraries, and the kernel."""
-    files = {file for functions in profiles.values() for file, _ in functions}
+    files = {file for profiles in cases for each in profiles.values() for file, _ in each}
     return sorted(files, key=lambda file: (file == KERNEL, file != PROGRAM, file))
 
 
@@ -155,17 +155,18 @@ def _functions(case: str, profiles: dict[str, Profile]) -> Table:
     )
 
 
-def _draw(profiles: dict[str, Profile], canvas: plots.Canvas) -> None:
+def _draw(profiles: dict[str, Profile], files: list[str], canvas: plots.Canvas) -> None:
+    """``files`` are those of all cases, so that each keeps its colour."""
     ax = canvas.subplots()
     left = [0] * len(profiles)
-    for number, file in enumerate(reversed(_files(profiles))):
+    for number, file in enumerate(files, 1):
         widths = [_by_file(functions)[file] for functions in profiles.values()]
         colour = plots.PALETTE[number % len(plots.PALETTE)]
         ax.barh(list(profiles), widths, left=left, color=colour, label=file)
         left = [start + width for start, width in zip(left, widths, strict=True)]
     ax.invert_yaxis()
     ax.set_xlabel("instructions of the median sample")
-    plots.add_legend(ax)
+    ax.legend(loc="upper left", bbox_to_anchor=(1.01, 1), borderaxespad=0)
 
 
 def analyse(results: ExperimentResults) -> Findings:
@@ -186,7 +187,7 @@ def analyse(results: ExperimentResults) -> Findings:
                 case,
                 _TITLES[case],
                 "instructions",
-                partial(_draw, profiles),
+                partial(_draw, profiles, _files(*cases.values())),
                 size=(9, 1.2 + len(profiles) / 6),
             )
             for case, profiles in cases.items()
