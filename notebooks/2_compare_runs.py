@@ -42,11 +42,12 @@ display(pd.DataFrame(verdicts.attrs["differences"], columns=["name", "base", "ne
 
 # %% [markdown]
 # The largest changes, with decided ones first. `low` and `high` are the interval's ends, and
-# 0.1 means 10% more.
+# 0.1 means 10% more. A count that goes from or to zero has no size, and comes after the others.
 
 # %%
 ranked = verdicts.assign(
-    decided=verdicts.verdict.isin(["worse", "better"]), size=verdicts.change.abs()
+    decided=verdicts.verdict.isin(["worse", "better"]),
+    size=verdicts.change.abs().where((verdicts.base != 0) & (verdicts.new != 0)),
 ).sort_values(["decided", "size"], ascending=False)
 labels = ["experiment", "variant", "case", "metric", "statistic", "unit"]
 display(ranked[[*labels, "base", "new", "change", "low", "high", "verdict"]].head(15).round(3))
