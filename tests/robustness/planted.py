@@ -166,8 +166,8 @@ CORE_BUGS = [
     Bug(
         "missed push",
         SCHEDULER,
-        "&& next == current)",
-        "&& !next)",
+        "&& thread->task == current)",
+        "&& !thread->task)",
         "mpcp-du unseen_section_pushes_a_woken_thread_away",
     ),
     Bug(

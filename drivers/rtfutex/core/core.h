@@ -17,18 +17,22 @@
  *         task->pi_lock
  *           run queue
  *
+ * Sample drops pi_lock and keeps the run queue's lock, for the scheduler to go on with.
+ *
  * Threads and domains are freed from a workqueue after an RCU grace period, so
  * a pointer that was valid once stays so while preemption is off.
  */
 #ifndef _RTFUTEX_CORE_H
 #define _RTFUTEX_CORE_H
 
+#include <linux/cred.h>
 #include <linux/idr.h>
 #include <linux/llist.h>
 #include <linux/mutex.h>
 #include <linux/refcount.h>
 #include <linux/rtfutex.h>
 #include <linux/sched/rt.h>
+#include <linux/sched/signal.h>
 #include <linux/uidgid.h>
 #include <linux/workqueue.h>
 #include <trace/events/rtfutex.h>
@@ -59,7 +63,8 @@ struct rtfutex_thread {
 	void *state[RTFUTEX_MAX_FAMILIES];	/* ->thread_size zeroed bytes each */
 	u32 cookie;
 	kuid_t payer;
-	bool nice_allowed;		/* see rtfutex_cap() */
+	/* Where its CAP_SYS_NICE counts: the initial namespace, or NULL if it was refused. */
+	const struct user_namespace *nice_in;
 
 	/* Lazy variants. Written by the thread itself, or for it as it is dispatched. */
 	unsigned long lazy;		/* the families whose hooks run for it */
@@ -204,6 +209,28 @@ struct rtfutex_thread *rtfutex_register_current(struct rtfutex_domain *domain);
 void rtfutex_thread_put(struct rtfutex_thread *thread);
 int rtfutex_cap(struct rtfutex_thread *thread);
 void rtfutex_ask_privilege(struct rtfutex_thread *self);
+
+/* The rule of sched_setscheduler(): privilege, the resource limit, or what @p has already. */
+static __always_inline int __rtfutex_cap(struct rtfutex_thread *thread, struct task_struct *p,
+					 const struct cred *cred)
+{
+	unsigned long fifo;
+
+	if (likely(cred->user_ns == READ_ONCE(thread->nice_in) &&
+		   cap_raised(cred->cap_effective, CAP_SYS_NICE)))
+		return RTFUTEX_KPRIO_BOOST;
+	fifo = task_rlimit(p, RLIMIT_RTPRIO);
+	if (likely(fifo >= RTFUTEX_PRIO_BOOST))
+		return RTFUTEX_KPRIO_BOOST;
+	fifo = max_t(unsigned int, fifo, READ_ONCE(p->rt_priority));
+	return rtfutex_prio_from_fifo(min_t(unsigned int, fifo, RTFUTEX_PRIO_BOOST));
+}
+
+/* rtfutex_cap() for the current thread. Nobody else replaces its credentials, so it needs no RCU. */
+static __always_inline int rtfutex_own_cap(struct rtfutex_thread *self)
+{
+	return __rtfutex_cap(self, current, current_real_cred());
+}
 
 static inline struct rtfutex_thread *rtfutex_thread_get(struct rtfutex_thread *thread)
 {

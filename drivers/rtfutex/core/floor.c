@@ -9,7 +9,10 @@
 
 int __rtfutex_effective_prio(struct task_struct *p, int prio)
 {
-	return merge_floors(p->rtfutex, prio);
+	struct rtfutex_thread *thread = p->rtfutex;
+
+	prio = min(prio, thread->lazy_floor);
+	return merge_donated(thread, p, prio, donor_prio(prio));
 }
 
 void rtfutex_attach(struct rtfutex_thread *self)

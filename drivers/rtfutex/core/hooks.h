@@ -30,34 +30,35 @@ static inline void note_change(struct rtfutex_thread *thread, int undonated)
 		rtfutex_propagate_later(thread, RTFUTEX_PENDING_RESORT);
 }
 
-static __always_inline int merge_floors(struct rtfutex_thread *thread, int prio)
+/*
+ * @p's effective priority. @prio is the best of its stock priority and its lazy floor,
+ * and @undonated is donor_prio() of that.
+ */
+static __always_inline int merge_donated(struct rtfutex_thread *thread, struct task_struct *p,
+					 int prio, int undonated)
 {
-	struct task_struct *p = thread->task;
-	int undonated;
-
 	lockdep_assert_held(&p->pi_lock);
 
-	prio = min(prio, thread->lazy_floor);
-	undonated = donor_prio(prio);
 	if (undonated != thread->undonated)
 		note_change(thread, undonated);
 
 	prio = min(prio, thread->donated_floor);
-	if (prio != p->prio)
-		rtfutex_probe_prio(p, prio);
+	if (rtfutex_probe_on(prio) && prio != p->prio)
+		__rtfutex_probe_prio(p, prio);
 	return prio;
 }
 
 static inline bool is_pinned_fifo(struct task_struct *p)
 {
-	return p->policy == SCHED_FIFO && p->nr_cpus_allowed == 1;
+	return likely(p->policy == SCHED_FIFO) && likely(p->nr_cpus_allowed == 1);
 }
 
 static inline bool setup_holds(struct rtfutex_thread *thread)
 {
 	struct task_struct *p = thread->task;
 
-	return is_pinned_fifo(p) && p->normal_prio == thread->base && task_cpu(p) == thread->cpu;
+	return is_pinned_fifo(p) && likely(p->normal_prio == thread->base) &&
+	       likely(task_cpu(p) == thread->cpu);
 }
 
 /* Whether @p, just queued, outranks a @curr that may have left its floor in user space. */

@@ -116,24 +116,6 @@ int rtfutex_lazy_renew(struct rtfutex_thread *self)
 	return 0;
 }
 
-static noinline void apply_floor(struct rtfutex_thread *self, int floor)
-{
-	trace_rtfutex_boost(self->task->pid, rtfutex_prio_to_fifo(floor));
-	rtfutex_set_floor(self, &self->lazy_floor, floor);
-}
-
-void __rtfutex_sched_sample(struct task_struct *prev)
-{
-	struct rtfutex_thread *self = prev->rtfutex;
-	int floor;
-
-	if (!self->sample)
-		return;
-	floor = self->sample(self);
-	if (floor != self->lazy_floor)
-		apply_floor(self, floor);
-}
-
 /*
  * Have Sample lower the floor, which lets any deferred preemption happen. Unlike a
  * yield, this keeps @self first among its equals.

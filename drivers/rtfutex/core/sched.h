@@ -4,8 +4,8 @@
  *
  * Each kernel series has one file, sched/SERIES.c, and no other file includes their
  * private headers or names what those define. It implements these calls, and the hooks
- * of <linux/rtfutex.h> that are handed a part of the run queue: Publish, Enqueue, Pick
- * and __rtfutex_setscheduler(). What they decide is in hooks.h, for every series.
+ * of <linux/rtfutex.h> that are handed a part of the run queue: Sample, Publish, Enqueue,
+ * Pick and __rtfutex_setscheduler(). What they decide is in hooks.h, for every series.
  *
  * Any file may take a task's pi_lock, and read its policy, priorities and CPU.
  */
@@ -18,9 +18,9 @@ struct rtfutex_thread;
 struct task_struct;
 
 /*
- * Set @floor, one of @thread's two, and requeue the task. Interrupts are off, and
- * neither pi_lock nor a run queue is held. If the task waits for an rt_mutex, this
- * leaves RTFUTEX_PENDING_CHAIN for the propagation thread.
+ * Set @floor, one of @thread's two, and requeue the task. Interrupts and preemption are
+ * off, and neither pi_lock nor a run queue is held. If the task waits for an rt_mutex,
+ * this leaves RTFUTEX_PENDING_CHAIN for the propagation thread.
  */
 void rtfutex_set_floor(struct rtfutex_thread *thread, int *floor, int prio);
 

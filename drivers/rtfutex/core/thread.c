@@ -45,32 +45,16 @@ void rtfutex_thread_put(struct rtfutex_thread *thread)
 /* Security modules may sleep or take locks, so they are asked only as a thread sets up. */
 void rtfutex_ask_privilege(struct rtfutex_thread *self)
 {
-	WRITE_ONCE(self->nice_allowed, has_capability_noaudit(current, CAP_SYS_NICE));
+	bool allowed = has_capability_noaudit(current, CAP_SYS_NICE);
+
+	WRITE_ONCE(self->nice_in, allowed ? &init_user_ns : NULL);
 }
 
-static bool is_privileged(struct rtfutex_thread *thread)
-{
-	const struct cred *cred;
-
-	guard(rcu)();
-	cred = __task_cred(thread->task);
-	return READ_ONCE(thread->nice_allowed) && cred->user_ns == &init_user_ns &&
-	       cap_raised(cred->cap_effective, CAP_SYS_NICE);
-}
-
-/*
- * The best priority that @thread could set itself now, by the rule of sched_setscheduler():
- * privilege, the resource limit, or what it has already. Safe in any context.
- */
+/* The best priority that @thread could set itself now. Safe in any context. */
 int rtfutex_cap(struct rtfutex_thread *thread)
 {
-	struct task_struct *p = thread->task;
-	unsigned long fifo;
-
-	if (is_privileged(thread))
-		return RTFUTEX_KPRIO_BOOST;
-	fifo = max_t(unsigned long, task_rlimit(p, RLIMIT_RTPRIO), READ_ONCE(p->rt_priority));
-	return rtfutex_prio_from_fifo(min_t(unsigned long, fifo, RTFUTEX_PRIO_BOOST));
+	guard(rcu)();
+	return __rtfutex_cap(thread, thread->task, __task_cred(thread->task));
 }
 
 static struct rtfutex_thread *thread_alloc(struct rtfutex_domain *domain)

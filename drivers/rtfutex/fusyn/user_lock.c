@@ -36,7 +36,7 @@ static int acquire(struct rtfutex_thread *self, const struct rtfutex_call *call,
 		fusyn_reserve(self, held + 1);
 	}
 	/* It may have gained the privilege since it registered. */
-	if (op.kind & RTFUTEX_FULOCK_PP && !self->nice_allowed)
+	if (op.kind & RTFUTEX_FULOCK_PP && !self->nice_in)
 		rtfutex_ask_privilege(self);
 	op.give_up = give_up;
 	return fulock_acquire(&op, call);

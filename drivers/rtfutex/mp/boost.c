@@ -18,14 +18,12 @@
 /* Only the order of one CPU's requests matters, so a counter does as well as a clock. */
 static DEFINE_PER_CPU(u64, requests);
 
-/* Preemption is off. */
-static u64 new_key(struct rtfutex_thread *self, const struct mp_lock *lock)
+/* For every form but the one that reads the clock. Preemption is off. */
+static __always_inline u64 new_key(struct rtfutex_thread *self, const struct mp_lock *lock)
 {
 	if (lock->protocol == RTFUTEX_MP_MPCP)
 		return KEY_CEILING | (self->cpu == READ_ONCE(lock->best_cpu) ?
 				      READ_ONCE(lock->best_elsewhere) : READ_ONCE(lock->best));
-	if (lock->form == RTFUTEX_MP_ORIG)
-		return KEY_CLOCK | local_clock();
 	return KEY_COUNTER | __this_cpu_inc_return(requests);
 }
 
@@ -33,7 +31,10 @@ void mp_begin_request(struct rtfutex_thread *self, struct mp_lock *lock)
 {
 	guard(preempt)();
 
-	self->boost_key = new_key(self, lock);
+	if (lock->protocol == RTFUTEX_MP_FMLP && lock->form == RTFUTEX_MP_ORIG)
+		self->boost_key = KEY_CLOCK | local_clock();
+	else
+		self->boost_key = new_key(self, lock);
 	mp_thread(self)->requested = lock;
 	WRITE_ONCE(mp_area(self)->request, lock->id + 1);
 }
@@ -62,23 +63,22 @@ static bool has_deferred_request(struct rtfutex_thread *self)
 {
 	struct rtfutex_mp_area *area = mp_area(self);
 	struct mp_thread *me = mp_thread(self);
-	struct mp_lock *lock = mp_lock_among(self, me->ever_opened, READ_ONCE(area->request) - 1);
-	u32 number;
+	u32 id = READ_ONCE(area->request) - 1, number;
 
-	if (!lock)
+	if (!mp_is_among(me->ever_opened, &id))
 		return false;
 	number = READ_ONCE(area->number);
 	if (number != me->keyed_number || !self->boost_key) {
 		me->keyed_number = number;
-		self->boost_key = new_key(self, lock);
+		self->boost_key = new_key(self, me->locks[id]);
 	}
 	return true;
 }
 
 /* A thread that has lost the right to be boosted ends its section as best it may. */
-static noinline int boost(struct rtfutex_thread *self)
+static int boost(struct rtfutex_thread *self)
 {
-	int cap = rtfutex_cap(self);
+	int cap = rtfutex_own_cap(self);
 
 	if (unlikely(cap > RTFUTEX_KPRIO_BOOST))
 		rtfutex_revoke(self);

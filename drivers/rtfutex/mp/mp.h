@@ -19,11 +19,12 @@
 #ifndef _RTFUTEX_MP_H
 #define _RTFUTEX_MP_H
 
-#include <linux/nospec.h>
 #include <linux/plist.h>
 #include <uapi/linux/rtfutex_mp.h>
 
 #include "core/core.h"
+
+static_assert(!(RTFUTEX_MP_IDS & (RTFUTEX_MP_IDS - 1)));
 
 /* No thread has this cookie. */
 #define MP_DESTROYED	RTFUTEX_COOKIE_MASK
@@ -53,6 +54,7 @@ struct mp_domain {
 
 struct mp_thread {
 	struct rtfutex_thread *thread;
+	struct mp_lock *const *locks;	/* its domain's */
 	/* Cleared by whoever destroys a lock. */
 	DECLARE_BITMAP(opened, RTFUTEX_MP_IDS);
 	/*
@@ -88,14 +90,22 @@ static inline struct rtfutex_mp_area *mp_area(struct rtfutex_thread *thread)
 	return RTFUTEX_AREA(thread->page, RTFUTEX_MP);
 }
 
+/* Whether *@id is in @ids. If so it is the same number afterwards, and safe as an index. */
+static __always_inline bool mp_is_among(const unsigned long *ids, u32 *id)
+{
+	if (*id >= RTFUTEX_MP_IDS)
+		return false;
+	/* Against speculation. The bound is a power of two, so a mask will do, if it is kept. */
+	OPTIMIZER_HIDE_VAR(*id);
+	*id %= RTFUTEX_MP_IDS;
+	return test_bit(*id, ids);
+}
+
 /* The lock with @id if that is in @ids, one of @self's two sets, else NULL. */
 static inline struct mp_lock *mp_lock_among(struct rtfutex_thread *self, const unsigned long *ids,
 					    u32 id)
 {
-	if (id >= RTFUTEX_MP_IDS)
-		return NULL;
-	id = array_index_nospec(id, RTFUTEX_MP_IDS);
-	return test_bit(id, ids) ? mp_domain(self->domain)->locks[id] : NULL;
+	return mp_is_among(ids, &id) ? mp_thread(self)->locks[id] : NULL;
 }
 
 /* boost.c */

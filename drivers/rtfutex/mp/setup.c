@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Creating, opening and destroying MPCP and FMLP+ locks, and the family's place in the core. */
 
+#include <linux/nospec.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
@@ -197,6 +198,7 @@ static void mp_domain_free(struct rtfutex_domain *domain)
 static void mp_thread_init(struct rtfutex_thread *self)
 {
 	mp_thread(self)->thread = self;
+	mp_thread(self)->locks = mp_domain(self->domain)->locks;
 }
 
 static const struct rtfutex_command mp_commands[] = {

@@ -3,6 +3,7 @@
 
 #include <linux/nospec.h>
 
+#include "core/spin.h"
 #include "pcp/pcp.h"
 
 static struct rtfutex_pcp_area *area_of(struct pcp_thread *me)
@@ -84,9 +85,11 @@ void pcp_collect(struct pcp_thread *me)
 /* The hooks' rare halves stay out of line, so that the common ones need no stack frame. */
 static noinline int sample_change(struct pcp_thread *me)
 {
-	raw_spin_lock(&me->cpu->lock);
+	raw_spinlock_t *lock = &me->cpu->lock;
+
+	rtfutex_inner_lock(lock);
 	pcp_collect(me);
-	raw_spin_unlock(&me->cpu->lock);
+	rtfutex_inner_unlock(lock);
 	return RTFUTEX_PRIO_NONE;
 }
 

@@ -21,15 +21,15 @@
 #include "uprio/uprio.h"
 
 /* The limit changes with the thread's rights. */
-static int announce_cap(struct rtfutex_thread *self)
+static __always_inline int announce_cap(struct rtfutex_thread *self)
 {
-	int cap = max(rtfutex_cap(self), rtfutex_prio_from_fifo(RTFUTEX_PRIO_APP_MAX));
+	int cap = max(rtfutex_own_cap(self), rtfutex_prio_from_fifo(RTFUTEX_PRIO_APP_MAX));
 
 	WRITE_ONCE(uprio_area(self)->max_prio, rtfutex_prio_to_fifo(cap));
 	return cap;
 }
 
-static noinline int clamped_prio(struct rtfutex_thread *self, u32 fifo)
+static int clamped_prio(struct rtfutex_thread *self, u32 fifo)
 {
 	int cap = announce_cap(self);
 

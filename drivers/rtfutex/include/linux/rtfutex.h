@@ -13,6 +13,7 @@
 #include <linux/sched.h>
 
 struct rq;
+struct rtfutex_thread;
 
 DECLARE_STATIC_KEY_FALSE(rtfutex_probe_sched_key);
 void rtfutex_probe_sched_begin(void);
@@ -30,7 +31,7 @@ void rtfutex_probe_sched_end(struct task_struct *next);
 #ifdef CONFIG_RTFUTEX
 DECLARE_STATIC_KEY_FALSE(rtfutex_hooks_key);
 #define rtfutex_hooks_on()	static_branch_unlikely(&rtfutex_hooks_key)
-#define rtfutex_hooked(p)	(rtfutex_hooks_on() && READ_ONCE((p)->rtfutex))
+#define rtfutex_thread_of(p)	READ_ONCE((p)->rtfutex)
 #define rtfutex_owns_cmd(cmd)	unlikely(((cmd) & ~63) == 64)
 
 static inline void rtfutex_init_task(struct task_struct *p)
@@ -39,14 +40,16 @@ static inline void rtfutex_init_task(struct task_struct *p)
 }
 #else
 #define rtfutex_hooks_on()	false
-#define rtfutex_hooked(p)	false
+#define rtfutex_thread_of(p)	((struct rtfutex_thread *)NULL)
 #define rtfutex_owns_cmd(cmd)	false
 
 static inline void rtfutex_init_task(struct task_struct *p) { }
 #endif
 
-void __rtfutex_sched_sample(struct task_struct *prev);
-void __rtfutex_sched_publish(struct rq *rq, struct task_struct *next);
+#define rtfutex_hooked(p)	(rtfutex_hooks_on() && rtfutex_thread_of(p))
+
+void __rtfutex_sched_sample(struct rtfutex_thread *self, struct rq *rq);
+void __rtfutex_sched_publish(struct rtfutex_thread *thread, struct rq *rq);
 void __rtfutex_sched_enqueue(struct rq *rq, struct task_struct *curr, struct task_struct *p);
 struct sched_rt_entity *__rtfutex_sched_pick(struct list_head *queue);
 int __rtfutex_effective_prio(struct task_struct *p, int prio);
@@ -58,21 +61,34 @@ void rtfutex_release_current(void);
 
 /*
  * Sample: learn what @prev did in user space, and give it the priority that
- * follows. Interrupts are off and the run queue is not locked yet.
+ * follows. Interrupts are off and the run queue is not locked yet. If this returns
+ * true it has locked it, as raw_spin_rq_lock() would, so that one hold of the lock
+ * serves for both the new priority and the pick.
  */
-static __always_inline void rtfutex_sched_sample(struct task_struct *prev)
+static __always_inline bool rtfutex_sched_sample(struct rq *rq, struct task_struct *prev)
 {
 	if (rtfutex_probe_sched_on())
 		rtfutex_probe_sched_begin();
-	if (rtfutex_hooked(prev))
-		__rtfutex_sched_sample(prev);
+	if (rtfutex_hooks_on()) {
+		struct rtfutex_thread *self = rtfutex_thread_of(prev);
+
+		if (self) {
+			__rtfutex_sched_sample(self, rq);
+			return true;
+		}
+	}
+	return false;
 }
 
 /* Publish: tell @next what it may do without the kernel. Holds the run queue. */
 static __always_inline void rtfutex_sched_publish(struct rq *rq, struct task_struct *next)
 {
-	if (rtfutex_hooked(next))
-		__rtfutex_sched_publish(rq, next);
+	if (rtfutex_hooks_on()) {
+		struct rtfutex_thread *thread = rtfutex_thread_of(next);
+
+		if (thread)
+			__rtfutex_sched_publish(thread, rq);
+	}
 	if (rtfutex_probe_sched_on())
 		rtfutex_probe_sched_end(next);
 }

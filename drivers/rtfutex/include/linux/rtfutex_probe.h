@@ -55,12 +55,6 @@ static __always_inline void rtfutex_span_end(struct rtfutex_span *span, unsigned
 		__rtfutex_span_end(span, id);
 }
 
-static __always_inline void rtfutex_probe_prio(struct task_struct *p, int prio)
-{
-	if (rtfutex_probe_on(prio))
-		__rtfutex_probe_prio(p, prio);
-}
-
 /* Evaluate @work, a futex() call for @op. It may sleep or migrate, so it is no span. */
 #define rtfutex_probe_call(op, work) ({					\
 	long __result;							\
