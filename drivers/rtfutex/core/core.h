@@ -42,6 +42,8 @@
 
 struct vm_area_struct;
 
+#define RTFUTEX_NEWEST	64
+
 struct rtfutex_domain {
 	refcount_t refs;
 	int id;
@@ -49,6 +51,8 @@ struct rtfutex_domain {
 	/* Serialises set-up: registration, and whatever families do in ioctls. */
 	struct mutex mutex;
 	struct idr threads;		/* by cookie; written under mutex */
+	/* The newest thread for each value of a cookie's low bits. It usually saves the search. */
+	struct rtfutex_thread __rcu *newest[RTFUTEX_NEWEST];
 	unsigned int nr_threads;
 	struct list_head cleanup_lists;	/* under mutex */
 	struct rtfutex_graph graph;
@@ -256,7 +260,8 @@ static inline void rtfutex_note_block(struct rtfutex_thread *self, unsigned int 
 				      unsigned long object, struct rtfutex_thread *holder)
 {
 	self->page->waits++;
-	trace_rtfutex_block(family, object, holder ? holder->task->pid : 0);
+	if (trace_rtfutex_block_enabled())
+		trace_rtfutex_block(family, object, holder ? holder->task->pid : 0);
 }
 
 static inline void rtfutex_note_wake(struct rtfutex_thread *waiter, unsigned int family,
@@ -264,7 +269,8 @@ static inline void rtfutex_note_wake(struct rtfutex_thread *waiter, unsigned int
 {
 	if (in_task() && current->rtfutex)
 		current->rtfutex->page->wakes++;
-	trace_rtfutex_wake(family, object, waiter->task->pid);
+	if (trace_rtfutex_wake_enabled())
+		trace_rtfutex_wake(family, object, waiter->task->pid);
 }
 
 /* lazy.c */

@@ -8,6 +8,8 @@
  * flow in again. No thread sees the blanks, since floors change at the unlock.
  */
 
+#include <linux/rbtree_augmented.h>
+
 #include "core/private.h"
 
 void rtfutex_graph_init(struct rtfutex_graph *graph)
@@ -54,11 +56,14 @@ static void add_work(struct rtfutex_node *node, struct list_head *work)
 		list_add_tail(&node->work, work);
 }
 
-/* Most nodes have one donor at most, and then there is nothing to sort. */
+/*
+ * Most nodes have one donor at most, and then there is nothing to sort. The rest is kept out
+ * of line, so that linking and unlinking such a donor saves no registers.
+ */
 static bool is_only_donor(const struct rtfutex_edge *edge)
 {
-	return edge->to->donors.rb_root.rb_node == &edge->rank &&
-	       !edge->rank.rb_left && !edge->rank.rb_right;
+	return likely(edge->to->donors.rb_root.rb_node == &edge->rank &&
+		      !edge->rank.rb_left && !edge->rank.rb_right);
 }
 
 static __always_inline void rerank(struct rtfutex_graph *graph, struct rtfutex_edge *edge, int prio)
@@ -127,23 +132,29 @@ static __always_inline void update(struct rtfutex_graph *graph, struct rtfutex_n
 		spread(graph, node, lost);
 }
 
-/* @node has a new donor with @prio. Up to the first fork, that needs no list of work. */
-static void gain(struct rtfutex_graph *graph, struct rtfutex_node *node, int prio)
+/*
+ * @node has a new donor with @prio. Along a chain of only donors that needs no list of work.
+ * Returns the node where the chain forks or joins another, for spread(), or NULL.
+ */
+static __always_inline struct rtfutex_node *gain(struct rtfutex_graph *graph,
+						 struct rtfutex_node *node, int prio)
 {
 	while (prio < node->prio) {
 		struct rtfutex_edge *edge;
 
-		if (node->out.next != node->out.prev) {
-			spread(graph, node, RTFUTEX_PRIO_NONE);
-			return;
+		if (list_empty(&node->out)) {
+			node->prio = prio;
+			break;
 		}
-		node->prio = prio;
-		if (list_empty(&node->out))
-			return;
 		edge = list_first_entry(&node->out, struct rtfutex_edge, sibling);
-		rerank(graph, edge, prio);
+		if (!list_is_last(&edge->sibling, &node->out) || !is_only_donor(edge))
+			return node;
+		node->prio = prio;
+		edge->prio = prio;
 		node = edge->to;
+		touch(graph, node);
 	}
+	return NULL;
 }
 
 void rtfutex_node_set_own(struct rtfutex_graph *graph, struct rtfutex_node *node, int prio)
@@ -158,6 +169,46 @@ void rtfutex_node_set_own(struct rtfutex_graph *graph, struct rtfutex_node *node
 	update(graph, node, lost);
 }
 
+/* A thread's own priority is tracked only while it has an edge to pass it along. */
+static __always_inline void catch_up(struct rtfutex_graph *graph, struct rtfutex_node *from)
+{
+	int own;
+
+	if (!from->thread)
+		return;
+	/* Pairs with the barrier in note_change(). */
+	smp_mb();
+	own = READ_ONCE(from->thread->undonated);
+	if (unlikely(own != from->own))
+		rtfutex_node_set_own(graph, from, own);
+}
+
+static noinline void spread_gain(struct rtfutex_graph *graph, struct rtfutex_edge *edge,
+				 struct rtfutex_node *fork)
+{
+	spread(graph, fork, RTFUTEX_PRIO_NONE);
+	catch_up(graph, edge->from);
+}
+
+/* @edge is among its target's donors now. */
+static __always_inline void finish_link(struct rtfutex_graph *graph, struct rtfutex_edge *edge)
+{
+	struct rtfutex_node *from = edge->from, *to = edge->to, *fork;
+
+	touch(graph, to);
+	fork = gain(graph, to, edge->prio);
+	if (unlikely(fork))
+		spread_gain(graph, edge, fork);
+	else
+		catch_up(graph, from);
+}
+
+static noinline void link_among_others(struct rtfutex_graph *graph, struct rtfutex_edge *edge)
+{
+	rb_add_cached(&edge->rank, &edge->to->donors, ranks_before);
+	finish_link(graph, edge);
+}
+
 void rtfutex_edge_link(struct rtfutex_graph *graph, struct rtfutex_edge *edge,
 		       struct rtfutex_node *from, struct rtfutex_node *to)
 {
@@ -168,36 +219,43 @@ void rtfutex_edge_link(struct rtfutex_graph *graph, struct rtfutex_edge *edge,
 	edge->arrival = graph->arrivals++;
 	edge->prio = from->prio;
 	list_add_tail(&edge->sibling, &from->out);
-	rb_add_cached(&edge->rank, &to->donors, ranks_before);
-	touch(graph, to);
-	gain(graph, to, edge->prio);
-
-	/* A thread's own priority is tracked only while it has an edge to pass it along. */
-	if (from->thread) {
-		int own;
-
-		/* Pairs with the barrier in note_change(). */
-		smp_mb();
-		own = READ_ONCE(from->thread->undonated);
-		if (own != from->own)
-			rtfutex_node_set_own(graph, from, own);
+	if (unlikely(!RB_EMPTY_ROOT(&to->donors.rb_root))) {
+		link_among_others(graph, edge);
+		return;
 	}
+	/* What rb_add_cached() makes of an empty tree. */
+	edge->rank = (struct rb_node){ .__rb_parent_color = RB_BLACK };
+	to->donors = (struct rb_root_cached){ { &edge->rank }, &edge->rank };
+	finish_link(graph, edge);
+}
+
+/* @edge is no longer among its target's donors. */
+static __always_inline void finish_unlink(struct rtfutex_graph *graph, struct rtfutex_edge *edge)
+{
+	struct rtfutex_node *to = edge->to;
+
+	__list_del_entry(&edge->sibling);
+	edge->to = NULL;
+	touch(graph, to);
+	update(graph, to, edge->prio);
+}
+
+static noinline void unlink_among_others(struct rtfutex_graph *graph, struct rtfutex_edge *edge)
+{
+	rb_erase_cached(&edge->rank, &edge->to->donors);
+	finish_unlink(graph, edge);
 }
 
 void rtfutex_edge_unlink(struct rtfutex_graph *graph, struct rtfutex_edge *edge)
 {
-	struct rtfutex_node *to = edge->to;
-
 	lockdep_assert_held(&graph->lock);
 
-	if (is_only_donor(edge))
-		to->donors = RB_ROOT_CACHED;
-	else
-		rb_erase_cached(&edge->rank, &to->donors);
-	list_del(&edge->sibling);
-	edge->to = NULL;
-	touch(graph, to);
-	update(graph, to, edge->prio);
+	if (!is_only_donor(edge)) {
+		unlink_among_others(graph, edge);
+		return;
+	}
+	edge->to->donors = RB_ROOT_CACHED;
+	finish_unlink(graph, edge);
 }
 
 /* Take note of a change in @thread's undonated priority. */
@@ -210,19 +268,24 @@ void rtfutex_graph_refresh(struct rtfutex_thread *thread)
 	rtfutex_graph_unlock(graph, flags);
 }
 
+static noinline void trace_donation(struct rtfutex_thread *thread, int floor)
+{
+	trace_rtfutex_donate(thread->task->pid, rtfutex_prio_to_fifo(floor));
+}
+
 void rtfutex_graph_unlock(struct rtfutex_graph *graph, unsigned long flags)
 	__releases(&graph->lock)
 {
-	struct rtfutex_node *node, *next;
-
-	list_for_each_entry_safe(node, next, &graph->touched, touched) {
+	while (!list_empty(&graph->touched)) {
+		struct rtfutex_node *node = list_first_entry(&graph->touched, typeof(*node), touched);
 		struct rtfutex_thread *thread = node->thread;
 		int floor = donated(node);
 
 		list_del_init(&node->touched);
 		if (floor == thread->donated_floor)
 			continue;
-		trace_rtfutex_donate(thread->task->pid, rtfutex_prio_to_fifo(floor));
+		if (trace_rtfutex_donate_enabled())
+			trace_donation(thread, floor);
 		rtfutex_set_floor(thread, &thread->donated_floor, floor);
 	}
 	raw_spin_unlock_irqrestore(&graph->lock, flags);

@@ -22,7 +22,7 @@ static inline void note_change(struct rtfutex_thread *thread, int undonated)
 {
 	WRITE_ONCE(thread->undonated, undonated);
 	/*
-	 * Pairs with the barriers in rtfutex_watch() and rtfutex_edge_link(): a
+	 * Pairs with the barriers in rtfutex_watch() and catch_up(): a
 	 * thread that starts to wait reads the new value, or is seen waiting here.
 	 */
 	smp_mb();

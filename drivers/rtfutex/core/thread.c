@@ -107,6 +107,8 @@ static int join_domain(struct rtfutex_thread *self)
 	self->page->cookie = cookie;
 	rtfutex_attach(self);
 	idr_replace(&domain->threads, self, cookie);
+	/* Pairs with the address dependency in rtfutex_find_thread(). */
+	rcu_assign_pointer(domain->newest[cookie % RTFUTEX_NEWEST], self);
 	domain->nr_threads++;
 	return 0;
 }
@@ -159,6 +161,8 @@ void rtfutex_unregister_current(void)
 	rtfutex_detach(self);
 
 	scoped_guard(mutex, &domain->mutex) {
+		if (rcu_access_pointer(domain->newest[self->cookie % RTFUTEX_NEWEST]) == self)
+			RCU_INIT_POINTER(domain->newest[self->cookie % RTFUTEX_NEWEST], NULL);
 		idr_remove(&domain->threads, self->cookie);
 		domain->nr_threads--;
 	}
@@ -197,10 +201,11 @@ struct rtfutex_thread *rtfutex_find_thread(struct rtfutex_domain *domain, u32 co
 {
 	struct rtfutex_thread *thread;
 
+	/* That holds off a grace period, as rcu_read_lock() would. */
 	lockdep_assert_preemption_disabled();
 
-	rcu_read_lock();
-	thread = idr_find(&domain->threads, cookie);
-	rcu_read_unlock();
+	thread = rcu_dereference_sched(domain->newest[cookie % RTFUTEX_NEWEST]);
+	if (unlikely(!thread || thread->cookie != cookie))
+		thread = idr_find(&domain->threads, cookie);
 	return thread && !READ_ONCE(thread->exiting) ? thread : NULL;
 }

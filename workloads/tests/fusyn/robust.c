@@ -160,3 +160,24 @@ CHECK(fusyn_fork_does_not_copy_an_owner, .variants = FULOCKS, .extended = true)
 	EXPECT_ERROR(0, actor_call(owner, rtf_mutex_unlock, &mutex));
 	EXPECT_ERROR(0, actor_call(owner, rtf_mutex_lock, &mutex));
 }
+
+static void *time_out(void *mutex)
+{
+	FL_MUST(rtf_mutex_open(mutex));
+	return (void *)(intptr_t)lock_briefly(mutex);
+}
+
+/* The kernel looks first at the newest thread whose cookie has the owner's six low bits. */
+CHECK(fusyn_owner_outlives_many_newer_threads, .variants = FAST_FULOCKS)
+{
+	rtf_mutex_t *mutex = fulock_with_mode(variant, 0, RTF_FULOCK_AUTO);
+	struct actor *owner = new_holder(10, mutex);
+
+	for (int newer = 0; newer < 70; newer++) {
+		void *err;
+
+		FL_MUST(pthread_join(fl_spawn(30, 0, time_out, mutex), &err));
+		EXPECT_ERROR(ETIMEDOUT, (intptr_t)err);
+	}
+	EXPECT_ERROR(0, actor_call(owner, rtf_mutex_unlock, mutex));
+}
