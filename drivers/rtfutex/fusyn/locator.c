@@ -45,13 +45,13 @@ void fusyn_reserve(struct rtfutex_thread *self, unsigned int kco_held)
 	}
 }
 
-static struct ufulock *take_spare(struct rtfutex_domain *domain)
+static __always_inline struct ufulock *take_spare(struct rtfutex_domain *domain)
 {
 	struct ufulock *object;
 
 	object = list_first_entry_or_null(&fusyn_domain(domain)->spares, struct ufulock, spare);
 	if (!WARN_ON_ONCE(!object))
-		list_del(&object->spare);
+		__list_del_entry(&object->spare);
 	return object;
 }
 

@@ -26,32 +26,47 @@ void fulock_apply_ceiling(struct fulock *lock)
 				     max(lock->ceiling, rtfutex_cap(lock->owner)));
 }
 
-void fulock_set_owner(struct fulock *lock, struct rtfutex_thread *owner)
+/* Whether its owner must bring a spare ufulock for it. */
+static bool takes_spare(const struct fulock *lock)
 {
-	struct rtfutex_graph *graph = &lock->queue.domain->graph;
-	bool takes_spare = lock->user && fulock_is_kco(lock);
+	return lock->user && fulock_is_kco(lock);
+}
 
-	if (rtfutex_edge_linked(&lock->boost))
-		rtfutex_edge_unlink(graph, &lock->boost);
+/* This and __fulock_give() are the halves of fulock_set_owner(). */
+void __fulock_disown(struct fulock *lock)
+{
 	if (lock->owner) {
 		if (lock->marked)
 			fulock_unmark(lock);
-		list_del(&lock->owned);
-		fusyn_thread(lock->owner)->kco_held -= takes_spare;
+		__list_del_entry(&lock->owned);
+		if (takes_spare(lock))
+			fusyn_thread(lock->owner)->kco_held--;
+		lock->owner = NULL;
 	}
-	lock->owner = owner;
-	lock->in_transit = false;
-	if (!owner)
-		return;
+	if (rtfutex_edge_linked(&lock->boost))
+		rtfutex_edge_unlink(&lock->queue.domain->graph, &lock->boost);
+}
 
+static noinline void protect(struct fulock *lock)
+{
+	fulock_apply_ceiling(lock);
+	rtfutex_edge_link(&lock->queue.domain->graph, &lock->boost, &lock->protection,
+			  &lock->owner->node);
+}
+
+/* It has neither an owner nor a nominee. */
+void __fulock_give(struct fulock *lock, struct rtfutex_thread *owner)
+{
+	struct rtfutex_graph *graph = &lock->queue.domain->graph;
+
+	lock->owner = owner;
 	list_add(&lock->owned, &fusyn_thread(owner)->owned);
-	fusyn_thread(owner)->kco_held += takes_spare;
-	if (lock->kind & RTFUTEX_FULOCK_PI) {
+	if (takes_spare(lock))
+		fusyn_thread(owner)->kco_held++;
+	if (lock->kind & RTFUTEX_FULOCK_PI)
 		rtfutex_edge_link(graph, &lock->boost, &lock->queue.node, &owner->node);
-	} else if (lock->kind & RTFUTEX_FULOCK_PP) {
-		fulock_apply_ceiling(lock);
-		rtfutex_edge_link(graph, &lock->boost, &lock->protection, &owner->node);
-	}
+	else if (lock->kind & RTFUTEX_FULOCK_PP)
+		protect(lock);
 }
 
 /*

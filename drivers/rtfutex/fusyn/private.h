@@ -89,12 +89,28 @@ int fusyn_op_for_user(struct fusyn_op *op, struct rtfutex_thread *self,
 		      const struct rtfutex_call *call, unsigned int kind);
 
 /* queue.c */
-void fuqueue_add(struct fuqueue *queue, struct rtfutex_thread *thread);
-void fuqueue_remove(struct fuqueue *queue, struct rtfutex_thread *thread);
 void fuqueue_rouse(struct fusyn_op *op, struct fuqueue *queue, struct rtfutex_thread *thread);
 struct rtfutex_thread *fuqueue_wake_first(struct fusyn_op *op, struct fuqueue *queue);
 /* Called without the lock. */
 int fuqueue_sleep(struct fusyn_op *op, const struct rtfutex_call *call);
+
+static inline void fuqueue_add(struct fuqueue *queue, struct rtfutex_thread *thread)
+{
+	struct fusyn_thread *waiter = fusyn_thread(thread);
+
+	WRITE_ONCE(waiter->woken, false);
+	queue->waiters++;
+	rtfutex_edge_link(&queue->domain->graph, &waiter->edge, &thread->node, &queue->node);
+}
+
+static inline void fuqueue_remove(struct fuqueue *queue, struct rtfutex_thread *thread)
+{
+	struct fusyn_thread *waiter = fusyn_thread(thread);
+
+	waiter->waits_for = NULL;
+	queue->waiters--;
+	rtfutex_edge_unlink(&queue->domain->graph, &waiter->edge);
+}
 
 static inline struct rtfutex_thread *fuqueue_first(const struct fuqueue *queue)
 {
@@ -119,7 +135,8 @@ int fulock_store_word(struct fusyn_op *op, u32 word);
 
 /* lock.c */
 void fulock_setup(struct fulock *lock, struct rtfutex_domain *domain);
-void fulock_set_owner(struct fulock *lock, struct rtfutex_thread *owner);
+void __fulock_disown(struct fulock *lock);
+void __fulock_give(struct fulock *lock, struct rtfutex_thread *owner);
 void fulock_apply_ceiling(struct fulock *lock);
 void fulock_nominate(struct fusyn_op *op);
 void fulock_recheck_cycle(struct fusyn_op *op, struct rtfutex_thread *owner);
@@ -132,6 +149,16 @@ int fulock_look_as_owner(struct fusyn_op *op);
 int fulock_unlock_step(struct fusyn_op *op);
 int fulock_heal_step(struct fusyn_op *op);
 int fulock_query_step(struct fusyn_op *op);
+
+/* @owner may be NULL. */
+static __always_inline void fulock_set_owner(struct fulock *lock, struct rtfutex_thread *owner)
+{
+	lock->in_transit = false;
+	if (lock->owner || rtfutex_edge_linked(&lock->boost))
+		__fulock_disown(lock);
+	if (owner)
+		__fulock_give(lock, owner);
+}
 
 /* The word of a fulock that @cookie owns. With @tracked, its unlock comes to the kernel. */
 static inline u32 fulock_word(u32 cookie, bool tracked, unsigned int health)

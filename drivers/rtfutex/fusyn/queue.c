@@ -12,24 +12,6 @@ void fuqueue_init(struct fuqueue *queue, struct rtfutex_domain *domain)
 	rtfutex_node_init(&queue->node);
 }
 
-void fuqueue_add(struct fuqueue *queue, struct rtfutex_thread *thread)
-{
-	struct fusyn_thread *waiter = fusyn_thread(thread);
-
-	WRITE_ONCE(waiter->woken, false);
-	rtfutex_edge_link(&queue->domain->graph, &waiter->edge, &thread->node, &queue->node);
-	queue->waiters++;
-}
-
-void fuqueue_remove(struct fuqueue *queue, struct rtfutex_thread *thread)
-{
-	struct fusyn_thread *waiter = fusyn_thread(thread);
-
-	rtfutex_edge_unlink(&queue->domain->graph, &waiter->edge);
-	waiter->waits_for = NULL;
-	queue->waiters--;
-}
-
 static int cancel_step(struct fusyn_op *op)
 {
 	struct rtfutex_node *node = fusyn_thread(op->self)->edge.to;

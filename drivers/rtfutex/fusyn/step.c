@@ -45,7 +45,7 @@ static noinline void confirm_mark(struct fusyn_op *op)
 	hold_lock_for(op, fulock_confirm_step);
 }
 
-static int run_once(struct fusyn_op *op, int (*step)(struct fusyn_op *op))
+static __always_inline int run_once(struct fusyn_op *op, int (*step)(struct fusyn_op *op))
 {
 	int result;
 
@@ -61,23 +61,33 @@ static int run_once(struct fusyn_op *op, int (*step)(struct fusyn_op *op))
 	return result;
 }
 
-/* Sleeps only for user space, so in-kernel callers may be in any context. */
-int fusyn_run(struct fusyn_op *op, int (*step)(struct fusyn_op *op))
+static bool must_repeat(int result)
+{
+	return unlikely(result == -EFAULT || result == FUSYN_RETRY);
+}
+
+static noinline int repeat(struct fusyn_op *op, int (*step)(struct fusyn_op *op), int result)
 {
 	unsigned int faults = 0;
 
-	for (;;) {
-		int result = run_once(op, step);
-
-		if (likely(result != -EFAULT && result != FUSYN_RETRY))
-			return result;
+	do {
 		if (result == -EFAULT &&
 		    (++faults > MAX_FAULTS || fault_in_user_writeable(op->uaddr)))
 			return -EFAULT;
 		if (fatal_signal_pending(current))
 			return -EINTR;
 		cond_resched();
-	}
+		result = run_once(op, step);
+	} while (must_repeat(result));
+	return result;
+}
+
+/* Sleeps only for user space, so in-kernel callers may be in any context. */
+int fusyn_run(struct fusyn_op *op, int (*step)(struct fusyn_op *op))
+{
+	int result = run_once(op, step);
+
+	return must_repeat(result) ? repeat(op, step, result) : result;
 }
 
 int fusyn_op_for_user(struct fusyn_op *op, struct rtfutex_thread *self,

@@ -12,8 +12,8 @@ static bool valid_kind(u32 kind)
 	       !(kind & ~(RTFUTEX_FULOCK_PI | RTFUTEX_FULOCK_KCO));
 }
 
-static int prepare(struct fusyn_op *op, struct rtfutex_thread *self,
-		   const struct rtfutex_call *call)
+static __always_inline int prepare(struct fusyn_op *op, struct rtfutex_thread *self,
+				   const struct rtfutex_call *call)
 {
 	if (!valid_kind(call->val) ||
 	    !IS_ALIGNED((unsigned long)call->uaddr, sizeof(struct rtfutex_fulock)))
@@ -21,7 +21,8 @@ static int prepare(struct fusyn_op *op, struct rtfutex_thread *self,
 	return fusyn_op_for_user(op, self, call, call->val);
 }
 
-static int acquire(struct rtfutex_thread *self, const struct rtfutex_call *call, int give_up)
+static __always_inline int acquire(struct rtfutex_thread *self, const struct rtfutex_call *call,
+				   int give_up)
 {
 	/* Others change this only while we wait. */
 	unsigned int held = fusyn_thread(self)->kco_held;
