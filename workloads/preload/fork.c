@@ -82,7 +82,7 @@ static void in_child(void)
 	errno = saved;
 }
 
-/* After librtfutex's own handler, which the first registration of a thread installs. */
+/* After librtfutex's own handler, which a thread's registration installs at the latest. */
 void fork_start(void)
 {
 	if (glibc.register_atfork(before, shadows_unlock, in_child, NULL))

@@ -88,7 +88,7 @@ static void start_once(void)
 }
 
 /* There is one thread until this has run, since pthread_create() calls it too. */
-__attribute__((constructor)) void start(void)
+void start(void)
 {
 	int saved;
 
@@ -97,6 +97,12 @@ __attribute__((constructor)) void start(void)
 	saved = errno;
 	start_once();
 	errno = saved;
+}
+
+/* Before librtfutex's constructor, whose pthread_atfork() would re-enter it through start(). */
+__attribute__((constructor(101))) static void start_at_load(void)
+{
+	start();
 }
 
 const char *pthread_variant_np(void)

@@ -66,7 +66,7 @@ static int adopt(struct fusyn_op *op)
 
 static bool would_deadlock(struct fusyn_op *op)
 {
-	struct fulock *lock = op->lock;
+	struct fulock *lock = op->lock, *passed = lock;
 	unsigned int depth;
 
 	for (depth = 0; depth < RTFUTEX_FULOCK_MAX_CHAIN; depth++) {
@@ -80,8 +80,11 @@ static bool would_deadlock(struct fusyn_op *op)
 			return false;
 		lock = fusyn_thread(lock->owner)->waits_for;
 		/* A cycle without us is one whose maker has been told to check again. */
-		if (!lock || lock == op->lock)
+		if (!lock || lock == passed)
 			return false;
+		/* It may begin anywhere on the way. Brent's method finds it without a list. */
+		if (!(depth & (depth + 1)))
+			passed = lock;
 	}
 	return true;
 }

@@ -70,7 +70,7 @@ void fulock_unmark(struct fulock *lock)
 }
 
 /* Forget the owner of a marked fulock, unless its word shows that the owner is still there. */
-void fulock_check_mark(struct fusyn_op *op)
+void fulock_check_mark(struct fusyn_op *op, u32 __user *uaddr)
 {
 	struct fulock *lock = op->lock;
 	u32 word;
@@ -78,7 +78,7 @@ void fulock_check_mark(struct fusyn_op *op)
 	/* The owner has abandoned it, and is in the kernel until the last waiter has gone. */
 	if (lock->health == RTFUTEX_FULOCK_NOT_RECOVERABLE)
 		return;
-	if (futex_get_value_locked(&word, op->uaddr) ||
+	if (futex_get_value_locked(&word, uaddr) ||
 	    word != fulock_word(lock->owner->cookie, true, lock->health))
 		fulock_nominate(op);
 }
@@ -113,34 +113,39 @@ int fulock_confirm_step(struct fusyn_op *op)
 	if (fusyn_locate(op) || op->lock->confirmer != op->self)
 		return 0;
 	op->lock->confirmer = NULL;
-	fulock_check_mark(op);
+	fulock_check_mark(op, op->uaddr);
 	if (op->lock->owner)
 		fulock_recheck_cycle(op, op->lock->owner);
 	return 0;
 }
 
-/* Gives up the caller's oldest mark. Returns how many it had. */
-static int forget_mark_step(struct fusyn_op *op)
+/* Checks the caller's oldest mark, which then is its newest or gone. Returns how many it had. */
+static int review_mark_step(struct fusyn_op *op)
 {
 	struct fusyn_thread *me = fusyn_thread(op->self);
 	unsigned int had = me->nr_marked;
 
-	if (had) {
-		op->lock = list_first_entry(&me->marked, struct fulock, mark);
+	if (!had)
+		return 0;
+	op->lock = list_first_entry(&me->marked, struct fulock, mark);
+	list_move_tail(&op->lock->mark, &me->marked);
+	/* A marked fulock has waiters, so it is not freed. But they may be in other processes. */
+	if (container_of(op->lock, struct ufulock, lock)->key.both.offset & FUT_OFF_INODE)
 		fulock_nominate(op);
-	}
+	else
+		fulock_check_mark(op, (u32 __user *)op->lock->queue.name);
 	return had;
 }
 
 /*
- * For a thread that may have wiped out a mark. The fulock may be freed or unmapped by now, so
- * the thread does not name it and no word is read: the waiters look for themselves. They may
- * mark the thread again at once, so it gives up only as many marks as it came with.
+ * For a thread that may have wiped out a mark. It does not name the fulock, whose address may
+ * be unmapped or in other use by now. Waiters may mark the thread again at once, so it reviews
+ * only as many marks as it came with.
  */
-void fulock_forget_marks(struct rtfutex_thread *self)
+void fulock_review_marks(struct rtfutex_thread *self)
 {
 	struct fusyn_op op = { .domain = self->domain, .self = self };
 
-	for (int left = fusyn_run(&op, forget_mark_step); left > 1; left--)
-		fusyn_run(&op, forget_mark_step);
+	for (int left = fusyn_run(&op, review_mark_step); left > 1; left--)
+		fusyn_run(&op, review_mark_step);
 }

@@ -19,7 +19,7 @@ struct fuqueue {
 	struct rtfutex_domain *domain;
 	struct rtfutex_node node;	/* its donors are the waiters, in order */
 	unsigned int waiters;
-	unsigned long name;		/* for tracing: a user address, or 0 */
+	unsigned long name;		/* its first user's address for it, or 0 */
 };
 
 struct fulock {

@@ -189,10 +189,10 @@ int fulock_acquire(struct fusyn_op *op, const struct rtfutex_call *call);
 /* asym.c. The last two are called without the lock. */
 int fulock_mark(struct fusyn_op *op);
 void fulock_unmark(struct fulock *lock);
-void fulock_check_mark(struct fusyn_op *op);
+void fulock_check_mark(struct fusyn_op *op, u32 __user *uaddr);
 int fulock_confirm_step(struct fusyn_op *op);
 void fulock_fence(struct task_struct *task);
-void fulock_forget_marks(struct rtfutex_thread *self);
+void fulock_review_marks(struct rtfutex_thread *self);
 
 /* user_lock.c and user_queue.c */
 long ufulock_lock(struct rtfutex_thread *self, const struct rtfutex_call *call);

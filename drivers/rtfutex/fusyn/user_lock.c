@@ -68,7 +68,7 @@ long ufulock_stored(struct rtfutex_thread *self, const struct rtfutex_call *call
 {
 	if (call->val != RTFUTEX_FULOCK_ASYM)
 		return -EINVAL;
-	fulock_forget_marks(self);
+	fulock_review_marks(self);
 	return 0;
 }
 

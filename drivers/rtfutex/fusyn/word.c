@@ -45,7 +45,7 @@ int fulock_look(struct fusyn_op *op)
 	if (err)
 		return err;
 	if (lock->marked)
-		fulock_check_mark(op);
+		fulock_check_mark(op, op->uaddr);
 	op->holder = lock->owner;
 	if (lock->owner || !op->uaddr)
 		return 0;

@@ -34,6 +34,15 @@ static void install_handlers(void)
 	handlers_error = pthread_atfork(NULL, NULL, forget);
 }
 
+/*
+ * Early, because a child runs its handlers in the order of their installation. One of the
+ * program's that came first would take a fast path to a page that the child does not have.
+ */
+__attribute__((constructor(102))) static void install_handlers_once(void)
+{
+	pthread_once(&handlers_once, install_handlers);
+}
+
 int rtf_thread_map(unsigned int family)
 {
 	void *page;
@@ -54,7 +63,7 @@ int rtf_thread_register(void)
 
 	if (rtf_self.cookie)
 		return 0;
-	pthread_once(&handlers_once, install_handlers);
+	install_handlers_once();
 	if (handlers_error)
 		return handlers_error;
 

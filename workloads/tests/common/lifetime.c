@@ -43,6 +43,35 @@ CHECK(destructor_unlocks_and_the_pages_still_go, .without = RTF_STOCK)
 	       "its page of held locks has leaked");
 }
 
+static rtf_mutex_t *held_at_fork;
+
+static void unlock_in_child(void)
+{
+	if (held_at_fork)
+		_exit(rtf_mutex_unlock(held_at_fork));
+}
+
+/* As a program would, before its first use of the library. */
+__attribute__((constructor)) static void install_fork_handler(void)
+{
+	pthread_atfork(NULL, NULL, unlock_in_child);
+}
+
+/* The child has neither its parent's cookie nor its pages. */
+CHECK(fork_handler_is_not_the_parent, .without = RTF_STOCK | RTF_OWNERLESS | RTF_LIBC_MUTEX,
+      .extended = true)
+{
+	rtf_mutex_t *mutex = check_mutex(variant, RTF_SHARED, CHECK_PRIO);
+	int status;
+
+	FL_MUST(rtf_mutex_open(mutex) ?: rtf_mutex_lock(mutex));
+	held_at_fork = mutex;
+	waitpid(check_fork(), &status, 0);
+	EXPECT(WIFEXITED(status), "the child died of signal %d", WTERMSIG(status));
+	EXPECT(WEXITSTATUS(status), "the child unlocked its parent's mutex");
+	EXPECT_ERROR(0, rtf_mutex_unlock(mutex));
+}
+
 static int fill_the_domain(enum rtf_variant variant, uint32_t flags)
 {
 	const struct rtf_mutex_attr attr = { .variant = variant, .flags = flags };

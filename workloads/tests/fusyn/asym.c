@@ -6,6 +6,7 @@
 
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "tests/fusyn/fixture.h"
 
@@ -118,10 +119,30 @@ CHECK(fusyn_death_after_the_store_harms_nobody, .variants = ASYM, .controls = "f
 	expect_waiter_behind(&scene, passer);
 }
 
-/* A waiter for the outer lock came during the inner unlock. It preempts, and marks again. */
-CHECK(fusyn_outer_lock_outlasts_the_call, .variants = ASYM, .extended = true)
+static int tell_kernel_and_read_prio(void *unused)
+{
+	FL_MUST(tell_kernel(unused));
+	return check_effective_prio(gettid());
+}
+
+/* A waiter for the outer lock came during the inner unlock, and cannot run again for now. */
+CHECK(fusyn_outer_lock_keeps_its_boost, .variants = ASYM, .cpus = 2, .extended = true)
 {
 	rtf_mutex_t *mutex = fulock_with_mode(variant, 0, RTF_FULOCK_AUTO);
+	struct actor *owner = actor_open(actor_thread(10, 1), mutex);
+
+	EXPECT_ERROR(0, actor_call(owner, rtf_mutex_lock, mutex));
+	new_waiter(30, mutex);
+	actor_post(owner, tell_kernel_and_read_prio, NULL);
+	while (actor_pending(owner))
+		fl_relax();
+	EXPECT(actor_result(owner) == 30, "the owner dropped to %d", actor_result(owner));
+}
+
+/* The same for a shared one, whose waiter has to look for itself. It preempts, and marks again. */
+CHECK(fusyn_shared_outer_lock_outlasts_the_call, .variants = ASYM, .extended = true)
+{
+	rtf_mutex_t *mutex = fulock_with_mode(variant, RTF_SHARED, RTF_FULOCK_AUTO);
 	struct actor *owner = new_holder(10, mutex), *waiter = new_waiter(30, mutex);
 
 	EXPECT_ERROR(0, actor_call(owner, tell_kernel, NULL));

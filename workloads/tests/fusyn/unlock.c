@@ -140,6 +140,56 @@ CHECK(fusyn_cycle_behind_a_stolen_lock, .variants = FAST_FULOCKS, .extended = tr
 	EXPECT_ERROR(0, actor_result(first));
 }
 
+struct passer {
+	rtf_mutex_t *stolen, *other;
+	volatile bool hogging, over;
+};
+
+static int pass_and_block(struct passer *passer)
+{
+	FL_MUST(rtf_mutex_lock(passer->stolen));
+	return rtf_mutex_lock(passer->other);
+}
+
+static int hog(struct passer *passer)
+{
+	for (passer->hogging = true; !passer->over;)
+		fl_relax();
+	return 0;
+}
+
+/* The same cycle, whose maker is kept from running. A chain that only leads into it is sound. */
+CHECK(fusyn_cycle_is_not_blamed_on_an_outsider, .variants = FAST_FULOCKS, .cpus = 2,
+      .extended = true)
+{
+	struct passer passer = {
+		.stolen = fulock_with_mode(variant, 0, RTF_FULOCK_PARALLEL),
+		.other = fulock_with_mode(variant, 0, RTF_FULOCK_PARALLEL),
+	};
+	rtf_mutex_t *outer = fulock_with_mode(variant, 0, RTF_FULOCK_AUTO);
+	struct actor *maker = actor_open(actor_thread(10, 1), outer), *busy = actor_thread(50, 1);
+	struct actor *first;
+
+	EXPECT_ERROR(0, actor_call(maker, rtf_mutex_lock, outer));
+	EXPECT_ERROR(0, rtf_mutex_lock(passer.stolen));
+	first = new_waiter(20, passer.stolen);
+	actor_start(new_holder(10, passer.other), rtf_mutex_lock, passer.stolen);
+	EXPECT_ERROR(0, rtf_mutex_unlock(passer.stolen));
+
+	/* Spinning keeps the woken waiter off this CPU. */
+	actor_post(maker, pass_and_block, &passer);
+	while (!fulock_state(passer.other).waiters)
+		fl_relax();
+	actor_post(busy, hog, &passer);
+	while (!passer.hogging)
+		fl_relax();
+	EXPECT_SOON(check_asleep(first->tid), "the waiter that was passed never slept again");
+
+	EXPECT_ERROR(ETIMEDOUT, lock_briefly(outer));
+	passer.over = true;
+	EXPECT_ERROR(EDEADLK, actor_result(maker));
+}
+
 struct contention {
 	rtf_mutex_t *mutex;
 	volatile int inside;

@@ -16,7 +16,8 @@
  *
  * With RTFUTEX_FULOCK_ASYM an owner that has read its bare cookie in the word may
  * unlock by storing 0 there. It must then read "marked" in its own page, in that
- * order but with no barrier, and call RTFUTEX_FULOCK_STORED if it is set.
+ * order but with no barrier, and call RTFUTEX_FULOCK_STORED if it is set. So the
+ * kernel does read the word of such a fulock, and takes any change for an unlock.
  */
 #ifndef _UAPI_LINUX_RTFUTEX_FUSYN_H
 #define _UAPI_LINUX_RTFUTEX_FUSYN_H
