@@ -120,7 +120,7 @@ PROTOCOL_BUGS = [
         BOOST,
         "fusyn/lock.c",
         "rtfutex_edge_link(graph, &lock->boost, &lock->queue.node, &owner->node);",
-        "",
+        "(void)graph;",
         "fulock-pi bounded_inversion",
     ),
     Bug(
