@@ -11,7 +11,8 @@
 #include "bench/args.h"
 #include "bench/record.h"
 #include "bench/task.h"
-#include "hand_over.h"
+#include "experiments/fast-path/relay.h"
+#include "watch.h"
 
 #define MOST_ROUNDS 200
 
@@ -34,14 +35,42 @@ static void uncontended(const struct subject *subject, const struct way *way, si
 	watch_record(name, rounds, 1 + count);
 }
 
+struct hand_overs {
+	void *lock;
+	uint32_t ticks[NR_STEPS];
+	struct round *rounds;
+};
+
+static void watch_step(void *context, enum step step, struct timing (*call)(void *lock))
+{
+	struct hand_overs *all = context;
+
+	if (step == NEXT_UNLOCK)
+		FL_MUST(call(all->lock).err);
+	else
+		all->ticks[step] = watch(call, all->lock);
+}
+
+static void end_round(void *context, size_t round, bool showed_waiter)
+{
+	struct hand_overs *all = context;
+
+	all->rounds[round] = (struct round){
+		.kept = round && showed_waiter,
+		.ticks = (int64_t)all->ticks[BLOCKING_LOCK] + all->ticks[WAKING_UNLOCK],
+	};
+}
+
+/* Without fl-fast-path's probe, whose instructions would be counted at each context switch. */
 static void contended(const struct subject *subject, const struct way *way, size_t count)
 {
 	struct round rounds[1 + MOST_ROUNDS];
+	struct hand_overs all = { .lock = subject->lock, .rounds = rounds };
+	const struct observer observer = { &all, NULL, watch_step, end_round };
 	size_t unproven = 0;
 	char name[64];
 
-	watch_hand_overs(subject, way, rounds, 1 + count);
-	rounds[0].kept = false;
+	run_relay(subject, way, 1 + count, &observer);
 	for (size_t i = 1; i <= count; i++)
 		unproven += !rounds[i].kept;
 	if (unproven == count)

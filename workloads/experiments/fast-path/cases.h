@@ -3,10 +3,7 @@
 #define FAST_PATH_CASES_H
 
 #include "bench/samples.h"
-#include "subject.h"
-
-/* The main thread's. The threads of a hand-over are above it, and none is above CEILING. */
-#define MAIN_PRIO 10
+#include "relay.h"
 
 struct setup {
 	struct subject subject;
@@ -18,8 +15,6 @@ struct setup {
 /* Time one operation of the calling thread, without the probe's cost. */
 struct fl_reading measure(const struct setup *setup, struct fl_meter *meter,
 			  struct timing (*operation)(void *lock));
-
-void open_subject(const struct subject *subject);
 
 /* The result is never freed. */
 const char *case_name(const char *stem, const struct way *way);

@@ -33,12 +33,6 @@ struct fl_reading measure(const struct setup *setup, struct fl_meter *meter,
 	return reading;
 }
 
-void open_subject(const struct subject *subject)
-{
-	if (subject->open)
-		FL_MUST(subject->open(subject->lock));
-}
-
 const char *case_name(const char *stem, const struct way *way)
 {
 	char *name;
@@ -117,7 +111,8 @@ int main(int argc, char **argv)
 	fl_record_fact("inline atomics", "%s", atomics());
 	/* glibc leaves out its atomic operations in a process that has only one thread. */
 	fl_spawn(MAIN_PRIO + 1, 0, sleep_for_ever, NULL);
-	open_subject(&setup.subject);
+	if (setup.subject.open)
+		FL_MUST(setup.subject.open(setup.subject.lock));
 	fl_meter_init(&meter, setup.probed);
 	setup.probe_cost = time_probe(&setup, &meter);
 

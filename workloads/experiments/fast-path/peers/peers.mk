@@ -7,7 +7,7 @@
 # DIR holds the library's Debian packages for the target, unpacked.
 
 PEERS := experiments/fast-path/peers
-PEER_SOURCES := $(addprefix experiments/fast-path/,main.c hand_over.c) \
+PEER_SOURCES := $(addprefix experiments/fast-path/,main.c hand_over.c relay.c) \
 	$(addprefix bench/,args.c clock.c meter.c probe.c record.c samples.c task.c trace.c)
 
 # Dropping unused functions drops bench/'s calls of librtfutex.
