@@ -80,7 +80,7 @@ static bool would_deadlock(struct fusyn_op *op)
 			return false;
 		lock = fusyn_thread(lock->owner)->waits_for;
 		/* A cycle without us is one whose maker has been told to check again. */
-		if (!lock || lock == passed)
+		if (!lock || lock == op->lock || lock == passed)
 			return false;
 		/* It may begin anywhere on the way. Brent's method finds it without a list. */
 		if (!(depth & (depth + 1)))

@@ -21,11 +21,17 @@ static void install_handler(void)
 	handler_error = pthread_atfork(NULL, NULL, forget_tid);
 }
 
+/* Early, so that no fork handler of the program's passes for the parent. */
+__attribute__((constructor(102))) static void install_handler_once(void)
+{
+	pthread_once(&handler_once, install_handler);
+}
+
 int rtf_learn_tid(void)
 {
 	if (rtf_tid)
 		return 0;
-	pthread_once(&handler_once, install_handler);
+	install_handler_once();
 	if (!handler_error)
 		rtf_tid = gettid();
 	return handler_error;

@@ -160,3 +160,29 @@ CHECK(lazy_stranger_joins_by_descriptor, .variants = LAZY, .extended = true)
 	EXPECT_ERROR(0, rtf_mutex_open(mutex));
 	EXPECT_ERROR(EBUSY, rtf_mutex_trylock(mutex));
 }
+
+static void *wait_for_stock_mutex(void *mutex)
+{
+	FL_MUST(pthread_mutex_lock(mutex) ?: pthread_mutex_unlock(mutex));
+	return NULL;
+}
+
+CHECK(lazy_boost_ends_at_the_inherited_priority, .variants = BOOSTING, .extended = true)
+{
+	rtf_mutex_t *mutex = check_mutex(variant, 0, 0);
+	pthread_mutexattr_t attr;
+	pthread_mutex_t stock;
+
+	pthread_mutexattr_init(&attr);
+	pthread_mutexattr_setprotocol(&attr, PTHREAD_PRIO_INHERIT);
+	FL_MUST(pthread_mutex_init(&stock, &attr));
+	fl_become(10, 0);
+	FL_MUST(rtf_mutex_open(mutex) ?: pthread_mutex_lock(&stock));
+	fl_spawn(30, 0, wait_for_stock_mutex, &stock);
+	EXPECT_SOON(check_effective_prio(gettid()) == 30, "did not inherit");
+
+	FL_MUST(rtf_mutex_lock(mutex));
+	sched_yield();
+	FL_MUST(rtf_mutex_unlock(mutex));
+	EXPECT(check_effective_prio(gettid()) == 30, "lost what it inherited from a stock mutex");
+}

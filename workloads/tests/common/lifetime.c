@@ -58,8 +58,7 @@ __attribute__((constructor)) static void install_fork_handler(void)
 }
 
 /* The child has neither its parent's cookie nor its pages. */
-CHECK(fork_handler_is_not_the_parent, .without = RTF_STOCK | RTF_OWNERLESS | RTF_LIBC_MUTEX,
-      .extended = true)
+CHECK(fork_handler_is_not_the_parent, .without = RTF_OWNERLESS | RTF_LIBC_MUTEX, .extended = true)
 {
 	rtf_mutex_t *mutex = check_mutex(variant, RTF_SHARED, CHECK_PRIO);
 	int status;
