@@ -193,6 +193,23 @@ static void await_round(const int *counter, int round)
 		fl_relax();
 }
 
+static void dawdle(unsigned int *seed, int round)
+{
+	for (volatile int left = rand_r(seed) % (16 << round % 11); left;)
+		left--;
+}
+
+/* The library's unlock, with time for a contender between its test and its store. */
+static int unlock_slowly(rtf_mutex_t *mutex, unsigned int *seed, int round)
+{
+	const struct rtfutex_fusyn_area *area = rtf_fusyn_area_for(&rtf_self);
+
+	if (!rtf_fulock_asym_may_store(mutex, area, rtf_self.cookie))
+		return rtf_mutex_unlock(mutex);
+	dawdle(seed, round);
+	return rtf_fulock_asym_release(mutex, area);
+}
+
 /* Its unlock falls anywhere in the contender's call. Then it may want the contender's lock. */
 static int own_and_leave(struct race *race)
 {
@@ -202,9 +219,8 @@ static int own_and_leave(struct race *race)
 		EXPECT_ERROR(0, rtf_mutex_lock(race->first));
 		__atomic_store_n(&race->held, round, __ATOMIC_RELEASE);
 		await_round(&race->begun, round);
-		for (volatile int left = rand_r(&seed) % (16 << round % 11); left;)
-			left--;
-		EXPECT_ERROR(0, rtf_mutex_unlock(race->first));
+		dawdle(&seed, round);
+		EXPECT_ERROR(0, unlock_slowly(race->first, &seed, round));
 		if (round % 2)
 			EXPECT_ERROR(0, rtf_mutex_lock(race->second) ?: rtf_mutex_unlock(race->second));
 		await_round(&race->ended, round);
@@ -214,10 +230,10 @@ static int own_and_leave(struct race *race)
 
 /*
  * No third thread looks at the word, so a lost wake-up hangs. And an owner that has left must
- * not be told of a deadlock. Only CPUs that run side by side have the store buffers for either.
+ * not be told of a deadlock. The race needs CPUs that run side by side. Even then, emulated
+ * ones do not buffer a store for long enough to show that the contender's interrupt is missing.
  */
-CHECK(fusyn_unlock_races_with_a_remote_waiter, .variants = "fulock-pi " ASYM, .cpus = 2,
-      .extended = true)
+CHECK(fusyn_unlock_races_with_a_remote_waiter, .variants = ASYM, .cpus = 2, .extended = true)
 {
 	struct race race = {
 		.first = fulock_with_mode(variant, 0, RTF_FULOCK_AUTO),
