@@ -43,6 +43,7 @@ def run_known(board, tmp_path_factory):
     command = [f"{A76.architecture.cross_compile}gcc", "-O1", "-D_GNU_SOURCE", "-DFL_COUNTER_PMU"]
     command += [f"-I{folder}" for folder in folders]
     command += [here / "known.c", here / "known.S", *workloads.glob("experiments/anatomy/*.c")]
+    command += ["experiments/fast-path/relay.c"]
     command += [f"bench/{name}.c" for name in ("args", "clock", "record", "task", "trace")]
     # Dropping unused functions drops bench/'s calls of librtfutex.
     command += ["-ffunction-sections", "-fvisibility=hidden", "-rdynamic", "-Wl,--gc-sections"]
