@@ -14,7 +14,7 @@ METRICS = ("lock", "unlock", "pair")
 
 METHOD = """\
 A holder on one CPU hands the lock to a more urgent waiter on another. A pair is the lock that \
-blocks plus the unlock that wakes it, both through librtfutex.so, and each without the time that \
+blocks plus the unlock that wakes it, both by calls of librtfutex.a, each without the time that \
 its thread was off the CPU. While the waiter asks, the holder is running or sleeping. A waiter of \
 fulock-pi-asym interrupts a running holder and waits for the answer, which is the price of the \
 unlock without an atomic.
