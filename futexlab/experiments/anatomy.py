@@ -6,13 +6,13 @@ from collections import Counter, defaultdict
 from functools import partial
 
 from futexlab.experiments import plots
+from futexlab.experiments.fast_path_time import BARE
 from futexlab.model.experiment import Experiment, Job, PlanContext, arguments
 from futexlab.model.findings import Cell, Figure, Findings, Number, Table
 from futexlab.model.variants import mutex_variants
 from futexlab.results.view import ExperimentResults
 
 PROGRAM = "fl-anatomy"
-BARE = "cas"
 KERNEL = "kernel"
 METRICS = (
     "instructions",
