@@ -5,9 +5,9 @@ FROM $BASE
 
 # In order: the kernel, the default image and the emulators; Buildroot; the rack; traces; Python.
 RUN apt-get update && DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends \
-        bc bison flex gcc libc6-dev linux-source-6.12 make patch perl xz-utils \
+        bc bison flex gcc libc6-dev libelf-dev linux-source-6.12 make patch perl xz-utils \
         gcc-aarch64-linux-gnu libc6-dev-arm64-cross gcc-arm-linux-gnueabihf libc6-dev-armhf-cross \
-        debian-archive-keyring mmdebstrap qemu-system-arm \
+        debian-archive-keyring mmdebstrap qemu-system-arm qemu-system-x86 \
         bash binutils bzip2 ca-certificates cpio diffutils file findutils g++ gawk git gzip \
         libncurses-dev rsync sed tar unzip wget \
         mtools openssh-client u-boot-qemu \

@@ -16,7 +16,7 @@ ifeq ($(origin AR),default)
 AR := $(CROSS_COMPILE)ar
 endif
 
-# What programs measure with: "pmu" is the ARM cycle counter, which needs our
+# What programs measure with: "pmu" is the cycle counter, which on ARM needs our
 # kernel's probe, and "clock" is CLOCK_MONOTONIC_RAW.
 COUNTER ?= $(if $(CROSS_COMPILE),pmu,clock)
 

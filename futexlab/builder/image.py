@@ -114,4 +114,5 @@ def _ingredients(board: Board, kernel_source: Path | None) -> list[str]:
 
 
 def needed_packages(board: Board, kernel_source: Path | None = None) -> list[str]:
-    return [*_ingredients(board, kernel_source), *packages.KERNEL, *packages.ROOTFS]
+    tools = [*packages.KERNEL, *board.architecture.kernel_packages, *packages.ROOTFS]
+    return [*_ingredients(board, kernel_source), *tools]

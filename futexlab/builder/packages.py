@@ -16,13 +16,16 @@ from futexlab.support.progress import say
 NATIVE = ("make", "gcc", "libc6-dev")
 KERNEL = (*NATIVE, "bc", "bison", "flex", "patch", "perl", "xz-utils")
 ROOTFS = ("mmdebstrap", "debian-archive-keyring")
-EMULATOR = ("qemu-system-arm",)
 SSH = ("openssh-client",)
 U_BOOT = ("u-boot-qemu",)
 
 
 def cross_toolchain(architecture: Architecture) -> tuple[str, ...]:
-    return f"gcc-{architecture.triplet}", f"libc6-dev-{architecture.debian}-cross"
+    """Debian's own compiler answers to its triplet, too."""
+    if architecture.is_native:
+        return "gcc", "libc6-dev"
+    triplet = architecture.triplet.replace("_", "-")
+    return f"gcc-{triplet}", f"libc6-dev-{architecture.debian}-cross"
 
 
 def installed_versions(packages: Iterable[str]) -> dict[str, str]:

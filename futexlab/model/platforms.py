@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import platform
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -34,21 +35,32 @@ class Architecture:
     kernel: str
     """Kbuild's ARCH."""
     kernel_image: str
+    machine: str
+    """What ``uname -m`` says on it."""
     debian: str
     triplet: str
     buildroot: str
     """Its BR2_ARCH."""
     qemu: str
-    u_boot: str
-    """The folder of Debian's U-Boot for the emulator."""
-    boot_command: str
+    qemu_package: str
+    virtio: str
+    """The ending of its virtio devices' names in QEMU, which says what bus they are on."""
+    u_boot: str | None = None
+    """The folder of Debian's U-Boot for the emulator, if its boards boot through U-Boot."""
+    boot_command: str | None = None
     """What starts ``kernel_image`` in U-Boot."""
+    kernel_packages: Sequence[str] = field(default=(), hash=False)
+    """What its kernel's build needs beyond the others'."""
     flavour_fragments: Mapping[str, Sequence[str]] = field(default_factory=dict, hash=False)
     """Further config fragments that a flavour brings on this architecture."""
 
     @property
     def cross_compile(self) -> str:
         return f"{self.triplet}-"
+
+    @property
+    def is_native(self) -> bool:
+        return self.machine == platform.machine()
 
 
 _DATA = tomllib.loads((assets.root() / "kernel-configs" / "platforms.toml").read_text())

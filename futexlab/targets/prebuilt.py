@@ -41,7 +41,7 @@ class PrebuiltTarget(QemuTarget):
 
     def prepare(self) -> Provenance:
         assert self.image
-        packages.ensure(packages.EMULATOR)
+        packages.ensure([self._description.architecture.qemu_package])
         built = self.image.manifest
         versions = built.versions | {"qemu": version_of(self._description.architecture.qemu)}
         note = f"The image was built for {built.board}, but ran on the emulated {self.board.name}."

@@ -70,7 +70,8 @@ class QemuTarget(LocalTarget):
 
     def prepare(self) -> Provenance:
         board = self._description
-        packages.ensure([*needed_packages(board, self._kernel_source), *packages.EMULATOR])
+        emulator = board.architecture.qemu_package
+        packages.ensure([*needed_packages(board, self._kernel_source), emulator])
         self.image = build_image(
             Cache.default(), board, self._kernel_source, self._flavours, self._sources
         )
@@ -139,6 +140,7 @@ class QemuTarget(LocalTarget):
         (scratch / INITRAMFS).write_bytes(self._initramfs(plan))
         plugin = self._plugin_for(plan)
         cpus = min(self.board.cpus, plan.most_cpus or self.board.cpus)
+        bus = self._description.architecture.virtio
         # In QEMU's options a comma is written twice.
         log = str(console.resolve()).replace(",", ",,")
         return [
@@ -153,11 +155,11 @@ class QemuTarget(LocalTarget):
             *("-chardev", f"file,id=console,append=on,path={log}", "-serial", "chardev:console"),
             # A file never makes the guest wait, as a pipe would, so runs stay repeatable.
             *("-chardev", f"file,id=results,path={STREAM}"),
-            *("-device", "virtio-serial-device,max_ports=2"),
+            *("-device", f"virtio-serial-{bus},max_ports=2"),
             *("-device", "virtserialport,chardev=results,name=futexlab.results"),
-            *(_outside_devices(scratch) if plan.outside_io else ()),
+            *(_outside_devices(scratch, bus) if plan.outside_io else ()),
             # LTTng's daemon waits for entropy.
-            *(("-device", "virtio-rng-device") if plan.traced and not plan.outside_io else ()),
+            *(("-device", f"virtio-rng-{bus}") if plan.traced and not plan.outside_io else ()),
         ]
 
     def _initramfs(self, plan: Plan) -> bytes:
@@ -214,12 +216,12 @@ class QemuTarget(LocalTarget):
         return [*arguments, *plan.kernel_arguments]
 
 
-def _outside_devices(scratch: Path) -> tuple[str, ...]:
+def _outside_devices(scratch: Path, bus: str) -> tuple[str, ...]:
     """A network card that reaches only the emulator itself, an empty disk and entropy."""
     with (scratch / _DISK).open("wb") as disk:
         disk.truncate(_DISK_BYTES)
     return (
-        *("-netdev", "user,id=net,restrict=on", "-device", "virtio-net-device,netdev=net"),
+        *("-netdev", "user,id=net,restrict=on", "-device", f"virtio-net-{bus},netdev=net"),
         *("-drive", f"if=none,id=disk,format=raw,cache=unsafe,file={_DISK}"),
-        *("-device", "virtio-blk-device,drive=disk", "-device", "virtio-rng-device"),
+        *("-device", f"virtio-blk-{bus},drive=disk", "-device", f"virtio-rng-{bus}"),
     )

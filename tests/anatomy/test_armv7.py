@@ -20,7 +20,7 @@ ARMV7 = ARCHITECTURES["armv7"]
 
 
 def trace_of(folder, *flags):
-    packages.ensure([*packages.cross_toolchain(ARMV7), *packages.EMULATOR, *packages.NATIVE])
+    packages.ensure([*packages.cross_toolchain(ARMV7), ARMV7.qemu_package, *packages.NATIVE])
     cache = Cache.default()
     with cache.locked():
         plugin = build_plugin(cache, ARMV7.qemu)

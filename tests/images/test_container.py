@@ -90,7 +90,8 @@ def test_nothing_runs_after_an_error(make, arguments, keywords, complaint):
 
 
 def test_the_container_has_what_futexlab_would_install():
-    needed = {*PREREQUISITES, *packages.EMULATOR, *packages.SSH, *packages.U_BOOT, "mtools"}
+    needed = {*PREREQUISITES, *packages.SSH, *packages.U_BOOT, "mtools"}
     needed.update(lttng.HOST_PACKAGES)
+    needed.update(board.architecture.qemu_package for board in CATALOGUE.boards.values())
     needed.update(*(needed_packages(board) for board in CATALOGUE.boards.values()))
     assert needed - set((assets.root() / "Dockerfile").read_text().split()) == set()

@@ -7,6 +7,8 @@
 #include <stdint.h>
 #include <time.h>
 
+#include "bench/arch.h"
+
 #define FL_US 1000ULL
 #define FL_MS 1000000ULL
 #define FL_S  1000000000ULL
@@ -31,33 +33,21 @@ static inline struct timespec fl_timespec(uint64_t ns)
 
 /*
  * This CPU's counter, in fl_unit(). It wraps, so only differences mean anything.
- * On hardware it stops while the CPU is idle and is not comparable between CPUs.
+ * On ARM hardware it stops while the CPU is idle and is not comparable between CPUs.
  */
 static inline __attribute__((always_inline)) uint32_t fl_counter(void)
 {
-#if defined(FL_COUNTER_PMU) && defined(__aarch64__)
-	uint64_t count;
-
-	__asm__ volatile("isb; mrs %0, pmccntr_el0" : "=r"(count) : : "memory");
-	return count;
-#elif defined(FL_COUNTER_PMU) && defined(__arm__)
-	uint32_t count;
-
-	__asm__ volatile("isb; mrc p15, 0, %0, c9, c13, 0" : "=r"(count) : : "memory");
-	return count;
+#ifdef FL_COUNTER_PMU
+	return fl_cycles();
 #else
 	return fl_clock_ns(CLOCK_MONOTONIC_RAW);
 #endif
 }
 
-/* For spin loops. It ends an emulated CPU's turn, and is next to free on hardware. */
+/* For spin loops. It ends an emulated CPU's turn. */
 static inline void fl_relax(void)
 {
-#if defined(__aarch64__) || defined(__arm__)
-	__asm__ volatile("yield" : : : "memory");
-#else
-	__asm__ volatile("" : : : "memory");
-#endif
+	__asm__ volatile(FL_RELAX : : : "memory");
 }
 
 /* "instructions", "cycles" or "ns". */

@@ -95,6 +95,11 @@ static void on_irq_exit(void *unused, int irq, struct irqaction *action, int ret
 	mark_turn();
 }
 
+static void __maybe_unused on_vector(void *unused, int vector)
+{
+	mark_turn();
+}
+
 static void on_idle(void *unused, unsigned int state, unsigned int cpu)
 {
 	mark_turn();
@@ -182,6 +187,9 @@ static void time_empty_spans(void *unused)
 	}
 }
 
+#define ATTACH_VECTOR(event)	(err = err ?: register_trace_##event(on_vector, NULL))
+#define DETACH_VECTOR(event)	unregister_trace_##event(on_vector, NULL)
+
 static int attach_tracepoints(u32 flags)
 {
 	int err = 0;
@@ -192,6 +200,7 @@ static int attach_tracepoints(u32 flags)
 		err = err ?: register_trace_irq_handler_entry(on_irq_entry, NULL);
 		err = err ?: register_trace_irq_handler_exit(on_irq_exit, NULL);
 		err = err ?: register_trace_cpu_idle(on_idle, NULL);
+		rtfutex_for_each_vector_event(ATTACH_VECTOR);
 	}
 	return err;
 }
@@ -241,6 +250,7 @@ void rtfutex_events_stop(void)
 		unregister_trace_irq_handler_entry(on_irq_entry, NULL);
 		unregister_trace_irq_handler_exit(on_irq_exit, NULL);
 		unregister_trace_cpu_idle(on_idle, NULL);
+		rtfutex_for_each_vector_event(DETACH_VECTOR);
 	}
 	tracepoint_synchronize_unregister();
 

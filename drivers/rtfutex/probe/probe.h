@@ -4,23 +4,25 @@
 
 #include <linux/rtfutex.h>
 #include <linux/rtfutex_probe.h>
-#include <asm/barrier.h>
+
+/*
+ * What differs by architecture. Each file in arch/ has:
+ *
+ *   rtfutex_has_counter()            whether there is a cycle counter
+ *   rtfutex_start_counter()          sets this CPU's going
+ *   rtfutex_cycles()                 reads it
+ *   rtfutex_for_each_vector_event()  the tracepoints of interrupts that have no irq_handler_entry
+ */
+#if defined(CONFIG_ARM64)
+#include "probe/arch/arm64.h"
+#elif defined(CONFIG_ARM)
+#include "probe/arch/arm.h"
+#else
+#include "probe/arch/x86.h"
+#endif
 
 /* counter.c */
 extern bool rtfutex_counter_works;
-
-static __always_inline u32 rtfutex_cycles(void)
-{
-	unsigned long cycles;
-
-	isb();
-#ifdef CONFIG_ARM64
-	asm volatile("mrs %0, pmccntr_el0" : "=r" (cycles) : : "memory");
-#else
-	asm volatile("mrc p15, 0, %0, c9, c13, 0" : "=r" (cycles) : : "memory");
-#endif
-	return cycles;
-}
 
 /* events.c. The caller serialises these. */
 int rtfutex_events_start(struct rtfutex_probe_header *buffer, u32 flags, u32 order);

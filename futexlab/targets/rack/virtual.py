@@ -54,7 +54,8 @@ class VirtualRack:
         require_known("emulated board", [board_type], emulated)
         rack = cls(folder.expanduser().resolve())
         rack._require_free()
-        packages.ensure([*packages.EMULATOR, *packages.SSH, *(packages.U_BOOT if netboot else ())])
+        emulator = emulated[board_type].architecture.qemu_package
+        packages.ensure([emulator, *packages.SSH, *(packages.U_BOOT if netboot else ())])
         built = ImageFinder(catalogue, ImageChoice(image)).find(emulated[board_type])()
         own = for_rack(Cache.default(), built, emulated[board_type])
         rack._remove()

@@ -79,17 +79,6 @@ static void *sleep_for_ever(void *arg)
 	return arg;
 }
 
-static const char *atomics(void)
-{
-#if defined(__ARM_FEATURE_ATOMICS)
-	return "LSE";
-#elif defined(__aarch64__) || defined(__arm__)
-	return "exclusive loads and stores";
-#else
-	return "this machine's own";
-#endif
-}
-
 int main(int argc, char **argv)
 {
 	struct setup setup = { 0 };
@@ -108,7 +97,7 @@ int main(int argc, char **argv)
 	setup.probed = fl_probe_try_start(RTFUTEX_PROBE_SWITCHES, PROBE_EVENTS);
 	fl_become(MAIN_PRIO, 0);
 	fl_record_thread("main");
-	fl_record_fact("inline atomics", "%s", atomics());
+	fl_record_fact("inline atomics", FL_ATOMICS);
 	/* glibc leaves out its atomic operations in a process that has only one thread. */
 	fl_spawn(MAIN_PRIO + 1, 0, sleep_for_ever, NULL);
 	if (setup.subject.open)

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: MIT */
+
+#define FL_ATOMICS "locked instructions"
+#define FL_RELAX "pause"
+
+/* The TSC. Without the second fence, what is measured could begin before the reading. */
+static inline __attribute__((always_inline)) uint32_t fl_cycles(void)
+{
+	uint32_t count;
+
+	__asm__ volatile("lfence; rdtsc; lfence" : "=a"(count) : : "edx", "memory");
+	return count;
+}
