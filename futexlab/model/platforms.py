@@ -31,6 +31,22 @@ class KernelSeries:
 
 
 @dataclass(frozen=True)
+class Emulation:
+    """What only emulated CPUs get. ``{slowdown}`` stands for ``Plan.slow_clock``."""
+
+    options: Sequence[str] = ()
+    """For QEMU."""
+    counting: Sequence[str] = ()
+    """Kernel arguments for CPUs that take turns and count instructions."""
+    parallel: Sequence[str] = ()
+    """Kernel arguments for parallel CPUs."""
+    slow_cpu: str | None = None
+    """A property of QEMU's CPU that slows the clock of parallel ones."""
+    parallel_unit: str = "ns"
+    """What their counter counts."""
+
+
+@dataclass(frozen=True)
 class Architecture:
     kernel: str
     """Kbuild's ARCH."""
@@ -45,6 +61,7 @@ class Architecture:
     qemu_package: str
     virtio: str
     """The ending of its virtio devices' names in QEMU, which says what bus they are on."""
+    emulation: Emulation = field(hash=False)
     u_boot: str | None = None
     """The folder of Debian's U-Boot for the emulator, if its boards boot through U-Boot."""
     boot_command: str | None = None
@@ -64,7 +81,10 @@ class Architecture:
 
 
 _DATA = tomllib.loads((assets.root() / "kernel-configs" / "platforms.toml").read_text())
-ARCHITECTURES = {name: Architecture(**fields) for name, fields in _DATA["architectures"].items()}
+ARCHITECTURES = {
+    name: Architecture(**fields | {"emulation": Emulation(**fields["emulation"])})
+    for name, fields in _DATA["architectures"].items()
+}
 KERNEL_SERIES = {name: KernelSeries(name, **fields) for name, fields in _DATA["series"].items()}
 DEFAULT_SERIES = KERNEL_SERIES[_DATA["default_series"]]
 SUPPORTED_LINUX = f"Linux {' or '.join(KERNEL_SERIES)}"

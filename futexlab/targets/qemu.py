@@ -55,6 +55,7 @@ class QemuTarget(LocalTarget):
         self._description = board
         self._sources = sources
         self._model = board.qemu
+        self._emulation = board.architecture.emulation
         self._kernel_source = kernel_source
         self._flavours = flavours
         self.has_variants = "unpatched" not in flavours
@@ -120,7 +121,9 @@ class QemuTarget(LocalTarget):
         return PluginRecords(scratch / FOLDER, self._description.arch, symbols, files).to_store
 
     def unit(self, plan: Plan) -> str:
-        return "ns" if plan.parallel or plan.time_shift else "instructions"
+        if plan.parallel:
+            return self._emulation.parallel_unit
+        return "ns" if plan.time_shift else "instructions"
 
     def boots_at_once(self, plan: Plan) -> int:
         # A counting emulator uses one host CPU, and its results do not depend on the load.
@@ -149,6 +152,7 @@ class QemuTarget(LocalTarget):
             *("-machine", self._model.machine, "-cpu", self._cpu(plan)),
             *("-smp", str(cpus), "-m", str(self._memory_mib(plan))),
             *self._clock(plan),
+            *self._emulation.options,
             *(plugin_option(plugin, FOLDER) if plugin else ()),
             *("-kernel", self.image.folder / KERNEL, "-initrd", INITRAMFS),
             *("-append", " ".join(self._kernel_arguments(plan))),
@@ -190,10 +194,9 @@ class QemuTarget(LocalTarget):
         return {"FUTEXLAB_UNIT": self.unit(plan), "FUTEXLAB_EMULATED": "1"} | turns | plugin
 
     def _cpu(self, plan: Plan) -> str:
-        if not plan.parallel or plan.slow_clock == 1:
+        if not (plan.parallel and plan.slow_clock > 1 and self._emulation.slow_cpu):
             return self._model.cpu
-        # QEMU's counter never runs faster than 1 GHz, whatever frequency it reports.
-        return f"{self._model.cpu},cntfrq={plan.slow_clock * 10**9}"
+        return f"{self._model.cpu},{self._emulation.slow_cpu.format(slowdown=plan.slow_clock)}"
 
     def _clock(self, plan: Plan) -> tuple[str, ...]:
         if plan.parallel:
@@ -208,11 +211,13 @@ class QemuTarget(LocalTarget):
         if plan.parallel:
             # QEMU can miss a patch to code that another CPU is running.
             arguments.append("rtfutex.keep_hooks=1")
+            arguments += [a.format(slowdown=plan.slow_clock) for a in self._emulation.parallel]
         else:
             # Real-time threads may starve RCU for long, and its report would be measured.
             arguments.append("rcupdate.rcu_cpu_stall_suppress=1")
             # If one instant wakes several idle CPUs, the host's timing can decide which is first.
             arguments.append("skew_tick=1")
+            arguments += self._emulation.counting
         return [*arguments, *plan.kernel_arguments]
 
 

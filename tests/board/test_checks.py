@@ -9,7 +9,8 @@ from futexlab.results.records import Check
 from futexlab.run.oneoff import CONTROLS, check_plans, run_plans
 from tests.catalogue import CATALOGUE
 
-TARGETS = ["qemu-arm64", pytest.param("qemu-armv7", marks=pytest.mark.exhaustive)]
+X86 = pytest.param("qemu-x86_64", marks=pytest.mark.exhaustive)
+TARGETS = ["qemu-arm64", pytest.param("qemu-armv7", marks=pytest.mark.exhaustive), X86]
 
 
 @pytest.fixture(scope="module")
@@ -47,15 +48,17 @@ def test_protocol_checks_pass(results, target, variant):
 
 
 @pytest.mark.parametrize("variant", CATALOGUE.variants)
-def test_protocol_checks_pass_on_parallel_cpus(results, variant):
-    assert_passed(results("qemu-arm64", True)[variant])
+@pytest.mark.parametrize("target", ["qemu-arm64", X86])
+def test_protocol_checks_pass_on_parallel_cpus(results, target, variant):
+    assert_passed(results(target, True)[variant])
 
 
 @pytest.mark.exhaustive
 @pytest.mark.parametrize("variant", CATALOGUE.variants)
 @pytest.mark.parametrize("parallel", [False, True])
-def test_protocol_checks_pass_on_preempt_rt(results, parallel, variant):
-    assert_passed(results("qemu-arm64", parallel, "preempt-rt")[variant])
+@pytest.mark.parametrize("target", ["qemu-arm64", "qemu-x86_64"])
+def test_protocol_checks_pass_on_preempt_rt(results, target, parallel, variant):
+    assert_passed(results(target, parallel, "preempt-rt")[variant])
 
 
 @pytest.mark.parametrize("target", TARGETS)

@@ -11,6 +11,8 @@ from futexlab.model.platforms import DEFAULT_SERIES
 from futexlab.report import write_report
 from tests.catalogue import CATALOGUE
 
+X86 = "qemu-x86_64"
+
 
 def rows(run, experiment):
     """Of the cases without outside I/O."""
@@ -54,8 +56,11 @@ def test_every_variant_passed_its_checks_earlier_in_the_boot_that_measured_it(sm
     assert measured
 
 
-def test_the_same_seed_gives_the_same_summary(smoke_eval):
-    first, second = smoke_eval(), smoke_eval(seed=1)
+@pytest.mark.parametrize(
+    "where", [{}, pytest.param({"target": X86}, marks=pytest.mark.exhaustive)], ids=["arm64", X86]
+)
+def test_the_same_seed_gives_the_same_summary(smoke_eval, where):
+    first, second = smoke_eval(**where), smoke_eval(**where, seed=1)
     assert first.path != second.path
     assert rows(first, "ownership-change")
     for name in CATALOGUE.experiments:
@@ -68,9 +73,10 @@ def test_another_seed_gives_other_results(smoke_eval):
 
 
 @pytest.mark.exhaustive
-def test_armv7_runs_the_same_experiments(smoke_eval):
-    manifest = smoke_eval(target="qemu-armv7").manifest()
-    assert (manifest.setup["machine"], manifest.setup["cpus"]) == ("armv7l", "4")
+@pytest.mark.parametrize(("target", "machine"), [("qemu-armv7", "armv7l"), (X86, "x86_64")])
+def test_other_architectures_run_the_same_experiments(smoke_eval, target, machine):
+    manifest = smoke_eval(target=target).manifest()
+    assert (manifest.setup["machine"], manifest.setup["cpus"]) == (machine, "4")
     assert {boot.experiment for boot in manifest.boots} == set(CATALOGUE.experiments)
 
 

@@ -110,3 +110,12 @@ def test_posix_holds_on_armv7_with_a_64_bit_time(board, tmp_path):
     jobs = {variant: launch(variant, EVERYWHERE) for variant in ONE_OF_EACH}
     flags = ("-D_TIME_BITS=64", "-D_FILE_OFFSET_BITS=64")
     assert not failures(boot(board("qemu-armv7"), tmp_path, jobs, flags))
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("parallel", [False, True])
+def test_posix_holds_on_x86_64(board, tmp_path, parallel):
+    jobs = {variant: launch(variant, EVERYWHERE) for variant in VARIANTS}
+    for scenario, (able, _) in OPTIONAL.items():
+        jobs |= {(variant, scenario): launch(variant, scenario) for variant in sorted(able)}
+    assert not failures(boot(board("qemu-x86_64"), tmp_path, jobs, parallel=parallel))

@@ -43,10 +43,18 @@ def rows(output, word):
 
 
 @pytest.mark.concurrent
-def test_a_program_is_copied_to_a_board_and_its_locks_are_named(board):
-    board()
-    build("aarch64-linux-gnu-gcc", *POSIX)
-    done = run("--variants", "fulock-pi,fmlp-du", "--", "./app", "exclusion", "nesting")
+@pytest.mark.parametrize(
+    ("target", "compiler"),
+    [
+        ("qemu-arm64", "aarch64-linux-gnu-gcc"),
+        pytest.param("qemu-x86_64", "x86_64-linux-gnu-gcc", marks=pytest.mark.exhaustive),
+    ],
+)
+def test_a_program_is_copied_to_a_board_and_its_locks_are_named(board, target, compiler):
+    board(target)
+    build(compiler, *POSIX)
+    options = "--target", target, "--variants", "fulock-pi,fmlp-du"
+    done = run(*options, "--", "./app", "exclusion", "nesting")
     assert done.exit_code == 1
     assert "fmlp-du cannot run app: the program nests mutexes" in done.output
     assert "app did not run under fmlp-du" in done.output

@@ -1,4 +1,4 @@
-"""The drivers and the patched files compile for ARMv7, without building that kernel."""
+"""The drivers and the patched files compile for ARMv7 and x86-64, without building those kernels."""
 
 import re
 import shutil
@@ -17,7 +17,6 @@ from tests.catalogue import CATALOGUE
 
 pytestmark = pytest.mark.board
 
-BOARD = CATALOGUE.boards["qemu-armv7"]
 # What 64-bit code needs and this kernel lacks. Otherwise only the linker would say so.
 UNLINKABLE = re.compile(r"\b(?:__aeabi_u?ldivmod|__bad_\w+|__(?:get|put)_user_bad)\b")
 TOO_WIDE = """--- a/kernel/futex/pi.c
@@ -27,12 +26,13 @@ TOO_WIDE = """--- a/kernel/futex/pi.c
 """
 
 
-def compiled_symbols():
-    packages.ensure(needed_packages(BOARD))
+def compiled_symbols(name="qemu-armv7"):
+    board = CATALOGUE.boards[name]
+    packages.ensure(needed_packages(board))
     cache = Cache.default()
     with cache.locked():
-        objects = KernelBuild(cache, BOARD).compile_ours()
-        command = [f"{BOARD.architecture.cross_compile}nm", *objects]
+        objects = KernelBuild(cache, board).compile_ours()
+        command = [f"{board.architecture.cross_compile}nm", *objects]
         return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 
@@ -45,9 +45,11 @@ def copy(tmp_path, monkeypatch):
     return tmp_path
 
 
-def test_they_compile_without_a_warning():
-    symbols = compiled_symbols()
-    for defined in ("rtfutex_set_floor", "rt_mutex_setprio", "rt_sched_class", "do_futex"):
+@pytest.mark.parametrize("name", ["qemu-armv7", "qemu-x86_64"])
+def test_they_compile_without_a_warning(name):
+    symbols = compiled_symbols(name)
+    ours = "rtfutex_set_floor", "rtfutex_events_start"
+    for defined in (*ours, "rt_mutex_setprio", "rt_sched_class", "do_futex"):
         assert re.search(rf" [TRD] {defined}$", symbols, re.MULTILINE), defined
     assert not UNLINKABLE.findall(symbols)
 
