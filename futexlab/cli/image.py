@@ -72,7 +72,7 @@ def command(
     boards = {name: board for name, board in catalogue.boards.items() if not board.same_kernel_as}
     if list_boards:
         for known in boards.values():
-            click.echo(f"{known.name:18} {known.arch}  {known.description}")
+            click.echo(f"{known.name:18} {known.arch:7} {known.description}")
         return
     require_known("board", [board] if board else [], boards)
     release = Release.open(buildroot)

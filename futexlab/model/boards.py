@@ -24,6 +24,8 @@ class Board(_Description):
     description: str
     arch: str
     cpus: PositiveInt
+    most_cpus: PositiveInt | None = None
+    """If boards of this type differ, how many its kernel takes. ``cpus`` is then the default."""
     fragments: tuple[str, ...]
     """Files in kernel-configs/. A later one overrides an earlier one."""
     console: str = "ttyAMA0"

@@ -29,7 +29,13 @@ def test_a_real_boards_options_survive(description):
     for option in ("RTFUTEX", "RTFUTEX_PROBE", "CPU_FREQ", "HIGH_RES_TIMERS", "PHYLIB"):
         assert config[f"CONFIG_{option}"] == "y"
     boot = tree.path / "arch" / description.architecture.kernel / "boot"
-    assert (boot / "dts" / f"{description.device_tree}.dts").is_file()
+    if description.device_tree:
+        assert (boot / "dts" / f"{description.device_tree}.dts").is_file()
+    else:
+        assert config["CONFIG_ACPI"] == "y"
+    assert int(config["CONFIG_NR_CPUS"]) >= (description.most_cpus or description.cpus)
+    for storage in ("ATA", "SCSI", "BLK_DEV_NVME", "MMC", "USB_STORAGE"):
+        assert config.get(f"CONFIG_{storage}", "n") == "n"
 
 
 @pytest.fixture

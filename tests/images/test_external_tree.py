@@ -67,6 +67,14 @@ def test_preempt_rt_is_offered_where_the_series_has_it():
     assert offered == {ARCHITECTURES[name].buildroot for name in DEFAULT_SERIES.preempt_rt}
 
 
+def test_our_packages_are_offered_on_every_architecture():
+    menus = [TREE / "linux" / "Config.ext.in", *TREE.glob("package/*/Config.in")]
+    text = "".join(menu.read_text().split("_PREEMPT_RT\n")[0] for menu in menus)
+    (condition,) = set(re.findall(r"depends on (.*BR2_aarch64.*)", text))
+    offered = condition.replace("ARM_CPU_ARMV7A", "arm").split(" || ")
+    assert set(offered) == {f"BR2_{arch.buildroot}" for arch in ARCHITECTURES.values()}
+
+
 def test_the_kernel_gets_the_patches_of_its_series(tmp_path):
     def patch(series):
         (tmp_path / "Makefile").write_text(
@@ -150,12 +158,12 @@ def test_the_build_id_follows_the_contents(tmp_path):
     assert build_id("a", "b") == first
 
 
-@pytest.mark.parametrize("arch", ARCHITECTURES.values(), ids=ARCHITECTURES)
-@pytest.mark.parametrize(("tree", "firmware"), [("", []), ("ti/omap/bone", ["MLO"])])
-def test_the_card_holds_the_image(tmp_path, arch, tree, firmware):
+def card_of(tmp_path, arch, tree, firmware):
+    """Runs post-image.sh on files that hold their own names. Returns a reader of the card."""
     images = tmp_path / "images"
-    images.mkdir()
-    for name in ("Image", "zImage", "rootfs.cpio", "bone.dtb", "MLO"):
+    loader = ("efi-part/EFI/BOOT/bootx64.efi", "efi-part/EFI/BOOT/grub.cfg")
+    for name in ("Image", "zImage", "bzImage", "rootfs.cpio", "bone.dtb", "MLO", *loader):
+        (images / name).parent.mkdir(parents=True, exist_ok=True)
         (images / name).write_text(name)
     config = tmp_path / "config"
     config.write_text(f'BR2_ARCH="{arch.buildroot}"\nBR2_LINUX_KERNEL_INTREE_DTS_NAME="{tree}"\n')
@@ -170,9 +178,31 @@ def test_the_card_holds_the_image(tmp_path, arch, tree, firmware):
         command = ["mtype", "-i", f"{images}/sdcard.img@@1M", f"::{name}"]
         return subprocess.run(command, capture_output=True).stdout
 
+    return on_card
+
+
+@pytest.mark.parametrize("arch", ARCHITECTURES.values(), ids=ARCHITECTURES)
+@pytest.mark.parametrize(("tree", "firmware"), [("", []), ("ti/omap/bone", ["MLO"])])
+def test_the_card_holds_the_image(tmp_path, arch, tree, firmware):
+    on_card = card_of(tmp_path, arch, tree, firmware)
     assert on_card("kernel") == arch.kernel_image.encode()
     assert on_card("initramfs.cpio") == b"rootfs.cpio"
     assert on_card("board.dtb") == (b"bone.dtb" if tree else b"")
     assert on_card("MLO") == (b"MLO" if firmware else b"")
-    assert b"console=ttyX9," in on_card("boot.scr")
-    assert f"\n{arch.boot_command} ".encode() in on_card("boot.scr")
+    script, other = "boot.scr", "EFI/BOOT/grub.cfg"
+    if arch.boot_command:
+        assert f"\n{arch.boot_command} ".encode() in on_card(script)
+    else:
+        script, other = other, script
+    assert b"console=ttyX9," in on_card(script)
+    assert not on_card(other)
+
+
+def test_a_pcs_stick_has_grub_with_our_entry_in_place_of_buildroots(tmp_path):
+    pc = BOARDS["pc-x86_64"]
+    _, *firmware = text_of(pc, "BR2_ROOTFS_POST_IMAGE_SCRIPT_ARGS").split()
+    on_card = card_of(tmp_path, pc.architecture, "", firmware)
+    assert on_card("EFI/BOOT/BOOTX64.EFI") == b"efi-part/EFI/BOOT/bootx64.efi"
+    named = re.findall(r"^\t(linux|initrd) /(\S+)", on_card("EFI/BOOT/grub.cfg").decode(), re.M)
+    loaded = {command: on_card(name) for command, name in named}
+    assert loaded == {"linux": b"bzImage", "initrd": b"rootfs.cpio"}

@@ -64,12 +64,13 @@ def test_the_image_has_its_files_and_a_manifest():
     assert [path.name for path in Path("buildroot").iterdir()] == ["Makefile"]
 
 
-def test_preempt_rt_is_for_arm64():
-    build("--flavour", "preempt-rt", board="raspberrypi4")
-    image = Image.open(Path("images/raspberrypi4-preempt-rt"))
+@pytest.mark.parametrize("board", ["raspberrypi4", "pc-x86_64"])
+def test_preempt_rt_is_not_for_armv7(board):
+    build("--flavour", "preempt-rt", board=board)
+    image = Image.open(Path(f"images/{board}-preempt-rt"))
     assert image.manifest.kernel.flavour == "preempt-rt"
     assert "RTFUTEX_PREEMPT_RT=y" in (image.folder / "buildroot.config").read_text()
-    assert "arm64 only" in build("--flavour", "preempt-rt", status=1)
+    assert "arm64, x86_64 only" in build("--flavour", "preempt-rt", status=1)
 
 
 @pytest.mark.parametrize("arguments", [(), ("--board", "sabrelite"), ("--buildroot", "absent")])
