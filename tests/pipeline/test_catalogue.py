@@ -50,6 +50,17 @@ def lab(_scaffolds, tmp_path):
     return shutil.copytree(_scaffolds, tmp_path / _scaffolds.name)
 
 
+@pytest.mark.parametrize("like", CATALOGUE.boards.values(), ids=CATALOGUE.boards)
+def test_a_new_board_is_like_its_model(tmp_path, like):
+    call("new", "board", "copy", "--in", tmp_path, "--like", like.name)
+    copy = load_catalogue(tmp_path).boards["copy"]
+    own = {"name", "fragments", "same_kernel_as"}
+    assert copy.model_dump(exclude=own) == like.model_dump(exclude=own)
+    if not like.qemu:
+        defconfig = (tmp_path / "boards" / "copy.defconfig").read_text()
+        assert tuple(re.findall(r"kernel-configs/(\S+)\.config", defconfig)) == copy.fragments
+
+
 def jobs_of(catalogue, experiment, **request):
     request = Request("smoke", (experiment,), ("mine",), **request)
     (selection,) = select(request, catalogue.experiments, catalogue.variants)
