@@ -11,7 +11,7 @@ from futexlab.builder import kconfig
 from futexlab.builder.buildroot_config import defconfig_of
 from futexlab.catalogue.own_variants import blaming, require_valid_name
 from futexlab.errors import FutexlabError
-from futexlab.model.boards import Board
+from futexlab.model.boards import KVM, Board
 from futexlab.model.sources import BOARDS, OURS, Sources
 from futexlab.results.rack import RACK
 from futexlab.support.choices import require_known
@@ -30,7 +30,7 @@ def board_additions(files: Files) -> dict[str, bytes]:
             place = BOARDS + path.name if path.suffix == ".toml" else defconfig_of(path.stem)
             with blaming(str(path)):
                 require_valid_name(path.stem)
-                if OURS.file(f"{BOARDS}{path.stem}.toml") or path.stem in ("host", RACK):
+                if OURS.file(f"{BOARDS}{path.stem}.toml") or path.stem in (KVM, "host", RACK):
                     raise FutexlabError(f"futexlab has a board or target {path.stem} already")
             added[place] = decode(files[str(path)]).encode()
     return added

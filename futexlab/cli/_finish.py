@@ -38,6 +38,10 @@ def finish(
         if index:
             print_verdicts(index)
         _print_unsupported(manifest)
+        if manifest.board.virtual:
+            click.echo(f"All figures come from a virtual machine: {manifest.board.description}")
+        if manifest.steal_warning:
+            click.echo(f"Warning: {manifest.steal_warning}")
         is_cut_short = bool(manifest.stopped_because)
     else:
         for name, state in manifest.boards.items():

@@ -26,8 +26,8 @@ target = click.option(
     "--target",
     default="qemu-arm64",
     show_default=True,
-    help="Where to run: qemu-arm64, qemu-cortex-a76, qemu-armv7, host, a board of yours, "
-    "or for eval, rack.",
+    help="Where to run: qemu-arm64, qemu-cortex-a76, qemu-armv7, qemu-x86_64, kvm, host, "
+    "a board of yours, or for eval, rack.",
 )
 experiments = click.option(
     "--experiments",

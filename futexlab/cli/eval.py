@@ -15,11 +15,13 @@ from futexlab.errors import FutexlabError
 from futexlab.model.catalogue import Catalogue
 from futexlab.model.experiment import Profile
 from futexlab.model.request import Request
+from futexlab.results.manifest import Manifest
 from futexlab.results.rack import RACK, RackManifest, open_folder
 from futexlab.run.host_times import with_host_times
-from futexlab.run.measure import measure, require_writable, resume
+from futexlab.run.measure import Measured, measure, require_writable, resume
 from futexlab.run.tracing import DEFAULT_BUFFER_KIB, LEAST_BUFFER_KIB, MOST_BUFFER_KIB
 from futexlab.targets import open_rack, open_target
+from futexlab.targets.kvm import access
 
 
 @click.command()
@@ -135,6 +137,16 @@ def command(
         run = with_host_times(measure(request, chosen, results, catalogue), catalogue)
     again = ["futexlab", "eval", "--resume", str(run.folder.path)]
     finish(run, reports, catalogue, resume=again + ["--with", str(extension)] * bool(extension))
+    _suggest_kvm(run, catalogue)
+
+
+def _suggest_kvm(run: Measured, catalogue: Catalogue) -> None:
+    emulated = isinstance(run.manifest, Manifest) and run.manifest.board.emulated
+    if emulated and access.DEVICE.exists() and access.native_board(catalogue.boards):
+        click.echo(
+            f"This machine has {access.DEVICE}. For real cycles on parallel CPUs, try "
+            "`make eval TARGET=kvm` (--target kvm)."
+        )
 
 
 def _list_experiments(catalogue: Catalogue) -> None:

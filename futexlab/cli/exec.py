@@ -38,9 +38,9 @@ _ROWS_SHOWN = 20
     default=512,
     show_default=True,
     metavar="MIB",
-    help="An emulated board's memory.",
+    help="The memory of an emulated or virtual board.",
 )
-@click.option("--outside-io", is_flag=True, help="Give an emulated board a network and a disk.")
+@click.option("--outside-io", is_flag=True, help="Give such a board a network and a disk.")
 @click.option(
     "--limit",
     type=click.IntRange(min=1),
@@ -78,6 +78,8 @@ def command(
 ) -> None:
     """Run one program on a board, and show its output and records."""
     board = open_target(load_catalogue(extension), target, kernel_source, flavours)
+    if time_shift and board.board.virtual:
+        raise FutexlabError("a virtual machine runs in real time, and takes no --time-shift")
     board.prepare()
     plan = Plan(
         (Task(argv, seconds=limit / 10, limit=limit),),
@@ -95,6 +97,9 @@ def command(
     setup = [Fact(*fact) for fact in result.facts.items()] if verbose else []
     for record in [*setup, *(record for job in result.jobs for record in job.records)]:
         click.echo(_digest(record))
+    if board.board.virtual:
+        steal = ", ".join(f"{s:.1%}" for s in result.steal.shares) if result.steal else "unknown"
+        click.echo(f"This ran in a virtual machine. Steal time of its CPUs: {steal}")
     refusals = [f"unsupported: {job.reason}" for job in result.jobs if job.status == "unsupported"]
     if result.errors or refusals:
         raise FutexlabError("\n".join(result.errors + refusals))

@@ -89,7 +89,7 @@ _PRIORITY = click.IntRange(1, 97)
     type=click.IntRange(min=128),
     default=512,
     metavar="MIB",
-    help="An emulated board's memory.",
+    help="The memory of an emulated or virtual board.",
 )
 @_options.extension
 @_options.kernel_source
@@ -164,20 +164,21 @@ def _limits(board: LocalTarget, seconds: float) -> str:
 def _show(folder: RunFolder, manifest: Manifest, catalogue: Catalogue) -> None:
     found = ExperimentResults(open_run(folder.path), PROGRAM, catalogue)
     for table in analyse(found).tables:
-        click.echo(_as_text(table))
+        click.echo(_as_text(table, manifest.board.virtual))
     for boot in manifest.boots:
         if boot.repetition == 0:
             click.echo(f"Output:  {folder.path / boot.console}")
 
 
-def _as_text(table: Table) -> str:
+def _as_text(table: Table, virtual: bool) -> str:
     """Without the first column, which names the one program that there is."""
     rows = [[_cell(cell) for cell in row[1:]] for row in table.rows[:_ROWS_SHOWN]]
     header = table.columns[1:]
     text = aligned(header, rows, right=set(header) - {"lock", "variant"})
     more = len(table.rows) - len(rows)
     rest = f"\nand {more} more rows in the report" if more else ""
-    return f"{table.title}, in {table.unit}\n{text}{rest}\n"
+    where = ", from a virtual machine" if virtual else ""
+    return f"{table.title}, in {table.unit}{where}\n{text}{rest}\n"
 
 
 def _cell(cell: Cell) -> str:

@@ -71,7 +71,7 @@ def command(
 def _describe(source: Source, rows: list[SummaryRow], threads: bool | None, titled: bool) -> str:
     lines = [printable(str(source.path))] if titled else []
     if manifest := source.manifest:
-        board = manifest.board.name + (" (emulated)" if manifest.board.emulated else "")
+        board = manifest.board.label
         lines.append(printable(f"{manifest.run}: {board}, kernel {manifest.kernel.release}"))
     if not (manifest is None if threads is None else threads):
         rows = [row for row in rows if row.thread == ALL_THREADS]

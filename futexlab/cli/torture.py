@@ -12,6 +12,7 @@ import click
 from futexlab.catalogue import load_catalogue
 from futexlab.cli import _options
 from futexlab.errors import FutexlabError
+from futexlab.model.boards import KVM
 from futexlab.results.records import Fact
 from futexlab.run.oneoff import BootResult, run_plans
 from futexlab.run.torture import (
@@ -60,7 +61,7 @@ _COLUMNS = ("sections", "entries", "expired", "waits")
     metavar="N",
     help="Stress locks on no more of the board's CPUs. [default: one for each core of the host]",
 )
-@click.option("--target", help="Only this emulated board, with exactly the flavours given.")
+@click.option("--target", help="Only this emulated board or kvm, with exactly the flavours given.")
 @_options.flavours
 @_options.variants
 @_options.extension
@@ -83,6 +84,8 @@ def command(
     require_known("variant", variants, catalogue.variants)
     if target == "host" or "unpatched" in flavours:
         raise FutexlabError("torture needs an emulated board whose kernel has the variants")
+    if target == KVM and take_turns:
+        raise FutexlabError("only emulated CPUs can take turns, and those of kvm are real")
     kernels = ((target or "qemu-arm64", flavours),) if target or flavours else KERNELS
     boards = {
         (name, wanted): open_target(catalogue, name, kernel_source, wanted)
@@ -96,8 +99,8 @@ def command(
     failed = []
     for (name, wanted), board in boards.items():
         board.prepare()
-        debug = "debug" in wanted
-        torture = Torture(seed, seconds, entries, share, variants, not take_turns, cpus, debug)
+        kind = "debug" in wanted, board.board.emulated
+        torture = Torture(seed, seconds, entries, share, variants, not take_turns, cpus, *kind)
         for part, plan in (("lock stress", torture.stress()), ("API misuse", torture.misuse())):
             title = " ".join([name, *wanted, f"({part})"])
             result = run_plans(board, {title: plan})[title]

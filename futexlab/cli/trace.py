@@ -77,6 +77,8 @@ def command(
         _explain(path, jobs[path], sample, traces[path], events)
     if manifest.board.takes_turns:
         click.echo("Emulated CPUs take turns on one clock: a time may include other CPUs' turns.")
+    if manifest.board.virtual:
+        click.echo("These times come from a virtual machine, and may include the host's work.")
     explained = {jobs[path].experiment for path, _ in chosen}
     if rest := sorted({job.experiment for job in jobs.values()} - explained):
         click.echo(printable(f"Traced, but without such samples: {', '.join(rest)}. See --list."))

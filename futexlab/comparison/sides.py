@@ -46,6 +46,10 @@ class Side:
             "/".join(filter(None, (u["experiment"], u["variant"], u["part"]))): u["reason"]
             for u in manifest["unsupported"]
         }
+        if machine := self.source.manifest.virtual_machine:
+            # What its first boot measured differs between any two runs.
+            cpus = {str(number): cpu.model_dump() for number, cpu in enumerate(machine.cpus)}
+            manifest["virtual_machine"] = {"cpus": cpus, "others_on": machine.others_on}
         return dict(_flattened(manifest))
 
 
@@ -136,6 +140,12 @@ def _check_comparable(base: Side, new: Side) -> None:
     if units.factor(before.unit, after.unit) is None:
         raise FutexlabError(
             f"cannot compare {before.unit} ({base.name}) with {after.unit} ({new.name})"
+        )
+    if before.board.virtual != after.board.virtual:
+        virtual, other = (base, new) if before.board.virtual else (new, base)
+        raise FutexlabError(
+            f"cannot compare: {virtual.name} comes from a virtual machine, whose figures include "
+            f"its host's doings, and {other.name} does not"
         )
     if before.board.emulated != after.board.emulated:
         raise FutexlabError(

@@ -8,6 +8,9 @@ from pydantic import BaseModel, ConfigDict, PositiveInt, field_validator
 
 from futexlab.model.platforms import ARCHITECTURES, Architecture
 
+KVM = "kvm"
+"""The target that runs an emulated board's image in a virtual machine."""
+
 
 class _Description(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)

@@ -7,6 +7,7 @@ import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from futexlab.errors import FutexlabError
 from futexlab.support import assets
@@ -47,6 +48,20 @@ class Emulation:
 
 
 @dataclass(frozen=True)
+class Kvm:
+    """The target ``kvm`` on a machine of this architecture."""
+
+    board: str
+    """The emulated board whose image it boots."""
+    cpu: str
+    """For QEMU."""
+    counter: str
+    """What its cycles are, for the report."""
+    machine: Sequence[str] = ()
+    """Further properties of that board's machine."""
+
+
+@dataclass(frozen=True)
 class Architecture:
     kernel: str
     """Kbuild's ARCH."""
@@ -62,6 +77,7 @@ class Architecture:
     virtio: str
     """The ending of its virtio devices' names in QEMU, which says what bus they are on."""
     emulation: Emulation = field(hash=False)
+    kvm: Kvm | None = field(default=None, hash=False)
     u_boot: str | None = None
     """The folder of Debian's U-Boot for the emulator, if its boards boot through U-Boot."""
     boot_command: str | None = None
@@ -80,11 +96,14 @@ class Architecture:
         return self.machine == platform.machine()
 
 
+def _architecture(fields: dict[str, Any]) -> Architecture:
+    tables = {"emulation": Emulation, "kvm": Kvm}
+    parts = {name: kind(**fields[name]) for name, kind in tables.items() if name in fields}
+    return Architecture(**fields | parts)
+
+
 _DATA = tomllib.loads((assets.root() / "kernel-configs" / "platforms.toml").read_text())
-ARCHITECTURES = {
-    name: Architecture(**fields | {"emulation": Emulation(**fields["emulation"])})
-    for name, fields in _DATA["architectures"].items()
-}
+ARCHITECTURES = {name: _architecture(fields) for name, fields in _DATA["architectures"].items()}
 KERNEL_SERIES = {name: KernelSeries(name, **fields) for name, fields in _DATA["series"].items()}
 DEFAULT_SERIES = KERNEL_SERIES[_DATA["default_series"]]
 SUPPORTED_LINUX = f"Linux {' or '.join(KERNEL_SERIES)}"

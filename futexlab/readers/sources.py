@@ -75,6 +75,7 @@ def _open_run(path: Path) -> Source:
     folder = RunFolder.open(path)
     manifest = check_manifest(folder)
     warnings = ["the run was traced, and its figures include that cost"] if manifest.traced else []
+    warnings += filter(None, [manifest.steal_warning])
     if not manifest.complete:
         why = "; ".join(error.partition("\n")[0] for error in manifest.errors)
         warnings.append("the run is incomplete" + (f": {why}" if why else ""))

@@ -63,7 +63,9 @@ def origin(comparison: Comparison) -> Origin:
         return first if first == second else f"{first or UNKNOWN} → {second or UNKNOWN}"
 
     board, kernel = both(before.board, after.board), both(before.kernel, after.kernel)
-    return Origin(board, kernel, before.remark or after.remark)
+    return Origin(
+        board, kernel, "; ".join(dict.fromkeys(filter(None, [before.remark, after.remark])))
+    )
 
 
 def verdict_table(judged: Sequence[Judged], only: Sequence[Outcome] = ()) -> Table:

@@ -12,7 +12,7 @@ from futexlab.errors import FutexlabError
 from futexlab.experiments.programs import experiment as program
 from futexlab.model.catalogue import Catalogue
 from futexlab.model.experiment import Paper
-from futexlab.report import accounting
+from futexlab.report import accounting, virtual_machine
 from futexlab.report.host_times import host_sections
 from futexlab.report.page import ReportFolder, report_folder
 from futexlab.report.sections import Section, build_section
@@ -54,6 +54,11 @@ def write_board_report(run_dir: Path, reports_dir: Path, catalogue: Catalogue) -
                 section.collect_figures()
         for section in sections:
             section.keep(run)
+        origin = Origin.of(run.manifest)
+        about_machine = [
+            folder.add_table(virtual_machine.SECTION, table, origin)
+            for table in virtual_machine.tables(run.manifest)
+        ]
         write_claims(run, sections, folder.path)
         shutil.copyfile(run.folder.manifest_path, folder.path / run.folder.manifest_path.name)
         (folder.path / run.folder.summary_path.name).write_bytes(run.summary())
@@ -61,7 +66,8 @@ def write_board_report(run_dir: Path, reports_dir: Path, catalogue: Catalogue) -
             "run.html",
             run=run,
             manifest=run.manifest,
-            origin=Origin.of(run.manifest),
+            origin=origin,
+            about_machine=about_machine,
             parts=parts,
             sections=sections,
             on_host=[section for section in on_host.values() if section.tables],

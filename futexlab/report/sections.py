@@ -36,6 +36,8 @@ class Section:
     paper: Paper | None
     complete: bool
     unsupported: list[tuple[str, str]]
+    steal: float | None = None
+    """The largest share of one of its boots, if that is notable."""
     notice: str = ""
     """Why there is no analysis, if there is none."""
     method: list[str] = field(default_factory=list)
@@ -89,11 +91,12 @@ def build_section(
         experiment.paper if experiment else None,
         complete=(info.complete or run.manifest.complete) and not damaged,
         unsupported=accounting.unsupported(results.unsupported),
+        steal=run.manifest.notable_steal(info.name),
     )
     if not results.variants:
         section.notice = "This experiment has no results in this run."
         return section
-    origin = Origin.of(run.manifest, section.complete)
+    origin = Origin.of(run.manifest, section.complete, info.name)
     if experiment:
         with section.guarded("the analysis"):
             findings = experiment.analyse(results)

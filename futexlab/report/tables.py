@@ -47,11 +47,13 @@ class Origin:
     """What must travel with the figures, such as that the run is incomplete."""
 
     @classmethod
-    def of(cls, manifest: Manifest, complete: bool = True) -> Origin:
+    def of(cls, manifest: Manifest, complete: bool = True, experiment: str | None = None) -> Origin:
         board, kernel = manifest.board, manifest.kernel
         remarks = {"INCOMPLETE RUN": not complete, "TRACED RUN": manifest.traced}
+        if steal := manifest.notable_steal(experiment):
+            remarks[f"STEAL TIME UP TO {steal:.1%}"] = True
         return cls(
-            f"{board.name} (emulated)" if board.emulated else board.name,
+            board.label,
             kernel.release + ("" if kernel.flavour == "default" else f" ({kernel.flavour})"),
             "; ".join(remark for remark, applies in remarks.items() if applies),
         )

@@ -8,6 +8,7 @@ from futexlab.model.boards import Board
 from futexlab.model.catalogue import Extension
 from futexlab.model.request import Request
 from futexlab.results.run_record import RunRecord
+from futexlab.results.virtual import STOLEN, Steal, VirtualMachine
 from futexlab.support.stored import Extensible
 
 FORMAT = 1
@@ -21,6 +22,15 @@ class BoardInfo(Extensible):
     emulated: bool
     takes_turns: bool
     """Whether the CPUs are emulated and take turns on one clock."""
+    virtual: bool = False
+    """Whether it is a virtual machine, whose CPUs are real ones of its host."""
+
+    @property
+    def label(self) -> str:
+        """Its name as it goes with every figure."""
+        if self.virtual:
+            return f"{self.name} (virtual machine)"
+        return f"{self.name} (emulated)" if self.emulated else self.name
 
     @classmethod
     def of(cls, board: Board) -> BoardInfo:
@@ -72,6 +82,8 @@ class BootInfo(Extensible):
     boot_id: str | None = None
     """On a rack, where one boot serves many of these."""
     conditions: Conditions | None = None
+    steal: Steal | None = None
+    """In a virtual machine."""
 
 
 class CheckInfo(Extensible):
@@ -106,6 +118,7 @@ class Manifest(RunRecord):
     stopped_because: str | None = None
     """Why it did not run all its plans. It is among the errors, until the run is resumed."""
     board: BoardInfo
+    virtual_machine: VirtualMachine | None = None
     kernel: KernelInfo
     unit: str
     profile: str
@@ -127,3 +140,14 @@ class Manifest(RunRecord):
     checks: list[CheckInfo] = []
     unsupported: list[Unsupported] = []
     notes: list[str] = []
+
+    def notable_steal(self, experiment: str | None = None) -> float | None:
+        """The largest share of a boot that one CPU lost to the host, if that is notable."""
+        steals = (boot.steal for boot in self.boots if experiment in (None, boot.experiment))
+        return max((max(s.shares) for s in steals if s and s.is_notable), default=None)
+
+    @property
+    def steal_warning(self) -> str | None:
+        names = dict.fromkeys(boot.experiment for boot in self.boots)
+        hit = [f"{name} ({share:.1%})" for name in names if (share := self.notable_steal(name))]
+        return f"{STOLEN}: {', '.join(hit)}" if hit else None

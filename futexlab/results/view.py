@@ -38,6 +38,7 @@ class ExperimentResults:
         self.seed = run.manifest.seed
         self.cpus = run.manifest.board.cpus
         self.emulated = run.manifest.board.emulated
+        self.virtual = run.manifest.board.virtual
         self.takes_turns = run.manifest.board.takes_turns
         self._run = run
         self._catalogue = catalogue

@@ -129,6 +129,7 @@ class Ledger:
         info.sha256 = sha256_of(boot.raw)
         info.wall_seconds = round(outcome.wall_seconds, 1)
         info.boot_id, info.conditions = outcome.boot_id, outcome.conditions
+        info.steal = outcome.steal
         self.manifest.notes += _disturbances(boot.title, outcome.conditions)
         for name, value in outcome.facts.items():
             if self.manifest.setup.setdefault(name, value) != value:

@@ -35,6 +35,7 @@ def new_manifest(
         given=target.given,
         extension=catalogue.extension,
         board=board.machine.board,
+        virtual_machine=built.virtual_machine,
         kernel=built.kernel,
         unit=board.machine.unit(Plan(())),
         profile=request.profile,
@@ -74,7 +75,9 @@ def require_same(manifest: Manifest, board: BoardPlan) -> None:
 
 
 def _system(built: Manifest | Provenance, board: BoardInfo) -> dict[str, object]:
-    others = {"kernel release": built.kernel.release, "cpus": board.cpus}
+    others: dict[str, object] = {"kernel release": built.kernel.release, "cpus": board.cpus}
+    if machine := built.virtual_machine:
+        others["the host's cores"] = board.description, machine.cpus, machine.others_on
     return {**built.checksums, **built.versions, **others}
 
 

@@ -103,8 +103,8 @@ def _locked(run: Path) -> AbstractContextManager[int]:
 def _plan(request: Request, target: Target, catalogue: Catalogue) -> list[BoardPlan]:
     if request.trace_buffer_kib and not target.can_trace:
         raise FutexlabError(
-            "this target cannot be traced: tracing needs an emulated board with the default "
-            "image, since LTTng's modules are built for its kernel"
+            "this target cannot be traced: tracing needs an emulated board or kvm, with the "
+            "default image, since LTTng's modules are built for its kernel"
         )
     hang_seconds()
     selections = select(request, catalogue.experiments, catalogue.variants)

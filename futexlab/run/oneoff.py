@@ -11,6 +11,7 @@ from futexlab.errors import FutexlabError
 from futexlab.model.plan import CHECK_PROGRAM, Plan, Task
 from futexlab.results.bundle import Bundle
 from futexlab.results.records import FinishedJob
+from futexlab.results.virtual import Steal
 from futexlab.run.driving import Assignment, drive
 from futexlab.run.interrupts import interrupts_deferred
 from futexlab.support.text import decode
@@ -30,6 +31,7 @@ class BootResult:
     errors: list[str]
     console: str
     wall_seconds: float
+    steal: Steal | None = None
 
     @property
     def output(self) -> str:
@@ -47,7 +49,8 @@ class _InMemory:
 
     def ended(self, boot: Boot, outcome: Outcome) -> None:
         console, jobs = decode(boot.console.read_bytes()), list(Bundle(boot.raw))
-        result = BootResult(jobs, outcome.facts, outcome.errors, console, outcome.wall_seconds)
+        timing = outcome.wall_seconds, outcome.steal
+        result = BootResult(jobs, outcome.facts, outcome.errors, console, *timing)
         self.results[boot.title] = result
         self.on_result(boot.title, result)
 

@@ -56,6 +56,7 @@ class Torture:
     """The most that the lock stress uses. By default, parallel CPUs each get a core of the host."""
     debug: bool = False
     """Whether the kernel is of the ``debug`` flavour."""
+    emulated: bool = True
 
     def stress(self) -> Plan:
         goals = "--entries", str(self.entries), "--kills", str(self.kills)
@@ -71,7 +72,7 @@ class Torture:
         return self._plan("fl-misuse", seconds)
 
     def _plan(self, program: str, seconds: int, *words: str) -> Plan:
-        slow_clock = _DEBUG_SLOW_CLOCK if self.debug and self.parallel else 1
+        slow_clock = _DEBUG_SLOW_CLOCK if self.debug and self.parallel and self.emulated else 1
         seconds = math.ceil(seconds / slow_clock)
         argv = (program, "--seed", str(self.seed), "--seconds", str(seconds), *words)
         # After a first warning, everything else may be its consequence.

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from futexlab.builder.source import locate_source
 from futexlab.errors import FutexlabError
+from futexlab.model.boards import KVM
 from futexlab.model.catalogue import Catalogue
 from futexlab.model.platforms import require_preempt_rt
 from futexlab.results.manifest import Manifest
@@ -14,6 +15,8 @@ from futexlab.results.rack import RACK, RackManifest
 from futexlab.support.choices import require_known
 from futexlab.targets.base import Target
 from futexlab.targets.host import HostTarget
+from futexlab.targets.kvm.access import require_native_board
+from futexlab.targets.kvm.target import KvmTarget
 from futexlab.targets.local import LocalTarget
 from futexlab.targets.prebuilt import PrebuiltTarget
 from futexlab.targets.qemu import QemuTarget
@@ -30,6 +33,8 @@ def open_target(
     image: Path | None = None,
 ) -> LocalTarget:
     """Any but the rack. An image decides the board, and needs no name."""
+    if name == KVM:
+        return _open_kvm(catalogue, kernel_source, flavours, image)
     if image:
         if kernel_source or flavours:
             raise FutexlabError("an image has its own kernel: it takes no kernel source or flavour")
@@ -38,7 +43,7 @@ def open_target(
     name = name or "qemu-arm64"
     if name == RACK:
         raise FutexlabError("only `futexlab eval` and `futexlab nightly` run on a rack")
-    require_known("target", [name], [*emulated, "host", RACK])
+    require_known("target", [name], [*emulated, KVM, "host", RACK])
     require_known("flavour", flavours, FLAVOURS)
     if name == "host":
         if kernel_source or flavours:
@@ -50,6 +55,20 @@ def open_target(
         require_preempt_rt(name, emulated[name].arch, own_source=bool(kernel_source))
     source = locate_source(kernel_source) if kernel_source else None
     return QemuTarget(emulated[name], catalogue.sources, source, sorted(set(flavours)))
+
+
+def _open_kvm(
+    catalogue: Catalogue, kernel_source: Path | None, flavours: Sequence[str], image: Path | None
+) -> KvmTarget:
+    native = require_native_board(catalogue.boards)
+    guest = open_target(catalogue, None if image else native.name, kernel_source, flavours, image)
+    assert isinstance(guest, QemuTarget)
+    if guest.board.arch != native.arch:
+        raise FutexlabError(
+            f"the image {image} is for {guest.board.arch}, and KVM on this machine runs only "
+            f"{native.arch}"
+        )
+    return KvmTarget(guest)
 
 
 def open_rack(

@@ -19,6 +19,7 @@ from futexlab.model.plan import Plan
 from futexlab.model.request import Request
 from futexlab.results.manifest import BoardInfo, KernelInfo
 from futexlab.results.rack import RackManifest
+from futexlab.results.virtual import VirtualMachine
 from futexlab.targets.outcome import Boot, Outcome
 
 
@@ -29,6 +30,7 @@ class Provenance:
     checksums: dict[str, str]
     notes: list[str] = field(default_factory=list)
     setup: dict[str, str] = field(default_factory=dict)
+    virtual_machine: VirtualMachine | None = None
 
 
 @dataclass(frozen=True)
@@ -81,12 +83,18 @@ class Machine(ABC):
     takes_layers = False
     """Whether Debian's packages run on it."""
     emulator_per_plan = False
-    """Whether each plan starts an emulator, and so chooses its speed and its devices."""
+    """Whether each plan starts an emulator, and so chooses its speed and its devices.
+
+    A virtual machine runs in real time, so its devices spoil no repeatable run."""
     why_no_plugin: str | None = "needs an emulator that futexlab starts, to load its plugin"
 
     def lacking_rights(self) -> str | None:
         """Why real-time jobs cannot run on it, if they cannot."""
         return None
+
+    def why_so_few_cpus(self) -> str:
+        """What to add to the reason of a job that needs more."""
+        return ""
 
     def unobtainable(self, layer: Layer) -> str | None:
         """Why an unprivileged job cannot have this layer. It may try, to find out."""
@@ -98,7 +106,7 @@ class Machine(ABC):
 
     @abstractmethod
     def ready_for(self, plans: Sequence[Plan]) -> Provenance:
-        """Install and build what these need. The board is not touched."""
+        """Install and build what these need. No real board is touched."""
 
     @abstractmethod
     def use(self, work: Work) -> AbstractContextManager[Driver]:
@@ -106,7 +114,7 @@ class Machine(ABC):
 
 
 class Target(ABC):
-    """What the user names: an emulator or the host, which is one board, or a rack of them."""
+    """What the user names: one board, such as an emulator or the host, or a rack of them."""
 
     name: str
     can_trace = False

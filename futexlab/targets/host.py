@@ -60,7 +60,7 @@ class HostTarget(LocalTarget):
         self._not_fetched: dict[tuple[str, ...], FutexlabError] = {}
         self.board = BoardInfo(
             name="host",
-            description=_processor(),
+            description=processor(),
             arch=platform.machine(),
             cpus=len(os.sched_getaffinity(0)),
             emulated=False,
@@ -168,7 +168,7 @@ def _files_in(folder: Path | None) -> list[Path]:
     return sorted(folder.iterdir()) if folder else []
 
 
-def _processor() -> str:
+def processor() -> str:
     """On arm64 /proc/cpuinfo has only numbers, whose names lscpu knows."""
     text = Path("/proc/cpuinfo").read_text()
     if shutil.which("lscpu"):

@@ -1,4 +1,4 @@
-"""Targets that run each plan as a process of ours: the emulators and the host."""
+"""Targets that run each plan as a process of ours: the emulators, KVM and the host."""
 
 from __future__ import annotations
 
@@ -18,6 +18,7 @@ from futexlab.targets.base import Driver, Machine, Provenance, Target, Work
 from futexlab.targets.collector import ToStore
 from futexlab.targets.outcome import Boot
 from futexlab.targets.session import Session, Timeout
+from futexlab.targets.supervisor import Supervisor
 
 _POLL_SECONDS = 0.1
 # Waking up on a machine that is being measured disturbs it.
@@ -61,6 +62,9 @@ class LocalTarget(Target, Machine):
     def to_store(self, plan: Plan, scratch: Path) -> ToStore:
         """How the records of this plan's boot are stored."""
         return stored_frame
+
+    def supervisor(self) -> Supervisor:
+        return Supervisor()
 
     def boots_at_once(self, plan: Plan) -> int:
         return 1

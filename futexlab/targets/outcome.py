@@ -11,10 +11,12 @@ from futexlab.model.plan import Plan
 from futexlab.results.bundle import Bundle
 from futexlab.results.manifest import Conditions
 from futexlab.results.records import Check, Fact, FinishedJob
+from futexlab.results.virtual import Steal
 
 FAILED_CHECK = "failed the check"
 _LAST_WORDS = re.compile(
     r"(?:Kernel panic|Unable to handle kernel|Internal error:|kernel BUG at|futexlab-\w+:"
+    r"|KVM internal error|KVM: entry failed"
     r"|qemu-system-\w+: (?!terminating|warning)).*"
 )
 
@@ -39,6 +41,7 @@ class Outcome:
     errors: list[str] = field(default_factory=list)
     boot_id: str | None = None
     conditions: Conditions | None = None
+    steal: Steal | None = None
     broke_off: bool = False
     """Whether the boot ended in the middle of the job after ``jobs``."""
     stopped: bool = False

@@ -41,9 +41,9 @@ class PrebuiltTarget(QemuTarget):
 
     def prepare(self) -> Provenance:
         assert self.image
-        packages.ensure([self._description.architecture.qemu_package])
+        packages.ensure([self.description.architecture.qemu_package])
         built = self.image.manifest
-        versions = built.versions | {"qemu": version_of(self._description.architecture.qemu)}
+        versions = built.versions | {"qemu": version_of(self.description.architecture.qemu)}
         note = f"The image was built for {built.board}, but ran on the emulated {self.board.name}."
         notes = [note] if built.board != self.board.name else []
         return Provenance(built.kernel, versions, built.checksums, notes)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from futexlab.builder import cpio, lttng, packages
@@ -25,6 +26,7 @@ from futexlab.targets.local import LocalTarget
 from futexlab.targets.plugin.records import FOLDER, PluginRecords
 from futexlab.targets.session import STREAM, Timeout
 
+BARE = ("-nodefaults", "-no-user-config", "-no-reboot", "-display", "none")
 _MOST_EMULATORS = 8
 _DISK = "disk"
 _DISK_BYTES = 256 << 20
@@ -33,6 +35,16 @@ _DEBUG_MIB = 512
 _DEBUG_SLOWDOWN = 10
 # Host CPU seconds for one of the board's, with room to spare. An idle board still has its ticks.
 _SLOWEST_BUSY, _SLOWEST_IDLE = 100, 3
+
+
+@dataclass(frozen=True)
+class Processors:
+    """What a guest runs on."""
+
+    count: int
+    options: tuple[str, ...]
+    """QEMU's machine, CPU and accelerator."""
+    kernel_arguments: tuple[str, ...] = ()
 
 
 class QemuTarget(LocalTarget):
@@ -52,7 +64,7 @@ class QemuTarget(LocalTarget):
     ) -> None:
         assert board.qemu
         self.name = board.name
-        self._description = board
+        self.description = board
         self._sources = sources
         self._model = board.qemu
         self._emulation = board.architecture.emulation
@@ -70,7 +82,7 @@ class QemuTarget(LocalTarget):
         return {"kernel_source": self._kernel_source} if self._kernel_source else {}
 
     def prepare(self) -> Provenance:
-        board = self._description
+        board = self.description
         emulator = board.architecture.qemu_package
         packages.ensure([*needed_packages(board, self._kernel_source), emulator])
         self.image = build_image(
@@ -86,7 +98,7 @@ class QemuTarget(LocalTarget):
         packages.ensure(packages.ROOTFS)
         cache = Cache.default()
         with cache.locked():
-            folder = build_layer(cache, self._description.architecture.debian, layer)
+            folder = build_layer(cache, self.description.architecture.debian, layer)
         self._layers[layer] = folder / ARCHIVE
         versions = json.loads((folder / "packages.json").read_text())
         return {name: versions[name] for name in layer.packages if name in versions}
@@ -96,7 +108,7 @@ class QemuTarget(LocalTarget):
         cache = Cache.default()
         with cache.locked():
             build = KernelBuild(
-                cache, self._description, self._kernel_source, self._flavours, self._sources
+                cache, self.description, self._kernel_source, self._flavours, self._sources
             )
             self._tracer, version = lttng.build_tracer(cache, build)
         return {lttng.PACKAGE: version}
@@ -107,7 +119,7 @@ class QemuTarget(LocalTarget):
         cache = Cache.default()
         try:
             with cache.locked():
-                self._plugin = build_plugin(cache, self._description.architecture.qemu)
+                self._plugin = build_plugin(cache, self.description.architecture.qemu)
         except PluginRefusedError as refusal:
             self.why_no_plugin = str(refusal)
 
@@ -116,9 +128,9 @@ class QemuTarget(LocalTarget):
             return super().to_store(plan, scratch)
         assert self.image
         (scratch / FOLDER).mkdir()
-        files = cpio.contents(self._initramfs(plan))
+        files = cpio.contents(self._initramfs(plan, self._environment(plan)))
         symbols = self.image.folder / SYMBOLS
-        return PluginRecords(scratch / FOLDER, self._description.arch, symbols, files).to_store
+        return PluginRecords(scratch / FOLDER, self.description.arch, symbols, files).to_store
 
     def unit(self, plan: Plan) -> str:
         if plan.parallel:
@@ -139,23 +151,40 @@ class QemuTarget(LocalTarget):
         return Timeout(wall_seconds=30 * cpu_seconds, cpu_seconds=cpu_seconds)
 
     def launch_command(self, plan: Plan, scratch: Path, console: Path) -> Command:
+        return self.command(plan, scratch, console, self.processors(plan), self._environment(plan))
+
+    def processors(self, plan: Plan) -> Processors:
+        model = "-machine", self._model.machine, "-cpu", self._cpu(plan)
+        options = *model, *self._clock(plan), *self._emulation.options
+        return Processors(self.board.cpus, options, tuple(self._kernel_arguments(plan)))
+
+    def command(
+        self,
+        plan: Plan,
+        scratch: Path,
+        console: Path,
+        processors: Processors,
+        environment: Mapping[str, str],
+    ) -> Command:
+        """Boots its image with its devices, on any processors. ``environment`` is for the jobs."""
         assert self.image
-        (scratch / INITRAMFS).write_bytes(self._initramfs(plan))
+        (scratch / INITRAMFS).write_bytes(self._initramfs(plan, environment))
         plugin = self._plugin_for(plan)
-        cpus = min(self.board.cpus, plan.most_cpus or self.board.cpus)
-        bus = self._description.architecture.virtio
+        cpus = min(processors.count, plan.most_cpus or processors.count)
+        # With -no-reboot, a panic ends the boot at once.
+        arguments = [f"console={self._model.console}", "panic=-1", "oops=panic", "printk.time=1"]
+        arguments += [*processors.kernel_arguments, *plan.kernel_arguments]
+        bus = self.description.architecture.virtio
         # In QEMU's options a comma is written twice.
         log = str(console.resolve()).replace(",", ",,")
         return [
-            self._description.architecture.qemu,
-            *("-nodefaults", "-no-user-config", "-no-reboot", "-display", "none"),
-            *("-machine", self._model.machine, "-cpu", self._cpu(plan)),
+            self.description.architecture.qemu,
+            *BARE,
+            *processors.options,
             *("-smp", str(cpus), "-m", str(self._memory_mib(plan))),
-            *self._clock(plan),
-            *self._emulation.options,
             *(plugin_option(plugin, FOLDER) if plugin else ()),
             *("-kernel", self.image.folder / KERNEL, "-initrd", INITRAMFS),
-            *("-append", " ".join(self._kernel_arguments(plan))),
+            *("-append", " ".join(arguments)),
             *("-chardev", f"file,id=console,append=on,path={log}", "-serial", "chardev:console"),
             # A file never makes the guest wait, as a pipe would, so runs stay repeatable.
             *("-chardev", f"file,id=results,path={STREAM}"),
@@ -166,10 +195,10 @@ class QemuTarget(LocalTarget):
             *(("-device", f"virtio-rng-{bus}") if plan.traced and not plan.outside_io else ()),
         ]
 
-    def _initramfs(self, plan: Plan) -> bytes:
+    def _initramfs(self, plan: Plan, environment: Mapping[str, str]) -> bytes:
         assert self.image
         files = {f"root/{name}": data for name, data in plan.files.items()}
-        files["etc/futexlab/plan"] = plan.render(self._environment(plan))
+        files["etc/futexlab/plan"] = plan.render(environment)
         extra = cpio.archive({name: cpio.file(data) for name, data in files.items()})
         extra += self._tracer if plan.traced else b""
         parts = [self.image.folder / INITRAMFS, *(self._layers[layer] for layer in plan.layers)]
@@ -204,10 +233,8 @@ class QemuTarget(LocalTarget):
         return "-icount", f"shift={plan.time_shift},sleep=off"
 
     def _kernel_arguments(self, plan: Plan) -> list[str]:
-        # With -no-reboot, a panic ends the emulator at once.
-        arguments = [f"console={self._model.console}", "panic=-1", "oops=panic", "printk.time=1"]
         # QEMU translates a program again for each address that it is loaded at.
-        arguments.append("norandmaps")
+        arguments = ["norandmaps"]
         if plan.parallel:
             # QEMU can miss a patch to code that another CPU is running.
             arguments.append("rtfutex.keep_hooks=1")
@@ -218,7 +245,7 @@ class QemuTarget(LocalTarget):
             # If one instant wakes several idle CPUs, the host's timing can decide which is first.
             arguments.append("skew_tick=1")
             arguments += self._emulation.counting
-        return [*arguments, *plan.kernel_arguments]
+        return arguments
 
 
 def _outside_devices(scratch: Path, bus: str) -> tuple[str, ...]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shutil
 import time
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -46,20 +47,24 @@ class Session:
         self._cpu = self._cpu_when_heard = 0.0
         # Beside the results: if the disk fills up, removing this makes room for the manifest.
         self._scratch = Scratch(boot.raw.parent)
-        try:
+        with ExitStack() as undo:
+            undo.callback(self._scratch.remove)
+            self._supervisor = supervisor = target.supervisor()
+            undo.callback(supervisor.close)
             here = self._scratch.path
             to_store = target.to_store(boot.plan, here)
             self._collector = Collector(here / STREAM, boot.raw, boot.traces, boot.run, to_store)
             self._console = ConsoleLog(boot.console)
-            command = target.launch_command(boot.plan, here, boot.console)
+            command = supervisor.command(target.launch_command(boot.plan, here, boot.console))
             with (
                 boot.console.open("ab") as console,
                 self._scratch.nameless(target.large_files) as files,
             ):
-                self._process = processes.start(command, console, cwd=here, pass_fds=files)
-        except BaseException:
-            self._scratch.remove()
-            raise
+                inherited = *files, *supervisor.descriptors
+                self._process = processes.start(command, console, cwd=here, pass_fds=inherited)
+            undo.callback(processes.stop, self._process)
+            supervisor.begin(self._process)
+            undo.pop_all()
 
     @property
     def jobs_done(self) -> int:
@@ -82,7 +87,7 @@ class Session:
         # An emulator that cannot write makes the board wait for ever, and the next would too.
         if self._disk_is_full():
             raise FutexlabError(_DISK_FULL)
-        if self._process.poll() is not None:
+        if self._process.poll() is not None or self._supervisor.has_ended():
             return True
         now, cpu = time.monotonic(), processes.cpu_seconds(self._process)
         if cpu > self._cpu:
@@ -120,8 +125,12 @@ class Session:
 
     def finish(self, stopped: bool = False) -> Outcome:
         """End the board if it still runs, and keep all that it has handed over."""
+        steal = self._supervisor.steal()
         processes.stop(self._process)
-        trouble = "stopped before its end" if stopped else self._trouble
+        self._supervisor.close()
+        if spoilt := self._supervisor.trouble:
+            spoilt = "; ".join(filter(None, [last_words(self._console.text()), spoilt]))
+        trouble = "stopped before its end" if stopped else spoilt or self._trouble
         try:
             for path in self._scratch.path.iterdir():
                 if path.name != STREAM and not path.is_symlink() and path.is_file():
@@ -138,7 +147,13 @@ class Session:
             during = f", during the run of {program.part} under {program.variant}"
         seconds = time.monotonic() - self._started
         trouble = trouble or self._collector.damage
-        return read_outcome(self.boot.raw, seconds, trouble, self._why_it_stopped, during, stopped)
+        raw = self.boot.raw
+        outcome = read_outcome(raw, seconds, trouble, self._why_it_stopped, during, stopped)
+        outcome.steal = steal
+        # Even if the records are whole.
+        if spoilt and not any(error.startswith(spoilt) for error in outcome.errors):
+            outcome.errors.append(spoilt)
+        return outcome
 
     def _why_it_stopped(self) -> str:
         if words := last_words(self._console.text()):

@@ -128,7 +128,7 @@ static int open_scratch(const char **name)
 {
 	int fd;
 
-	if (getenv("FUTEXLAB_EMULATED")) {
+	if (getenv("FUTEXLAB_EMULATED") || getenv("FUTEXLAB_VIRTUAL")) {
 		*name = "/dev/vda";
 		return open(*name, O_RDONLY | O_DIRECT);
 	}
