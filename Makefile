@@ -3,7 +3,7 @@
 
 define HELP
 make eval     set up what is missing, then build, run, analyse and report
-  TARGET=       qemu-arm64 (default), qemu-cortex-a76, qemu-armv7, host or rack
+  TARGET=       qemu-arm64 (default), qemu-cortex-a76, qemu-armv7, qemu-x86_64, kvm, host or rack
   PROFILE=      smoke, default or paper
   EXPERIMENTS=  only these, separated by commas
   VARIANTS=     only these, separated by commas
@@ -12,7 +12,7 @@ make eval     set up what is missing, then build, run, analyse and report
   SET=          options as EXPERIMENT.NAME=VALUE, separated by spaces
   WITH=         your folder of variants, experiments and boards; also for image, list, torture
   KERNEL_SRC=   your own Linux tree or tarball; it is only read
-  FLAVOUR=      kernel flavours: debug, preempt-rt (arm64 only), unpatched
+  FLAVOUR=      kernel flavours: debug, preempt-rt (not on ARMv7), unpatched
   IMAGE=        boot this folder from `make image` instead of the default image
   TRACE=1       record the jobs with LTTng, for `futexlab trace`
   INVENTORY=    with TARGET=rack, the Ansible inventory of the boards
