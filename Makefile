@@ -40,7 +40,7 @@ make quick    the linters, type checks and tests that need neither a board nor t
               it leaves out sparse, checkpatch and the tests marked `board` or `exhaustive`
 make test     all linters, and all but the exhaustive tests; it builds one kernel, for arm64
 make test-all also those: they take hours, boot ARMv7 and build six more kernels
-make torture  look for races, leaks and hangs on three debug kernels
+make torture  look for races, leaks and hangs on four debug kernels
   DURATION=     for each kernel, such as 90s, 10m or 2h (default 5m)
   SEED=         repeats a run's random choices (default: a new one)
   TARGET= FLAVOUR= VARIANTS= KERNEL_SRC=   one kernel, or some variants, only

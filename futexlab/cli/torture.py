@@ -79,7 +79,7 @@ def command(
     extension: Path | None,
     kernel_source: Path | None,
 ) -> None:
-    """Look for races, leaks and hangs on the three debug kernels."""
+    """Look for races, leaks and hangs on the four debug kernels."""
     catalogue = load_catalogue(extension)
     require_known("variant", variants, catalogue.variants)
     if target == "host" or "unpatched" in flavours:

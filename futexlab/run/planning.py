@@ -190,7 +190,7 @@ def _obstacle(job: Job, target: Machine, lock_variants: Mapping[str, Variant]) -
     if not target.takes_layers and not all(layer.in_buildroot for layer in job.layers):
         return "needs Debian's packages, which this image cannot load"
     if target.board.name == "host" and any(layer.program for layer in job.layers):
-        return "is built against Debian's packages for the ARM boards only"
+        return "is built against Debian's packages for the boards only"
     if job.cpus > target.board.cpus:
         return f"needs {job.cpus} CPUs, and there are {target.board.cpus}{target.why_so_few_cpus()}"
     return None

@@ -17,6 +17,7 @@ KERNELS = (
     ("qemu-arm64", ("debug", "preempt-rt")),
     ("qemu-arm64", ("debug",)),
     ("qemu-armv7", ("debug",)),
+    ("qemu-x86_64", ("debug",)),
 )
 """The targets and flavours that a full run covers."""
 

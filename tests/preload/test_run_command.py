@@ -11,12 +11,14 @@ from futexlab.builder.cache import Cache
 from futexlab.builder.workloads import build_workloads
 from futexlab.cli.main import main
 from futexlab.experiments.programs.sites import LockCase
+from futexlab.model.platforms import ARCHITECTURES
 from futexlab.results.normalise import open_run
 from futexlab.support import assets
 from futexlab.targets.qemu import QemuTarget
 from futexlab.targets.session import Timeout
 
 HERE = Path(__file__).parent
+(NATIVE,) = (name for name, each in ARCHITECTURES.items() if each.is_native)
 POSIX = ("-D_GNU_SOURCE", f"-I{assets.root()}/workloads/preload", HERE / "posix.c")
 
 
@@ -112,6 +114,7 @@ def test_a_program_that_the_variant_cannot_have_affected_is_not_a_result(board):
         (["-static"], ["--target", "host", "./app"], "app is statically linked"),
         (["-static-pie"], ["--target", "host", "./app"], "app is statically linked"),
         ([], ["--target", "qemu-armv7", "./app"], "but qemu-armv7 is armhf"),
+        ([], ["--target", "qemu-armv7", "./app"], f"run it with --target qemu-{NATIVE}."),
         ([], ["./empty.c"], "empty.c is neither an ELF program nor a script"),
         ([], ["absent"], "there is no program absent"),
         ([], ["--variants", "fulok", "./app"], "fulok"),

@@ -37,7 +37,11 @@ def reach_goals(target, torture):
 
 @pytest.mark.parametrize(
     ("name", "parallel"),
-    [("qemu-arm64", True), pytest.param("qemu-armv7", False, marks=pytest.mark.exhaustive)],
+    [
+        ("qemu-arm64", True),
+        pytest.param("qemu-armv7", False, marks=pytest.mark.exhaustive),
+        pytest.param("qemu-x86_64", True, marks=pytest.mark.exhaustive),
+    ],
 )
 def test_a_slice_of_the_lock_stress(board, name, parallel):
     torture = Torture(seed=1, seconds=900, entries=100, kills=10, parallel=parallel)
@@ -73,11 +77,14 @@ def test_parallel_cpus_each_get_a_core(monkeypatch, cores, options, most):
     assert Torture(seed=1, seconds=1, **options).stress().most_cpus == most
 
 
-def test_a_slow_clock_leaves_the_duration_on_the_host_as_it_is(board):
+@pytest.mark.parametrize(
+    "name", ["qemu-arm64", pytest.param("qemu-x86_64", marks=pytest.mark.exhaustive)]
+)
+def test_a_slow_clock_leaves_the_duration_on_the_host_as_it_is(board, name):
     plan = Torture(seed=1, seconds=8, debug=True).stress()
     assert plan.tasks[0].seconds * plan.slow_clock == 8
     nap = replace(plan, tasks=(Task(("sleep", "2"), 2),))
-    assert survive(board(), nap).wall_seconds >= 8
+    assert survive(board(name), nap).wall_seconds >= 8
 
 
 @pytest.mark.parametrize(("text", "seconds"), [("90", 90), ("90s", 90), ("10m", 600), ("2h", 7200)])

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import platform
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -14,7 +13,6 @@ from futexlab.errors import FutexlabError
 from futexlab.model.platforms import ARCHITECTURES
 from futexlab.results.manifest import BoardInfo
 
-_HOSTS = {"x86_64": "amd64", "aarch64": "arm64", "armv7l": "armhf", "i686": "i386"}
 # The compiler's own run-time libraries, which nobody thinks of as dependencies.
 _PACKAGES = {
     "libstdc++.so.6": "libstdc++6",
@@ -77,11 +75,13 @@ def _check(path: Path, board: BoardInfo) -> tuple[str, ...]:
             f"{path} is statically linked, so no library can be preloaded into it. "
             "Link it dynamically."
         )
-    cross = ARCHITECTURES.get(board.arch)
-    wanted = cross.debian if cross else _HOSTS.get(platform.machine(), linkage.architecture)
-    if linkage.architecture != wanted:
-        hint = f" Build it with {cross.cross_compile}gcc." if cross else ""
+    # The host goes by the name that its kernel gives it.
+    known = [each for name, each in ARCHITECTURES.items() if board.arch in (name, each.machine)]
+    if known and linkage.architecture != known[0].debian:
+        fitting = (n for n, each in ARCHITECTURES.items() if each.debian == linkage.architecture)
+        other = "".join(f", or run it with --target qemu-{name}" for name in fitting)
         raise FutexlabError(
-            f"{path} is built for {linkage.architecture}, but {board.name} is {wanted}.{hint}"
+            f"{path} is built for {linkage.architecture}, but {board.name} is {known[0].debian}. "
+            f"Build it with {known[0].cross_compile}gcc{other}."
         )
     return linkage.libraries

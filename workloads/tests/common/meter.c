@@ -11,6 +11,7 @@
 
 #define EQUIPMENT .variants = "glibc-normal", .extended = true
 #define NAP (5 * FL_MS)
+#define TWO_TICKS (8 * FL_MS)
 
 static void start_meter(struct fl_meter *meter)
 {
@@ -102,6 +103,20 @@ CHECK(meter_marks_survive_preemption, EQUIPMENT)
 		mark_at_wake_up = own_mark();
 		woke_up = true;
 	}
+}
+
+/* A CPU whose program never marks shows itself only so. On x86 the timer has no IRQ handler. */
+CHECK(meter_marks_a_timer_interrupt, EQUIPMENT)
+{
+	struct fl_meter meter;
+	uint16_t before;
+	uint64_t until;
+
+	start_meter(&meter);
+	before = own_mark();
+	for (until = fl_now() + TWO_TICKS; fl_now() < until;)
+		;
+	EXPECT(own_mark() != before, "two ticks left no mark");
 }
 
 CHECK(meter_recognises_foreign_turns, EQUIPMENT, .cpus = 2)
