@@ -56,7 +56,7 @@ def write_board_report(run_dir: Path, reports_dir: Path, catalogue: Catalogue) -
             section.keep(run)
         origin = Origin.of(run.manifest)
         about_machine = [
-            folder.add_table(virtual_machine.SECTION, table, origin)
+            folder.add_table(virtual_machine.SECTION, table, replace(origin, remark=""))
             for table in virtual_machine.tables(run.manifest)
         ]
         write_claims(run, sections, folder.path)

@@ -13,7 +13,7 @@ SECTION = "virtual-machine"
 
 def tables(manifest: Manifest) -> list[Table]:
     machine = manifest.virtual_machine
-    return [_topology(machine), _interrupts(machine), _steal(manifest)] if machine else []
+    return [_topology(machine), _interrupts(machine), _steal(manifest, machine)] if machine else []
 
 
 def _topology(machine: VirtualMachine) -> Table:
@@ -55,19 +55,22 @@ def _interrupts(machine: VirtualMachine) -> Table:
         f"The counter ran at {machine.counter_mhz:,.0f} MHz. "
         "All this was measured once, in a boot before the experiments."
     )
+    if machine.steal and machine.steal.is_notable:
+        note += f" Steal time was up to {max(machine.steal.shares):.1%} of that boot."
     title = "Cost of an inter-processor interrupt"
     return Table("interrupts", title, "ns", ("operation", "p50", "p99"), rows, note)
 
 
-def _steal(manifest: Manifest) -> Table:
+def _steal(manifest: Manifest, machine: VirtualMachine) -> Table:
     cpus = manifest.board.cpus
     rows: list[list[Cell]] = []
-    for boot in manifest.boots:
+    boots = [(PurePath(boot.console).stem, boot.steal) for boot in manifest.boots]
+    for name, steal in [("before the experiments", machine.steal), *boots]:
         figures = [Number(None)] * (cpus + 2)
-        if steal := boot.steal:
+        if steal:
             each = [Number(1000 * seconds, 1) for seconds in steal.seconds]
             figures = [Number(1000 * steal.of_seconds), *each, Number(100 * max(steal.shares), 2)]
-        rows.append([PurePath(boot.console).stem, *figures])
+        rows.append([name, *figures])
     columns = "boot", "duration", *(f"CPU {cpu}" for cpu in range(cpus)), "largest, in %"
     note = (
         "How long each CPU was ready to run while the host did not run it, from the guest's "

@@ -35,19 +35,6 @@ class Interrupt(Extensible):
     """The median of the same system call without an interrupt. The two above are less this."""
 
 
-class VirtualMachine(Extensible):
-    cpus: list[HostCpu]
-    """Where each of the guest's CPUs is pinned."""
-    others_on: list[int]
-    """The host's CPUs for QEMU's other threads and for futexlab."""
-    counter: str
-    """What its cycles are, in words."""
-    counter_mhz: float
-    reading_ns: float
-    """How long one reading of the counter takes."""
-    interrupts: list[Interrupt]
-
-
 class Steal(Extensible):
     """How long each of the guest's CPUs was ready to run while the host did not run it."""
 
@@ -62,3 +49,18 @@ class Steal(Extensible):
     @property
     def is_notable(self) -> bool:
         return max(self.shares) >= NOTABLE_STEAL
+
+
+class VirtualMachine(Extensible):
+    cpus: list[HostCpu]
+    """Where each of the guest's CPUs is pinned."""
+    others_on: list[int]
+    """The host's CPUs for QEMU's other threads and for futexlab."""
+    counter: str
+    """What its cycles are, in words."""
+    counter_mhz: float
+    reading_ns: float
+    """How long one reading of the counter takes."""
+    interrupts: list[Interrupt]
+    steal: Steal | None = None
+    """In the boot that measured these."""

@@ -34,6 +34,7 @@ def run_with(folder, *, virtual=True, stolen=0.0, cpus=2):
             counter_mhz=2600,
             reading_ns=21.5,
             interrupts=[Interrupt(to=1, median_ns=1234, p99_ns=5678, call_ns=90)][: cpus - 1],
+            steal=Steal(seconds=[stolen / 5] * cpus, of_seconds=1),
         )
         for boot, seconds in zip(manifest.boots, (0.099, stolen), strict=True):
             boot.steal = Steal(seconds=[0.001, seconds][-cpus:], of_seconds=10)
@@ -53,7 +54,7 @@ def test_every_figure_names_the_virtual_machine_and_notable_steal(tmp_path):
     assert any(name.endswith(".svg") for name in files)
     for name, text in files.items():
         assert "kvm (virtual machine)" in text, name
-        assert ("STEAL TIME UP TO 12.5" in text) == ("building-blocks" not in name), name
+        assert ("STEAL TIME UP TO 12.5" in text) == ("monitor-mutex" in name), name
 
     page = index.read_text()
     assert "Every figure here comes from a" in page and "This board is emulated" not in page
@@ -61,6 +62,7 @@ def test_every_figure_names_the_virtual_machine_and_notable_steal(tmp_path):
     tables = {name.rpartition("/")[2]: text for name, text in files.items()}
     assert "| 0 | 1 | 1 | 0 | none | L3 with CPU 1 | no |" in tables["topology.md"]
     assert "| interrupt from CPU 0 to CPU 1 | 1,234 | 5,678 |" in tables["interrupts.md"]
+    assert "Steal time was up to 25.0% of that boot" in tables["interrupts.md"]
     assert "| monitor-mutex.0 | 10,000 | 1.0 | 1,250.0 | 12.50 |" in tables["steal.md"]
 
     claims = json.loads(index.with_name("claims.json").read_text())

@@ -79,6 +79,7 @@ def first_boot(target: LocalTarget, board: Board, placement: Placement) -> Virtu
             _interrupt(cpu, ns[str(cpu), "spinning"], ns[str(cpu), "asleep"])
             for cpu in range(1, len(placement.cpus))
         ],
+        steal=outcome.steal,
     )
 
 
