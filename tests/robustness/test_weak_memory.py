@@ -1,4 +1,4 @@
-"""Each handshake between CPUs stands for the source, and holds under Arm's memory models."""
+"""Each handshake between CPUs stands for the source, and holds on Arm and on x86."""
 
 import re
 import subprocess
@@ -19,6 +19,7 @@ from tests.robustness.litmus.sources import (
     read_sources,
     unaccounted,
 )
+from tests.robustness.litmus.tso import possible_on_x86
 
 HANDSHAKES = all_handshakes()
 each_handshake = pytest.mark.parametrize("handshake", HANDSHAKES, ids=lambda each: each.name)
@@ -144,6 +145,41 @@ def test_what_orders_nothing_is_no_barrier():
 def test_a_bad_step_is_refused(line, complaint):
     with pytest.raises(ValueError, match=f"text:3: .*{complaint}"):
         parse(f"handshake bad\ncpu one\n{line}")
+
+
+@each_handshake
+def test_x86_forbids_it(handshake):
+    assert not possible_on_x86(handshake)
+
+
+@pytest.mark.parametrize(
+    ("store", "allowed"),
+    [
+        ("store {} 1", True),
+        ("store.release {} 1 @ a.c f: x", True),
+        ("lock l{0}\nstore {0} 1\nunlock l{0}", True),
+        ("store {0} 1\nload {0} == 1", True),
+        ("store.seq_cst {} 1 @ a.c f: x", False),
+        ("store {} 1\nfence.full @ a.c f: x", False),
+        ("store {0} 1\nlock l{0}", False),
+        ("add {} 1", False),
+    ],
+)
+def test_x86_lets_a_load_pass_a_store_unless_something_is_locked(store, allowed):
+    cpus = (f"cpu\n{store.format(mine)}\nload {other} == 0" for mine, other in ("xy", "yx"))
+    (handshake,) = parse("\n".join(["handshake both-miss", *cpus]))
+    assert possible_on_x86(handshake) == allowed
+
+
+def test_the_plain_unlock_needs_its_interrupt_s_barrier_on_x86_too():
+    (handshake,) = (h for h in HANDSHAKES if h.name == "fulock-asym-interrupt-before-the-look")
+    needed = [step.tie.function for step, twin in handshake.twins() if possible_on_x86(twin)]
+    assert needed == ["order_accesses"]
+
+
+def test_x86_keeps_stores_in_order_and_loads_too():
+    assert not possible_on_x86(parse(EXAMPLE)[0].unordered())
+    assert possible_on_x86(parse(EXAMPLE.replace("data == 0", "data == 1"))[0])
 
 
 @pytest.mark.exhaustive
