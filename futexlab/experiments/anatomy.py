@@ -41,8 +41,15 @@ threads ran meanwhile. fast-path's probe is off, so a context switch is shorter 
 trace is checked against the board's own counter. A sample is set apart if an interrupt arrived \
 or another CPU ran.
 
-An atomic is a load-exclusive with its store, or one LSE instruction. Barriers are dmb, dsb and \
-isb. Loads, stores and atomics that acquire or release are counted apart, as ordered accesses. \
+On ARM an atomic is a load-exclusive with its store, or one LSE instruction. Barriers are dmb, dsb \
+and isb. Loads, stores and atomics that acquire or release are counted apart, as ordered accesses.
+
+On x86-64 an atomic is an instruction with the lock prefix, or xchg with memory. Barriers are the \
+fences, and the locked instruction on the stack that changes nothing, which Linux and GCC use in \
+place of mfence. Every load acquires and every store releases, so none is counted as an ordered \
+access. A string instruction with rep counts once for each repetition and once more to end, as it \
+does on the emulator's counter.
+
 A kernel entry is a system call or a fault. A switch is one of the two threads leaving the CPU. \
 Cache lines are the distinct 64-byte lines of data, stacks included, by physical address. A line \
 that both user space and the kernel touch is one.

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Takes the place of fl-anatomy's locks: --variant names an operation of known.S. */
+/* Takes the place of fl-anatomy's locks: --variant names an operation of known_ARCH.S. */
 
 #include <dlfcn.h>
 #include <string.h>

@@ -98,6 +98,7 @@ def slow(*values):
         slow(("qemu-cortex-a76", "inline")),
         slow(("qemu-armv7", "library")),
         slow(("qemu-armv7", "inline")),
+        *(slow(("qemu-x86_64", form)) for form in ("library", "shared", "inline", "try", "timed")),
     ],
     ids="-".join,
 )
@@ -176,8 +177,9 @@ def test_the_scenes_put_the_promises_to_the_test(fast_paths, variant):
 
 @pytest.mark.exhaustive
 @pytest.mark.parametrize("variant", [name for name in MUTEXES if name != WITH_A_LOOP])
-def test_no_interrupt_in_a_system_call_breaks_a_rule(swept, variant):
-    sweep = swept("qemu-arm64", (variant,), "--kernel", "1")[variant]
+@pytest.mark.parametrize("target", ["qemu-arm64", "qemu-x86_64"])
+def test_no_interrupt_in_a_system_call_breaks_a_rule(swept, target, variant):
+    sweep = swept(target, (variant,), "--kernel", "1")[variant]
     assert_clean(sweep)
     assert_complete(sweep, variant)
     calls = any(sweep.counts[case, "enters the kernel"] for case in CASES)
@@ -185,12 +187,12 @@ def test_no_interrupt_in_a_system_call_breaks_a_rule(swept, variant):
     print_figures({variant: sweep})
 
 
-def build_with(reorderings, folder):
+def build_with(reorderings, target, folder):
     for name in ("workloads", "drivers/rtfutex/include"):
         shutil.copytree(assets.root() / name, folder / name)
     for reordering in reorderings:
         reordering.plant(folder)
-    prefix = CATALOGUE.boards["qemu-arm64"].architecture.cross_compile
+    prefix = CATALOGUE.boards[target].architecture.cross_compile
     jobs = f"-j{len(os.sched_getaffinity(0))}"
     make = ["make", "-s", jobs, "O=../out", f"CROSS_COMPILE={prefix}", f"../out/bin/{PROGRAM}"]
     subprocess.run(make, cwd=folder / "workloads", check=True)
@@ -200,11 +202,10 @@ def build_with(reorderings, folder):
 @pytest.fixture(scope="module")
 def flawed(board, tmp_path_factory):
     @functools.cache
-    def run(reorderings):
-        target = board()
-        files = {PROGRAM: build_with(reorderings, tmp_path_factory.mktemp("reordered"))}
+    def run(reorderings, target):
+        files = {PROGRAM: build_with(reorderings, target, tmp_path_factory.mktemp("reordered"))}
         options = {each.variant: ("--scene", each.scene) for each in reorderings}
-        return run_sweeps(target, options, f"./{PROGRAM}", files)
+        return run_sweeps(board(target), options, f"./{PROGRAM}", files)
 
     return run
 
@@ -217,8 +218,9 @@ def flawed(board, tmp_path_factory):
         for each in group
     ],
 )
-def test_a_planted_reordering_is_caught(flawed, reorderings, reordering):
-    sweep = flawed(reorderings)[reordering.variant]
+@pytest.mark.parametrize("target", ["qemu-arm64", slow("qemu-x86_64")])
+def test_a_planted_reordering_is_caught(flawed, target, reorderings, reordering):
+    sweep = flawed(reorderings, target)[reordering.variant]
     place = f"{reordering.case}, {reordering.scene},"
     caught = [detail for detail in sweep.broken[reordering.rule] if detail.startswith(place)]
     assert caught, (sweep.job.reason, sweep.broken)

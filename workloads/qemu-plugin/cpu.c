@@ -23,7 +23,8 @@ uint16_t running_cpu(unsigned int told)
 /* Those variables take whole pages. */
 #define PAGE_BITS 12
 
-static const char *const names[] = { "TPIDR_EL1", "TPIDR_EL2", "TPIDRPRW" };
+/* Those that a CPU has are added up. x86-64 swaps its two as it enters and leaves the kernel. */
+static const char *const names[] = { "TPIDR_EL1", "TPIDR_EL2", "TPIDRPRW", "gs_base", "k_gs_base" };
 static struct cpu_register *registers[sizeof(names) / sizeof(*names)];
 static unsigned int count;
 static struct array *value;

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * How a program on the board talks to the plugin: with hint instructions that no
- * ARM CPU gives a meaning, and that therefore do nothing. The numbers are the
- * hints' own, and futexlab/targets/plugin/instruction_sets.py has them too.
+ * How a program on the board talks to the plugin: with instructions that do nothing.
+ * On ARM they are hints that no CPU gives a meaning, and the numbers are the hints' own.
+ * On x86-64 they are long NOPs whose displacement is the number and "FL".
+ * futexlab/targets/plugin/architecture.py has the numbers too.
  */
 #ifndef FL_MARKS_H
 #define FL_MARKS_H
@@ -18,12 +19,19 @@
 #define FL_HINT_A32(number)	(0xe320f000u | (number))
 #define FL_HINT_T32(number)	(0x8000f3afu | (number) << 16)
 
+/* As seven bytes in memory. */
+#define FL_NOP_DISPLACEMENT(number)	(0x4c460000 | (number))
+#define FL_NOP_X86(number)		(0x801f0f | (uint64_t)FL_NOP_DISPLACEMENT(number) << 24)
+
 #if defined(__aarch64__)
 #define fl_mark(number) __asm__ volatile("hint %0" : : "n"(number) : "memory")
 #elif defined(__thumb2__)
 #define fl_mark(number) __asm__ volatile(".inst.w 0xf3af8000 + %c0" : : "n"(number) : "memory")
 #elif defined(__arm__)
 #define fl_mark(number) __asm__ volatile(".inst 0xe320f000 + %c0" : : "n"(number) : "memory")
+#elif defined(__x86_64__)
+#define fl_mark(number) \
+	__asm__ volatile("nopl %c0(%%rax)" : : "n"(FL_NOP_DISPLACEMENT(number)) : "memory")
 #else
 #define fl_mark(number) ((void)0)
 #endif

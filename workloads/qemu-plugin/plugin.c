@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * qemu-system-aarch64 -icount ... -plugin PATH,folder=FOLDER
+ * qemu-system-ARCH -icount ... -plugin PATH,folder=FOLDER
  *
  * Writes down every instruction and every line of data that any CPU touches
  * between a program's marks. The trace of the Nth job, from 0, is FOLDER/N.
@@ -27,7 +27,7 @@
 #include "qemu.h"
 
 #define LINE_BYTES 64
-/* A job's trace is cut off at 512 MiB, so that a lock that spins for long cannot fill the disk. */
+/* A job's trace is cut off at 640 MiB, so that a lock that spins for long cannot fill the disk. */
 #define MOST_EVENTS (1u << 25)
 
 enum kind { EXECUTED, TOUCHED, ENDED, CUT_OFF };
@@ -35,9 +35,10 @@ enum kind { EXECUTED, TOUCHED, ENDED, CUT_OFF };
 struct event {
 	/* An instruction's virtual address, or the number of a physical line. */
 	uint64_t address;
-	uint32_t opcode;
+	/* Its first eight bytes, and zeros after a shorter one. That tells every kind we count. */
+	uint64_t opcode;
 	uint16_t kind, cpu;
-};
+} __attribute__((packed));
 
 const int qemu_plugin_version = API_VERSION;
 
@@ -64,12 +65,6 @@ static void note(struct event event)
 	if (fwrite_unlocked(&event, sizeof(event), 1, trace) != 1 ||
 	    (event.kind >= ENDED && fflush(trace)))
 		give_up("write the trace");
-}
-
-static bool is_mark(uint32_t opcode, uint32_t mark)
-{
-	return opcode == FL_HINT_A64(mark) || opcode == FL_HINT_A32(mark) ||
-	       opcode == FL_HINT_T32(mark);
 }
 
 static void on_instruction(unsigned int told, void *data)
@@ -133,9 +128,9 @@ static void on_job(unsigned int told __attribute__((unused)), void *data __attri
 	depth = events = 0;
 }
 
-static uint32_t opcode_of(const struct instruction *instruction)
+static uint64_t opcode_of(const struct instruction *instruction)
 {
-	uint32_t opcode = 0;
+	uint64_t opcode = 0;
 
 #if API_VERSION == 1
 	size_t size = qemu_plugin_insn_size(instruction);
@@ -148,18 +143,31 @@ static uint32_t opcode_of(const struct instruction *instruction)
 	return opcode;
 }
 
+/* By the size too, since an x86 instruction can be an ARM hint's bytes and a zero. */
+static bool is_mark(const struct instruction *instruction, uint32_t mark)
+{
+	const uint64_t opcode = opcode_of(instruction);
+
+	if (qemu_plugin_insn_size(instruction) != 4)
+		return opcode == FL_NOP_X86(mark);
+	return opcode == FL_HINT_A64(mark) || opcode == FL_HINT_A32(mark) ||
+	       opcode == FL_HINT_T32(mark);
+}
+
 /* QEMU does not say when it drops a block, so its instructions' data stays until the end. */
-static void watch(struct instruction *instruction, uint32_t opcode)
+static void watch(struct instruction *instruction)
 {
 	struct event *what = malloc(sizeof(*what));
 
 	if (!what)
 		give_up("watch an instruction");
-	*what = (struct event){ .address = qemu_plugin_insn_vaddr(instruction), .opcode = opcode };
+	*what = (struct event){
+		.address = qemu_plugin_insn_vaddr(instruction), .opcode = opcode_of(instruction),
+	};
 	qemu_plugin_register_vcpu_insn_exec_cb(instruction,
-					       is_mark(opcode, FL_MARK_ON) ? on_on :
-					       is_mark(opcode, FL_MARK_OFF) ? on_off : on_instruction,
-					       READS_REGISTERS, what);
+					       is_mark(instruction, FL_MARK_ON) ? on_on :
+					       is_mark(instruction, FL_MARK_OFF) ? on_off :
+					       on_instruction, READS_REGISTERS, what);
 	qemu_plugin_register_vcpu_mem_cb(instruction, on_access, USES_NO_REGISTERS,
 					 LOADS_AND_STORES, NULL);
 }
@@ -168,13 +176,12 @@ static void on_block(uint64_t plugin __attribute__((unused)), struct block *bloc
 {
 	for (size_t i = 0; i < qemu_plugin_tb_n_insns(block); i++) {
 		struct instruction *instruction = qemu_plugin_tb_get_insn(block, i);
-		uint32_t opcode = opcode_of(instruction);
 
-		if (is_mark(opcode, FL_MARK_JOB))
+		if (is_mark(instruction, FL_MARK_JOB))
 			qemu_plugin_register_vcpu_insn_exec_cb(instruction, on_job,
 							       USES_NO_REGISTERS, NULL);
 		else if (trace)
-			watch(instruction, opcode);
+			watch(instruction);
 	}
 }
 

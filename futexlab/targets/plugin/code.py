@@ -8,14 +8,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from futexlab.targets.plugin.instruction_sets import A32_AND_THUMB, A64, InstructionSet
+from futexlab.targets.plugin.arch.arm64 import ARM64
+from futexlab.targets.plugin.arch.armv7 import ARMV7
+from futexlab.targets.plugin.arch.x86_64 import X86_64
+from futexlab.targets.plugin.architecture import Architecture, Vector
 from futexlab.targets.plugin.symbols import Symbols
 
 KERNEL = "kernel"
 _UNNAMED = "(no symbol)"
-_ARMV7_VECTORS = 0xFFFF0000
-_ARMV7_INTERRUPTS = (False,) * 6 + (True, True)
-_ARM64_INTERRUPTS = (False, True, True, True) * 4
+_ARCHITECTURES = {"arm64": ARM64, "armv7": ARMV7, "x86_64": X86_64}
 
 Addresses = NDArray[np.uint64]
 
@@ -26,33 +27,27 @@ class TraceError(Exception):
 
 @dataclass(frozen=True)
 class Kernel:
-    instructions: InstructionSet
+    architecture: Architecture
     symbols: Symbols
     switch: int
-    """The function that swaps threads. It first stores to the outgoing thread's own place."""
-    vectors: int
-    vector_bytes: int
-    interrupts: tuple[bool, ...]
-    """For each exception vector, whether what arrives there is not the running code's doing."""
+    vectors: Sequence[Vector]
 
     @classmethod
     def of(cls, arch: str, symbols: Symbols) -> Kernel:
-        def address(name: str) -> int:
-            if name not in symbols.by_name:
-                raise TraceError(f"the kernel has no symbol {name}")
-            return symbols.by_name[name].start
-
-        if arch == "arm64":
-            switch, vectors = address("cpu_switch_to"), address("vectors")
-            return cls(A64, symbols, switch, vectors, 128, _ARM64_INTERRUPTS)
-        # Linux copies the vectors to their place, so only a system without it has the symbol.
-        vectors = address("vectors") if "vectors" in symbols.by_name else _ARMV7_VECTORS
-        return cls(A32_AND_THUMB, symbols, address("__switch_to"), vectors, 4, _ARMV7_INTERRUPTS)
+        architecture = _ARCHITECTURES[arch]
+        try:
+            switch = symbols.by_name[architecture.switch].start
+            vectors = architecture.vectors(symbols.by_name)
+        except KeyError as missing:
+            raise TraceError(f"the kernel has no symbol {missing.args[0]}") from None
+        return cls(architecture, symbols, switch, sorted(vectors))
 
     def vector_of(self, addresses: Addresses) -> NDArray[np.int64]:
-        """The number of the exception vector that each is in, or -1."""
-        numbers = (addresses - np.uint64(self.vectors)) // np.uint64(self.vector_bytes)
-        return np.where(numbers < len(self.interrupts), numbers.astype(np.int64), -1)
+        """The place in ``vectors`` of the one that each is in, or -1."""
+        starts = np.array([vector.start for vector in self.vectors], np.uint64)
+        ends = np.array([vector.end for vector in self.vectors], np.uint64)
+        places = np.searchsorted(starts, addresses, side="right") - 1
+        return np.where(addresses < ends[places], places, -1)
 
 
 @dataclass(frozen=True)

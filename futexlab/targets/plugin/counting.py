@@ -16,11 +16,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from futexlab.targets.plugin.architecture import Kind
 from futexlab.targets.plugin.code import Code, TraceError
-from futexlab.targets.plugin.instruction_sets import matches
 
 # The ``struct event`` of workloads/qemu-plugin/plugin.c.
-_EVENT = np.dtype([("address", "u8"), ("opcode", "u4"), ("kind", "u2"), ("cpu", "u2")])
+_EVENT = np.dtype([("address", "u8"), ("opcode", "u8"), ("kind", "u2"), ("cpu", "u2")])
 _EXECUTED, _TOUCHED, _ENDED, _CUT_OFF = range(4)
 _LAST_THREAD = 0
 
@@ -63,17 +63,18 @@ def count(events: Events, code: Code, ticks: int) -> Counted:
     if not disturbance:
         run.check_against(ticks, operations)
 
-    # The readings themselves, and the isb before the second, are the cost of an empty measurement.
-    paths = [path[1:-2][~run.faulted[path[1:-2]]] for path in operations]
+    # The readings themselves are the cost of an empty measurement.
+    before, after = code.kernel.architecture.around_reading
+    between = (path[1 + after : -1 - before] for path in operations)
+    paths = [path[~run.faulted[path]] for path in between]
     own = np.concatenate(paths)
     functions = [place for path in paths for place in code.functions_of(run.addresses[path])]
-    kinds, opcodes = code.kernel.instructions, run.opcodes[own]
     by_function = {
         "instructions": np.ones(len(own), bool),
         # One whose condition fails touches nothing.
-        "atomics": matches(opcodes, kinds.atomic) & np.isin(own, run.touched_by),
-        "barriers": matches(opcodes, kinds.barrier),
-        "ordered-accesses": matches(opcodes, kinds.ordered),
+        "atomics": run.are(Kind.ATOMIC)[own] & np.isin(own, run.touched_by),
+        "barriers": run.are(Kind.BARRIER)[own],
+        "ordered-accesses": run.are(Kind.ORDERED)[own],
     }
     totals = {metric: int(chosen.sum()) for metric, chosen in by_function.items()}
     totals["kernel-entries"] = sum(
@@ -89,30 +90,37 @@ class _Run:
     """What one CPU ran. An index is the number of an instruction in that."""
 
     def __init__(self, events: Events, code: Code) -> None:
-        kernel, kinds = code.kernel, code.kernel.instructions
+        kernel = code.kernel
         executed, touched = events["kind"] == _EXECUTED, events["kind"] == _TOUCHED
-        self.addresses, self.opcodes = events["address"][executed], events["opcode"][executed]
+        self.addresses = events["address"][executed]
+        self._kinds = kernel.architecture.kinds_of(events["opcode"][executed])
         self.lines = events["address"][touched]
         self.touched_by = (np.cumsum(executed) - 1)[touched]
         self.in_user = code.mapping_of(self.addresses) >= 0
-        self.turns_on = matches(self.opcodes, kinds.on)
+        self.turns_on = self.are(Kind.ON)
         self.switches = self.addresses == np.uint64(kernel.switch)
-        self._turns_off = matches(self.opcodes, kinds.off)
-        self._readings = matches(self.opcodes, kinds.counter) & self.in_user
+        self._turns_off = self.are(Kind.OFF)
+        self._readings = self.are(Kind.COUNTER) & self.in_user
         self._threads = self._tell_threads()
 
         vectors = kernel.vector_of(self.addresses)
         before_exception = np.flatnonzero((vectors[:-1] < 0) & (vectors[1:] >= 0))
-        is_interrupt = np.array(kernel.interrupts)[vectors[before_exception + 1]]
+        interrupts = np.array([vector.is_interrupt for vector in kernel.vectors])
+        is_interrupt = interrupts[vectors[before_exception + 1]]
         self.interrupted = bool(is_interrupt.any())
         # An instruction that faults has done nothing. If it is run again, it counts then.
         self.faulted = np.zeros(len(self.addresses), bool)
         self.faulted[before_exception[~is_interrupt]] = True
-        self.faulted &= ~matches(self.opcodes, kinds.system_call)
+        self.faulted &= ~self.are(Kind.SYSTEM_CALL)
+
+    def are(self, kind: Kind) -> NDArray[np.bool_]:
+        return (self._kinds & kind.value).astype(np.bool_)
 
     def _tell_threads(self) -> NDArray[np.uint64]:
         """A thread is known by where its registers go when it next leaves the CPU."""
-        saved = self.lines[np.searchsorted(self.touched_by, np.flatnonzero(self.switches))]
+        stores = np.flatnonzero(self.are(Kind.SAVES_THREAD))
+        saves = stores[np.searchsorted(stores, np.flatnonzero(self.switches))]
+        saved = self.lines[np.searchsorted(self.touched_by, saves)]
         stretches = np.cumsum(self.switches) - self.switches
         threads: NDArray[np.uint64] = np.append(saved, np.uint64(_LAST_THREAD))[stretches]
         return threads

@@ -60,13 +60,14 @@ def file_symbols(data: bytes) -> Symbols:
     functions = [
         Function(section["sh_offset"], section["sh_offset"] + section["sh_size"], "(PLT)")
         for section in sections
-        if section.name == ".plt"
+        if section.name.startswith(".plt")
     ]
+    # The lowest bit says that a function is Thumb code. An x86 function can begin anywhere.
+    flags = int(file["e_machine"] == "EM_ARM")
     for table in (section for section in sections if isinstance(section, SymbolTableSection)):
         for symbol in table.iter_symbols():
             if symbol["st_info"]["type"] == "STT_FUNC" and isinstance(symbol["st_shndx"], int):
                 section = sections[symbol["st_shndx"]]
-                # The lowest bit says that a function is Thumb code.
-                start = (symbol["st_value"] & ~1) - section["sh_addr"] + section["sh_offset"]
+                start = (symbol["st_value"] & ~flags) - section["sh_addr"] + section["sh_offset"]
                 functions.append(Function(start, start + symbol["st_size"], symbol.name))
     return Symbols([function for function in functions if function.end > function.start])

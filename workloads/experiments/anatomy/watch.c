@@ -26,8 +26,8 @@ static void record_code(void)
 		if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %*s %[^\n]", &start,
 			   &end, rights, &offset, path) < 4)
 			fl_fail("cannot understand /proc/self/maps");
-		/* ARMv7 shows the kernel's exception vectors here. */
-		if (rights[2] == 'x' && strcmp(path, "[vectors]"))
+		/* These two pages are the kernel's, on ARMv7 and on x86-64. */
+		if (rights[2] == 'x' && strcmp(path, "[vectors]") && strcmp(path, "[vsyscall]"))
 			fl_record_rows("code", path, "start,end,offset",
 				       (int64_t[]){ start, end, offset }, 1);
 	}

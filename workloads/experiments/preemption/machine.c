@@ -16,75 +16,20 @@
 /* One instruction. */
 call_t only_return;
 
+/*
+ * Each file in arch/ has only_return(), interrupted_address(), after_system_call() and:
+ *
+ *   SPEND(count)   runs @count instructions, and a constant number more
+ *   POINTER_FLAGS  the bits of a pointer to a function that are not part of its address
+ */
 #if defined(__aarch64__)
-
-__asm__(".pushsection .text; .balign 4; .type only_return, %function\n"
-	"only_return: ret; .popsection");
-
-#define SPEND(count) \
-	__asm__ volatile("tbz %0, #0, 1f; nop; 1: lsr %0, %0, #1; 2: subs %0, %0, #1; b.pl 2b" \
-			 : "+r"(count) : : "cc", "memory")
-
-uintptr_t interrupted_address(const void *context)
-{
-	return ((const ucontext_t *)context)->uc_mcontext.pc;
-}
-
-uintptr_t after_system_call(uintptr_t address)
-{
-	return *(const uint32_t *)address == 0xd4000001 ? address + 4 : 0;
-}
-
+#include "arch/arm64.h"
 #elif defined(__arm__)
-
-__asm__(".pushsection .text; .balign 4; .type only_return, %function\n"
-	"only_return: bx lr; .popsection");
-
-#define SPEND(count) \
-	__asm__ volatile("lsrs %0, %0, #1; bcc 1f; nop; 1: subs %0, %0, #1; bpl 1b" \
-			 : "+r"(count) : : "cc", "memory")
-
-uintptr_t interrupted_address(const void *context)
-{
-	return ((const ucontext_t *)context)->uc_mcontext.arm_pc;
-}
-
-uintptr_t after_system_call(uintptr_t address)
-{
-#ifdef __thumb__
-	return *(const uint16_t *)address == 0xdf00 ? address + 2 : 0;
+#include "arch/armv7.h"
+#elif defined(__x86_64__)
+#include "arch/x86_64.h"
 #else
-	return *(const uint32_t *)address == 0xef000000 ? address + 4 : 0;
-#endif
-}
-
-#else
-
-static _Noreturn void refuse(void)
-{
-	fl_unsupported("needs an emulated ARM board");
-}
-
-#define SPEND(count) ((void)(count), refuse())
-
-int only_return(rtf_mutex_t *mutex)
-{
-	(void)mutex;
-	refuse();
-}
-
-uintptr_t interrupted_address(const void *context)
-{
-	(void)context;
-	refuse();
-}
-
-uintptr_t after_system_call(uintptr_t address)
-{
-	(void)address;
-	refuse();
-}
-
+#include "arch/other.h"
 #endif
 
 /* One copy, so that every call takes the same way in and has the same return address. */
@@ -103,10 +48,9 @@ int call_after(unsigned long delay, call_t *call, rtf_mutex_t *mutex, volatile b
 	return result;
 }
 
-/* The lowest bit of a pointer to Thumb code is not part of its address. */
 uintptr_t first_address(call_t *call)
 {
-	return (uintptr_t)call & ~(uintptr_t)1;
+	return (uintptr_t)call & ~(uintptr_t)POINTER_FLAGS;
 }
 
 static uintptr_t caller;

@@ -83,8 +83,9 @@ unsigned int sweep_scene(const struct sweep *sweep, const struct scene *scene)
 			 &trial, &verdict)) {
 			if (in_kernel)
 				break;
-			fl_fail("%s, %s: no interrupt landed at point %u", sweep->case_name,
-				scene->name, point);
+			fl_fail("%s, %s: no interrupt landed at point %u, %#" PRIxPTR
+				". The last one came at %#" PRIxPTR, sweep->case_name, scene->name, point,
+				path->boundaries[point], trial.landed);
 		}
 
 		rows[point] = (struct row){

@@ -32,6 +32,16 @@ RTF_INLINE long futex(void *uaddr, int op, uint32_t val, uintptr_t val2, void *u
 	__asm__ volatile("svc 0" : "+r"(x0)
 			 : "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5), "r"(x8) : "memory");
 	return x0;
+#elif defined(__x86_64__)
+	register long r10 __asm__("r10") = (long)val2;
+	register long r8 __asm__("r8") = (long)uaddr2;
+	register long r9 __asm__("r9") = val3;
+	long result = FUTEX_CALL;
+
+	__asm__ volatile("syscall" : "+a"(result)
+			 : "D"(uaddr), "S"((long)op), "d"((long)val), "r"(r10), "r"(r8), "r"(r9)
+			 : "rcx", "r11", "memory");
+	return result;
 #else
 	int saved = errno;
 	long result = syscall(FUTEX_CALL, uaddr, op, val, val2, uaddr2, val3);

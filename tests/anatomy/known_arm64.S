@@ -87,6 +87,14 @@
 	str x2, [x9, 8192]
 	end fault
 
+	begin vdso
+	mov x0, 1		/* CLOCK_MONOTONIC */
+	mov x1, x9
+	stp x10, x30, [sp, -16]!
+	bl clock_gettime
+	ldp x10, x30, [sp], 16
+	end vdso
+
 	begin nap
 	mov x2, 20000
 	stp xzr, x2, [x9]

@@ -1,0 +1,1 @@
+"""What the counting knows of each architecture, in one file for each."""
