@@ -20,14 +20,15 @@ make eval     set up what is missing, then build, run, analyse and report
   RESUME=       run what this run in results/ left undone
 make rack-up  start emulated boards on loopback, and write build/rack/inventory.yml
   BOARDS=       how many (default 2)
-  NETBOOT=      how many of them boot images through U-Boot instead of kexec (default half)
-  BOARD= IMAGE= qemu-armv7, or a folder from `make image`, instead of the defaults
+  NETBOOT=      how many of them boot images through U-Boot instead of kexec (default half; no PC)
+  BOARD= IMAGE= qemu-armv7 or qemu-x86_64, or a folder from `make image`, instead of the defaults
 make rack-down  end them
 make image    build a board's image with Buildroot, into images/
-  BOARD=        qemu-arm64, qemu-armv7, sabrelite, beaglebone-black, beagleboard-x15, raspberrypi4
+  BOARD=        qemu-arm64, qemu-armv7, qemu-x86_64, sabrelite, beaglebone-black, beagleboard-x15,
+                raspberrypi4, pc-x86_64
   BUILDROOT=    the folder of a Buildroot 2026.02 release
   SSH_KEY=      the public keys that may log in (default: your own in ~/.ssh)
-  FLAVOUR=      preempt-rt (arm64 only)
+  FLAVOUR=      preempt-rt (not for ARMv7)
   KERNEL_SRC=   your own Linux tarball
   BUILDROOT_CONFIG=  a file of further Buildroot options
 make docker-eval   `make eval` in the lab container, with the same variables

@@ -10,7 +10,7 @@ import click
 from futexlab.catalogue import load_catalogue
 from futexlab.cli import _options
 from futexlab.targets.rack.card import write_card
-from futexlab.targets.rack.virtual import VirtualRack
+from futexlab.targets.rack.virtual import VirtualRack, can_netboot, emulated_board
 
 _MOST_BOARDS = 32
 _folder = click.option(
@@ -35,9 +35,12 @@ def command() -> None:
 @click.option(
     "--netboot",
     type=click.IntRange(min=0),
-    help="How many of them take images through U-Boot instead of kexec.  [default: half]",
+    help="How many of them take images through U-Boot instead of kexec.  "
+    "[default: half, or none of a type without U-Boot]",
 )
-@click.option("--board", default="qemu-arm64", show_default=True, help="Or qemu-armv7.")
+@click.option(
+    "--board", default="qemu-arm64", show_default=True, help="Or qemu-armv7, or qemu-x86_64."
+)
 @click.option(
     "--image",
     type=click.Path(path_type=Path),
@@ -53,12 +56,12 @@ def up(
     extension: Path | None,
 ) -> None:
     """Start emulated boards on loopback, and write their inventory."""
-    netboot = boards // 2 if netboot is None else netboot
+    catalogue = load_catalogue(extension)
+    if netboot is None:
+        netboot = boards // 2 if can_netboot(emulated_board(catalogue, board)) else 0
     if netboot > boards:
         raise click.UsageError(f"--netboot is {netboot}, but there are only {boards} boards.")
-    rack = VirtualRack.up(
-        load_catalogue(extension), folder, boards - netboot, netboot, board, image
-    )
+    rack = VirtualRack.up(catalogue, folder, boards - netboot, netboot, board, image)
     inventory = shlex.quote(str(folder / rack.inventory.name))
     click.echo(f"Up: {', '.join(rack.names)}")
     click.echo(f"Try:    make eval TARGET=rack INVENTORY={inventory} PROFILE=smoke")
@@ -89,7 +92,7 @@ def power(folder: Path, board: str, action: str) -> None:
 @click.argument("address")
 @click.argument("output", type=click.Path(path_type=Path))
 def card(image: Path, address: str, output: Path) -> None:
-    """Write IMAGE's SD card to the file OUTPUT, with a host key of its own.
+    """Write IMAGE's SD card or USB stick to the file OUTPUT, with a host key of its own.
 
     It prints the line for known_hosts, for the board that you reach as ADDRESS.
     """

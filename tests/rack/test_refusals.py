@@ -79,6 +79,7 @@ def image(folder, board, damaged=False):
 
 def test_wrong_settings(problems):
     pi = {"futexlab_board": "raspberrypi4"}
+    pc = {"futexlab_board": "pc-x86_64"}
     problems(
         {
             "fine": ({}, None),
@@ -89,6 +90,11 @@ def test_wrong_settings(problems):
             "typo": ({"futexlab_retrys": 1}, "Did you mean 'futexlab_retries'?"),
             "wordy": ({"futexlab_retries": "often"}, "futexlab_retries is 'often'"),
             "wide": ({"futexlab_irq_cpus": 4}, "has 4 CPUs"),
+            "fixed": ({"futexlab_cpus": 2}, "every qemu-arm64 has 4"),
+            "big-pc": (pc | {"futexlab_cpus": 8, "futexlab_irq_cpus": 7}, None),
+            "small-pc": (pc | {"futexlab_cpus": 2, "futexlab_irq_cpus": 3}, "it has 2 CPUs"),
+            "huge-pc": (pc | {"futexlab_cpus": 65}, "at most 64"),
+            "pxe-pc": (pc | {"futexlab_deploy": "netboot"}, "only by kexec"),
             "local": ({"ansible_connection": "local"}, "ansible_connection is not ssh"),
             "user": ({"ansible_user": "pi"}, "an image has only root"),
             "template": ({"futexlab_image": "{{ nowhere }}"}, "'nowhere' is undefined"),
@@ -148,6 +154,8 @@ def test_an_inventory_without_boards(futexlab, tmp_path, text, more, words):
         ("eval --resume=.", "is not a run"),
         ("check --target=rack", "only `futexlab eval`"),
         ("rack up --board=sabrelite", "unknown emulated board 'sabrelite'"),
+        ("rack up --board=qemu-x86_64 --netboot=1", "only by kexec, so NETBOOT="),
+        ("rack up --board=qemu-x86_64 --folder=.", "is not empty"),
         ("rack up --folder=.", "is not empty, and is no virtual rack"),
         ("rack down --folder=.", "there is no virtual rack"),
     ],

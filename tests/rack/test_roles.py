@@ -72,12 +72,14 @@ def test_measuring_is_silent_survives_a_dropped_connection_and_bounds_its_memory
 
 
 def test_tuning_is_read_back_and_temperature_is_recorded(rack, hosts, tmp_path):
-    """An emulated board has no idle states and no sensors, so it gets plain files for them."""
-    cpu, thermal = "/sys/devices/system/cpu/cpu1", "/sys/class/thermal"
+    """An emulated board has no idle states, turbo or sensors, so it gets plain files instead."""
+    cpus, thermal = "/sys/devices/system/cpu", "/sys/class/thermal"
+    cpu = f"{cpus}/cpu1"
     on(
         rack,
         "board-1",
-        f"mount -t tmpfs none {cpu} && mount -t tmpfs none /sys/class && "
+        f"mount -t tmpfs none {cpus} && mkdir {cpus}/intel_pstate && echo 0-3 >{cpus}/online && "
+        f"echo 0 >{cpus}/intel_pstate/no_turbo && mount -t tmpfs none /sys/class && "
         f"mkdir -p {cpu}/cpuidle/state1 {thermal}/thermal_zone0 {thermal}/cooling_device0 && "
         f"echo 0 >{cpu}/cpuidle/state1/disable && cd {thermal} && "
         "echo 41000 >thermal_zone0/temp && "
@@ -92,6 +94,7 @@ def test_tuning_is_read_back_and_temperature_is_recorded(rack, hosts, tmp_path):
         assert status == 0, output
         tuning = json.loads((tmp_path / "out" / "tuning.json").read_text())
         assert (tuning["deep_idle_states_disabled"], tuning["irq_cpus"]) == ("1", "1-2")
+        assert (tuning["intel_no_turbo"], tuning["cpufreq_boost"]) == ("1", "not available")
         irq = "$(awk -F: '/virtio/ { print $1 + 0; exit }' /proc/interrupts)"
         assert on(rack, "board-1", f"cat /proc/irq/{irq}/smp_affinity_list") == "1-2"
         seen = [conditions_of(collected(tmp_path, n)[1]["conditions"], 0) for n in ("cool", "hot")]
@@ -101,4 +104,4 @@ def test_tuning_is_read_back_and_temperature_is_recorded(rack, hosts, tmp_path):
         status, output = roles(hosts, "tune")
         assert status and "state1/disable was set to 1, but reads nothing" in output
     finally:
-        on(rack, "board-1", f"umount -l {cpu} /sys/class")
+        on(rack, "board-1", f"umount -l {cpus} /sys/class")

@@ -10,6 +10,9 @@ from futexlab.results.manifest import Conditions
 _READING = re.compile(r"(\S+/(\w+)) (-?\d+) ?(.*)")
 # The thermal framework's cooling devices also include fans, which slow nothing down.
 _SLOWS_CPUS = re.compile("cpufreq|idle|processor", re.IGNORECASE)
+_COUNTERS = ("total_trans", "core_throttle_count", "package_throttle_count")
+# An x86 CPU's clock is measured, and so never reads the same twice. A step down is larger.
+_CLOCK_NOISE = 0.02
 
 
 def conditions_of(readings: str, logins: int) -> Conditions:
@@ -26,12 +29,12 @@ def conditions_of(readings: str, logins: int) -> Conditions:
     signs = [
         *(state > 0 for state in every("cur_state")),
         # It may have come and gone within a job.
-        *(counts[-1] > counts[0] for counts in series["total_trans"].values()),
+        *(counts[-1] > counts[0] for name in _COUNTERS for counts in series[name].values()),
         # A Raspberry Pi's firmware slows it down when its supply is low.
         *(alarm > 0 for alarm in every("in0_lcrit_alarm")),
-        *(len(set(clocks)) > 1 for clocks in series["scaling_cur_freq"].values()),
+        *(min(khz) < (1 - _CLOCK_NOISE) * max(khz) for khz in series["scaling_cur_freq"].values()),
     ]
-    millidegrees = every("temp")
+    millidegrees = every("temp") + every("temp1_input")
     return Conditions(
         max_celsius=max(millidegrees) / 1000 if millidegrees else None,
         min_cpu_khz=min(every("scaling_cur_freq"), default=None),

@@ -38,6 +38,7 @@ class Emulator:
         self.console.touch()
         # It can reach nothing but its own DHCP and TFTP servers, which are part of QEMU.
         network = f"user,id=net,restrict=on,hostfwd=tcp:127.0.0.1:{port}-:22"
+        bus = board.architecture.virtio
         command = [
             board.architecture.qemu,
             *("-nodefaults", "-no-user-config", "-display", "none"),
@@ -46,6 +47,7 @@ class Emulator:
             *("-smp", str(board.cpus), "-m", str(_MEMORY_MIB)),
             # Skipping idle time would keep the host busy, and make leases and SSH time out.
             *("-icount", "shift=0,sleep=on"),
+            *board.architecture.emulation.options,
             *(
                 "-kernel",
                 str(self.folder / "kernel"),
@@ -56,10 +58,10 @@ class Emulator:
             *("-chardev", f"file,id=console,append=on,path={_option(self.console)}"),
             *("-serial", "chardev:console"),
             *("-netdev", f"{network},tftp={_option(tftp)}" if tftp else network),
-            *("-device", f"virtio-net-device,netdev=net,mac={mac}", "-device", "virtio-rng-device"),
+            *("-device", f"virtio-net-{bus},netdev=net,mac={mac}", "-device", f"virtio-rng-{bus}"),
             # For the experiment that reads a disk.
             *("-drive", f"if=none,id=disk,format=raw,file={_option(self.folder / 'disk')}"),
-            *("-device", "virtio-blk-device,drive=disk"),
+            *("-device", f"virtio-blk-{bus},drive=disk"),
             *(self._u_boot(board) if tftp else ()),
         ]
         (self.folder / "command").write_bytes(b"\0".join(map(os.fsencode, command)))
@@ -131,7 +133,8 @@ def _holds_files(pid: int) -> bool:
 
 
 def _own_arguments(board: Board) -> str:
-    return f"console={board.console} panic=-1 oops=panic printk.time=1 norandmaps"
+    common = f"console={board.console} panic=-1 oops=panic printk.time=1 norandmaps"
+    return " ".join([common, *board.architecture.emulation.counting])
 
 
 def _option(path: Path) -> str:

@@ -40,6 +40,7 @@ class Settings(BaseModel):
     connection: Connection
     board: str
     description: Board
+    """Its type's, with its own number of CPUs."""
     image: str
     deploy: str
     tftp_folder: str
@@ -48,6 +49,7 @@ class Settings(BaseModel):
     power_command: str
     console_command: str
     labgrid_place: str
+    cpus: int = Field(ge=0)
     irq_cpus: str = Field(pattern=r"^$|^\d+(-\d+)?(,\d+(-\d+)?)*$")
     boot_seconds: int = Field(ge=1)
     reconnect_seconds: int = Field(ge=0)
@@ -117,8 +119,21 @@ def _settings(name: str, shown: Mapping[str, Any], types: Mapping[str, Board]) -
         prefix = "ansible_" if first["loc"][0] == "connection" else _PREFIX
         variable = f"{prefix}{first['loc'][-1]}"
         raise FutexlabError(f"{variable} is {first['input']!r}. {first['msg']}") from error
+    settings = settings.model_copy(update={"description": _with_cpus(types[board], settings.cpus)})
     _check(settings)
     return settings
+
+
+def _with_cpus(board: Board, cpus: int) -> Board:
+    if cpus in (0, board.cpus):
+        return board
+    if not board.most_cpus:
+        raise FutexlabError(f"futexlab_cpus is {cpus}, but every {board.name} has {board.cpus}")
+    if cpus > board.most_cpus:
+        raise FutexlabError(
+            f"futexlab_cpus is {cpus}, but a {board.name} can use at most {board.most_cpus}"
+        )
+    return board.model_copy(update={"cpus": cpus})
 
 
 def _check(settings: Settings) -> None:
@@ -134,6 +149,7 @@ def _check(settings: Settings) -> None:
         if not Path(settings.tftp_folder).expanduser().is_dir():
             raise FutexlabError(f"its futexlab_tftp_folder {settings.tftp_folder} is no folder")
     if any(int(cpu) >= board.cpus for cpu in re.findall(r"\d+", settings.irq_cpus)):
+        whose = "with its futexlab_cpus it" if board.most_cpus else f"a {board.name}"
         raise FutexlabError(
-            f"futexlab_irq_cpus is {settings.irq_cpus}, but a {board.name} has {board.cpus} CPUs"
+            f"futexlab_irq_cpus is {settings.irq_cpus}, but {whose} has {board.cpus} CPUs"
         )

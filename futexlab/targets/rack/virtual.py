@@ -50,19 +50,20 @@ class VirtualRack:
         image: Path | None = None,
     ) -> VirtualRack:
         """The boards are board-1 and so on, those for kexec first. Returns once all answer."""
-        emulated = {name: board for name, board in catalogue.boards.items() if board.qemu}
-        require_known("emulated board", [board_type], emulated)
+        board = emulated_board(catalogue, board_type)
+        if netboot and not can_netboot(board):
+            raise FutexlabError(
+                f"a {board.name} takes a new image only by kexec, so NETBOOT= (--netboot) must be 0"
+            )
         rack = cls(folder.expanduser().resolve())
         rack._require_free()
-        emulator = emulated[board_type].architecture.qemu_package
+        emulator = board.architecture.qemu_package
         packages.ensure([emulator, *packages.SSH, *(packages.U_BOOT if netboot else ())])
-        built = ImageFinder(catalogue, ImageChoice(image)).find(emulated[board_type])()
-        own = for_rack(Cache.default(), built, emulated[board_type])
+        built = ImageFinder(catalogue, ImageChoice(image)).find(board)()
+        own = for_rack(Cache.default(), built, board)
         rack._remove()
         try:
-            rack._install(
-                emulated[board_type], own, ["kexec"] * kexec + ["netboot"] * netboot, image
-            )
+            rack._install(board, own, ["kexec"] * kexec + ["netboot"] * netboot, image)
             with step(f"Booting {kexec + netboot} emulated boards"):
                 for name in rack.names:
                     rack.power(name, "on")
@@ -193,6 +194,16 @@ class VirtualRack:
         known = f'-oUserKnownHostsFile="{self.folder / "known_hosts"}"'
         # QEMU emulates AES in half the time of ChaCha20.
         return ["-F/dev/null", "-oIdentitiesOnly=yes", "-oCiphers=^aes128-ctr", known]
+
+
+def emulated_board(catalogue: Catalogue, name: str) -> Board:
+    emulated = {name: board for name, board in catalogue.boards.items() if board.qemu}
+    require_known("emulated board", [name], emulated)
+    return emulated[name]
+
+
+def can_netboot(board: Board) -> bool:
+    return "netboot" in board.deploy and bool(board.architecture.u_boot)
 
 
 def _free_ports() -> Iterator[int]:

@@ -28,6 +28,9 @@ futexlab_console_command: ""
 # A labgrid place. It stands in for whichever of those two commands is empty.
 futexlab_labgrid_place: ""
 
+# How many CPUs it boots and measures on, if boards of its type differ in that. 0 means the type's.
+futexlab_cpus: 0
+
 # The CPUs that take interrupts, such as "0" or "2-3". Empty means the last one.
 futexlab_irq_cpus: ""
 

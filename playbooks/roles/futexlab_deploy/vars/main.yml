@@ -9,13 +9,15 @@ __futexlab_deploy_types: >-
       (lookup('ansible.builtin.file', __futexlab_boards ~ '/' ~ __futexlab_deploy_manifest.board ~ '.toml')
        | futexlab_from_toml).stand_in | default('')] }}
 __futexlab_deploy_emulated: "{{ 'qemu' in __futexlab_description }}"
+__futexlab_deploy_counting: "{{ __futexlab_platforms.architectures[__futexlab_description.arch].emulation.counting | default([]) }}"
 
 # A panic reboots into the board's own image. Real-time threads may starve RCU for long, and its
 # report would be measured. QEMU translates a program again for each address that it is loaded at.
 __futexlab_deploy_arguments: >-
   console={{ __futexlab_description.console | default('ttyAMA0') }},115200
   panic=-1 oops=panic printk.time=1 rcupdate.rcu_cpu_stall_suppress=1
-  {{ 'norandmaps' if __futexlab_deploy_emulated else '' }}
+  {{ (['norandmaps'] + __futexlab_deploy_counting) | join(' ') if __futexlab_deploy_emulated else '' }}
+  {{ 'nr_cpus=' ~ __futexlab_cpus if __futexlab_cpus else '' }}
   {{ __futexlab_lease_board.facts.ip }} {{ futexlab_kernel_arguments }}
 
 __futexlab_deploy_tftp: "{{ futexlab_tftp_folder | expanduser | realpath }}"
