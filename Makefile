@@ -31,6 +31,11 @@ make image    build a board's image with Buildroot, into images/
   FLAVOUR=      preempt-rt (not for ARMv7)
   KERNEL_SRC=   your own Linux tarball
   BUILDROOT_CONFIG=  a file of further Buildroot options
+make kernel-package  build Debian packages of the kernel, its headers and librtfutex for this
+              machine, into build/kernel-package/; it installs nothing
+  KERNEL_CONFIG=  your own config (default: the running kernel's from /boot, or else Debian's)
+  FLAVOUR=      preempt-rt
+  KERNEL_SRC= WITH=  as for eval
 make docker-eval   `make eval` in the lab container, with the same variables
 make docker-shell  a shell in the lab container
   ENGINE=       docker or podman (default: the one that is installed)
@@ -57,7 +62,7 @@ FUTEXLAB := $(if $(FUTEXLAB_CONTAINER),futexlab,.venv/bin/futexlab)
 # Values reach the recipes through the environment, so neither make nor the shell interprets them.
 VARIABLES := TARGET PROFILE EXPERIMENTS VARIANTS SEED REPEATS SET KERNEL_SRC FLAVOUR TRACE
 VARIABLES += IMAGE BOARD BUILDROOT BUILDROOT_CONFIG SSH_KEY ENGINE ENGINE_ARGS DURATION
-VARIABLES += SECTIONS WITH
+VARIABLES += SECTIONS WITH KERNEL_CONFIG
 VARIABLES += INVENTORY LIMIT RESUME BOARDS NETBOOT
 $(foreach name,$(VARIABLES),$(eval override export $(name) := $$(value $(name))))
 MAKEOVERRIDES :=
@@ -65,7 +70,7 @@ option = $${$(2):+"--$(1)=$$$(2)"}
 
 .PHONY: help eval image docker-eval docker-shell list notebook lint venv venv-dev
 .PHONY: quick test test-all torture bench
-.PHONY: rack-up rack-down
+.PHONY: rack-up rack-down kernel-package
 .NOTPARALLEL:
 
 help:
@@ -93,6 +98,12 @@ image: venv
 	@exec $(FUTEXLAB) image $(call option,board,BOARD) $(call option,buildroot,BUILDROOT) \
 		$(call option,ssh-key,SSH_KEY) $(call option,flavour,FLAVOUR) \
 		$(call option,kernel-src,KERNEL_SRC) $(call option,config,BUILDROOT_CONFIG) \
+		$(call option,with,WITH)
+
+kernel-package: export FUTEXLAB_NO_INSTALL := 1
+kernel-package: venv
+	@exec $(FUTEXLAB) kernel-package $(call option,kernel-config,KERNEL_CONFIG) \
+		$(call option,kernel-src,KERNEL_SRC) $(call option,flavour,FLAVOUR) \
 		$(call option,with,WITH)
 
 docker-eval:

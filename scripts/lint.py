@@ -55,8 +55,8 @@ def layers() -> bool:
 
 
 def shell() -> bool:
-    folders = ".ci", "buildroot-external", "images", "playbooks", "scripts", "tests", "workloads"
-    candidates = files_in(*folders)
+    folders = ".ci", "buildroot-external", "images", "kernel-package", "playbooks", "scripts"
+    candidates = files_in(*folders, "tests", "workloads")
     scripts = [path for path in candidates if re.match(rb"#!.*sh\n", path.read_bytes())]
     return run("shellcheck", *scripts)
 

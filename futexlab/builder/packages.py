@@ -38,17 +38,19 @@ def installed_versions(packages: Iterable[str]) -> dict[str, str]:
     return {row[1]: row[2] for row in rows if row[0] == "installed"}
 
 
+def require(packages: Iterable[str]) -> None:
+    """For a command that promises to install nothing."""
+    if missing := _missing(packages):
+        raise FutexlabError(
+            f"packages are missing, and this command installs nothing. {_by_hand(missing)}"
+        )
+
+
 def ensure(packages: Iterable[str]) -> None:
     """Say what is missing, then install it. Other distributions bring their own tools."""
-    if not shutil.which("dpkg-query"):
+    if not shutil.which("dpkg-query") or not (missing := _missing(packages)):
         return
-    wanted = sorted(set(packages))
-    installed = installed_versions(wanted)
-    missing = [package for package in wanted if package not in installed]
-    if not missing:
-        return
-    names = " ".join(missing)
-    by_hand = f"As root, run: apt-get update && apt-get install --no-install-recommends {names}"
+    names, by_hand = " ".join(missing), _by_hand(missing)
     if os.environ.get("FUTEXLAB_NO_INSTALL"):
         raise FutexlabError(f"packages are missing, and FUTEXLAB_NO_INSTALL is set. {by_hand}")
     sudo = [] if os.geteuid() == 0 else ["sudo"]
@@ -61,6 +63,17 @@ def ensure(packages: Iterable[str]) -> None:
     _run([*apt, "update"])
     if not _run([*apt, "install", "--yes", "--no-install-recommends", *missing]):
         raise FutexlabError(f"the packages could not be installed. {by_hand}")
+
+
+def _missing(packages: Iterable[str]) -> list[str]:
+    wanted = sorted(set(packages))
+    installed = installed_versions(wanted)
+    return [package for package in wanted if package not in installed]
+
+
+def _by_hand(missing: Iterable[str]) -> str:
+    names = " ".join(missing)
+    return f"As root, run: apt-get update && apt-get install --no-install-recommends {names}"
 
 
 def _run(command: list[str]) -> bool:

@@ -60,6 +60,8 @@ class Plan:
     """Whether its jobs are a user's program, which may never end or print without end."""
     plugin: bool = False
     """Whether the emulator loads the plugin that traces instructions."""
+    probed: bool = False
+    """Whether it has a job that needs the kernel's probe, and so the probe's counter."""
 
     @property
     def unprivileged(self) -> bool:

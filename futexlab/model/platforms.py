@@ -19,6 +19,8 @@ class KernelSeries:
     """Linux's VERSION.PATCHLEVEL."""
     debian_source: str
     """The package with the source of the default image."""
+    debian_configs: str
+    """The package with the configurations of Debian's own kernels."""
     buildroot: str
     """The Buildroot series that builds the board images."""
     pinned: str
@@ -69,6 +71,8 @@ class Architecture:
     machine: str
     """What ``uname -m`` says on it."""
     debian: str
+    debian_config: str
+    """Its general-purpose kernel's file in ``debian_configs``."""
     triplet: str
     buildroot: str
     """Its BR2_ARCH."""
@@ -107,6 +111,10 @@ ARCHITECTURES = {name: _architecture(fields) for name, fields in _DATA["architec
 KERNEL_SERIES = {name: KernelSeries(name, **fields) for name, fields in _DATA["series"].items()}
 DEFAULT_SERIES = KERNEL_SERIES[_DATA["default_series"]]
 SUPPORTED_LINUX = f"Linux {' or '.join(KERNEL_SERIES)}"
+
+
+def native_architecture() -> Architecture | None:
+    return next((arch for arch in ARCHITECTURES.values() if arch.is_native), None)
 
 
 def require_preempt_rt(board: str, arch: str, *, own_source: bool) -> None:

@@ -125,6 +125,7 @@ def plan_repetition(
         users_program=experiment.users_program,
         layers=tuple(sorted(layers)) if target.takes_layers else (),
         plugin=any(job.needs_plugin for job in jobs),
+        probed=any(job.needs_probe for job in jobs),
     )
     if request.trace_buffer_kib and jobs:
         plan = traced(plan, request.trace_buffer_kib, target.board.cpus)
@@ -185,8 +186,8 @@ def _obstacle(job: Job, target: Machine, lock_variants: Mapping[str, Variant]) -
     variant = lock_variants.get(_lock_of(job, lock_variants))
     if variant and not variant.stock and not target.has_variants:
         return "needs the futexlab kernel"
-    if job.needs_probe and not target.has_probe:
-        return "needs the futexlab kernel's probe"
+    if job.needs_probe and target.why_no_probe:
+        return target.why_no_probe
     if not target.takes_layers and not all(layer.in_buildroot for layer in job.layers):
         return "needs Debian's packages, which this image cannot load"
     if target.board.name == "host" and any(layer.program for layer in job.layers):

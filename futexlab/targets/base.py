@@ -79,7 +79,7 @@ class Machine(ABC):
     board: BoardInfo
     has_variants: bool
     """Whether its kernel has our drivers."""
-    has_probe: bool
+    why_no_probe: str | None = None
     takes_layers = False
     """Whether Debian's packages run on it."""
     emulator_per_plan = False

@@ -20,10 +20,12 @@ from futexlab.builder.workloads import build_against, build_workloads
 from futexlab.errors import FutexlabError
 from futexlab.layers import Layer
 from futexlab.model.plan import Plan
+from futexlab.model.platforms import native_architecture
 from futexlab.model.sources import OURS, Sources
 from futexlab.results.manifest import BoardInfo, KernelInfo
 from futexlab.support.files import sha256_of, write_if_changed
 from futexlab.support.processes import Command, build_environment, version_of
+from futexlab.targets import host_devices
 from futexlab.targets.base import Provenance
 from futexlab.targets.local import LocalTarget
 from futexlab.targets.session import STREAM
@@ -33,6 +35,10 @@ _LOCKED_BYTES_NEEDED = 1 << 30
 _UNTUNED = (
     "The host was measured as it was found: no governor, RT bandwidth, fair server "
     "or idle state was changed."
+)
+_TWO_UNITS = (
+    "Experiments that need the kernel's probe are in cycles of its counter, and the others in ns. "
+    "On x86-64 that is the TSC, which ticks at one rate whatever the CPU's clock."
 )
 
 
@@ -51,10 +57,11 @@ class HostTarget(LocalTarget):
 
     def __init__(self, sources: Sources = OURS) -> None:
         self._sources = sources
-        self.has_variants = Path("/dev/rtfutex").exists()
-        self.has_probe = Path("/dev/rtfutex-probe").exists()
+        self.has_variants = host_devices.VARIANTS.exists()
+        self.why_no_probe = host_devices.why_no_probe()
         self._programs: Path | None = None
         self._loops: Path | None = None
+        self._probing: Path | None = None
         self._peers: dict[Layer, _Peer] = {}
         self._unobtainable: dict[Layer, str] = {}
         self._not_fetched: dict[tuple[str, ...], FutexlabError] = {}
@@ -84,6 +91,11 @@ class HostTarget(LocalTarget):
         plans = list(plans)
         if any(plan.unprivileged for plan in plans):
             self._loops = self._build("loops")
+        if any(plan.probed for plan in plans):
+            # With a prefix, even this machine's own, they read the cycle counter.
+            arch = native_architecture()
+            assert arch, "no other architecture has the probe"
+            self._probing = self._build("programs", arch.cross_compile)
         return super().provide_for(plans)
 
     def provide(self, layer: Layer) -> dict[str, str]:
@@ -93,6 +105,8 @@ class HostTarget(LocalTarget):
         return packages.installed_versions(layer.packages)
 
     def lacking_rights(self) -> str | None:
+        if how := host_devices.how_to_get_variants():
+            return f"needs permission to use {host_devices.VARIANTS}: {how}"
         lacking = _lacking_permissions()
         return f"needs permission to {lacking}" if lacking else None
 
@@ -107,10 +121,11 @@ class HostTarget(LocalTarget):
         return self._unobtainable.get(layer)
 
     def unit(self, plan: Plan) -> str:
-        return "ns"
+        return "cycles" if plan.probed and not plan.unprivileged else "ns"
 
     def launch_command(self, plan: Plan, scratch: Path, console: Path) -> Command:
         programs = self._loops if plan.unprivileged else self._programs
+        programs = self._probing if self.unit(plan) == "cycles" else programs
         assert programs
         for name, data in plan.files.items():
             write_if_changed(scratch / name, data)
@@ -120,16 +135,16 @@ class HostTarget(LocalTarget):
             (scratch / f".{peer.program.name}").symlink_to(peer.root)
         folders = [programs, *(peer.program.parent for peer in peers)]
         path = ":".join([*map(str, folders), os.environ.get("PATH", os.defpath)])
-        environment = {"FUTEXLAB_UNIT": "ns", "PATH": path}
+        environment = {"FUTEXLAB_UNIT": self.unit(plan), "PATH": path}
         environment |= {"FUTEXLAB_BACK_TO_BACK": "1"} if plan.unprivileged else {}
         (scratch / ".plan").write_bytes(plan.render(environment))
         return [programs / "fl-runner", ".plan", STREAM]
 
-    def _build(self, goal: str) -> Path:
+    def _build(self, goal: str, prefix: str = "") -> Path:
         packages.ensure(packages.NATIVE)
         cache = Cache.default()
         with cache.locked():
-            return build_workloads(cache, "", sources=self._sources, goal=goal)
+            return build_workloads(cache, prefix, sources=self._sources, goal=goal)
 
     def _peer(self, layer: Layer) -> _Peer:
         """Its packages are unpacked into the cache, which takes no root."""
@@ -156,11 +171,12 @@ class HostTarget(LocalTarget):
         files = {path.name: path for path in _files_in(self._programs)}
         for path in (*_files_in(self._loops), *(peer.program for peer in self._peers.values())):
             files[f"loops/{path.name}"] = path
+        files |= {f"probing/{path.name}": path for path in _files_in(self._probing)}
         return Provenance(
             KernelInfo(release=platform.release(), flavour="host"),
             {"gcc": version_of("gcc"), **packages.installed_versions(["libc6-dev"])},
             {name: sha256_of(path) for name, path in files.items()},
-            [_UNTUNED],
+            [_UNTUNED, _TWO_UNITS] if self._probing else [_UNTUNED],
         )
 
 
@@ -189,6 +205,11 @@ def _lacking_permissions() -> str:
 
 
 def _check_permissions() -> None:
+    if how := host_devices.how_to_get_variants():
+        raise FutexlabError(
+            f"no permission to use {host_devices.VARIANTS}: {how}. "
+            "Without it, --experiments fast-path times the fast paths alone."
+        )
     if lacking := _lacking_permissions():
         raise FutexlabError(
             f"no permission to {lacking} on this machine. Run as root, or "
@@ -202,4 +223,7 @@ def _may_lock_memory() -> bool:
     if found and int(found[1], 16) >> _CAP_IPC_LOCK & 1:
         return True
     limit = resource.getrlimit(resource.RLIMIT_MEMLOCK)[0]
-    return limit == resource.RLIM_INFINITY or limit >= _LOCKED_BYTES_NEEDED
+    if limit == resource.RLIM_INFINITY:
+        return True
+    # Under any limit, detfutex refuses shared futexes.
+    return limit >= _LOCKED_BYTES_NEEDED and not host_devices.VARIANTS.exists()

@@ -48,7 +48,6 @@ class Processors:
 
 
 class QemuTarget(LocalTarget):
-    has_probe = True
     takes_layers = True
     can_trace = True
     emulator_per_plan = True

@@ -95,7 +95,7 @@ def records(repetition, *inside, ended=True):
 class Recorded(LocalTarget):
     """Each boot hands over a job's records. With ``cut`` they break off, and Ctrl-C comes."""
 
-    name, has_variants, has_probe = "recorded", False, False
+    name, has_variants, why_no_probe = "recorded", False, "needs the futexlab kernel's probe"
 
     def __init__(self, results):
         self.board = BoardInfo(name=self.name, cpus=1, emulated=True, takes_turns=False)

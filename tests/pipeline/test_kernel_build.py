@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from futexlab.builder import kernel as kernel_module
+from futexlab.builder import kbuild
 from futexlab.builder.cache import Cache
 from futexlab.builder.kernel import KernelBuild
 from futexlab.errors import FutexlabError
@@ -70,7 +70,7 @@ class Lab:
 def lab(tmp_path, monkeypatch):
     lab = Lab(tmp_path)
     monkeypatch.setattr(assets, "root", lambda: lab.ours)
-    monkeypatch.setattr(kernel_module, "version_of", lambda tool: lab.compiler)
+    monkeypatch.setattr(kbuild, "version_of", lambda tool: lab.compiler)
     return lab
 
 

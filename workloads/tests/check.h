@@ -80,6 +80,9 @@ pid_t check_fork(void);
 bool check_asleep(pid_t tid);
 int check_effective_prio(pid_t tid);
 
+/* Go on as nobody, who may be unable to open the device. It skips the check unless this is root. */
+void check_give_up_root(void);
+
 /* A mutex in shared memory. @ceiling is passed on only if the variant needs one. */
 rtf_mutex_t *check_mutex(enum rtf_variant variant, uint32_t flags, int ceiling);
 

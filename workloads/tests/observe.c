@@ -2,9 +2,12 @@
 /* Small helpers that many checks share. */
 
 #include <string.h>
+#include <unistd.h>
 
 #include "bench/proc.h"
 #include "tests/check.h"
+
+#define NOBODY 65534
 
 static const char *error_name(int err)
 {
@@ -25,6 +28,15 @@ bool check_asleep(pid_t tid)
 int check_effective_prio(pid_t tid)
 {
 	return fl_effective_prio(tid);
+}
+
+void check_give_up_root(void)
+{
+	int fd;
+
+	FL_MUST(rtf_domain_fd(&fd));
+	if (setuid(NOBODY))
+		check_skip("needs root, to give it up");
 }
 
 rtf_mutex_t *check_mutex(enum rtf_variant variant, uint32_t flags, int ceiling)

@@ -134,11 +134,15 @@ static const struct file_operations device_fops = {
 	.mmap = device_mmap,
 };
 
-/* Open to all, like futex(): a thread gets no priority here that it could not set itself. */
+/*
+ * A thread gets no priority here that it could not set itself, so a lab leaves this open to
+ * all, like futex(). It is the only way in: our futex commands refuse a thread that has not
+ * registered through it.
+ */
 static struct miscdevice rtfutex_device = {
 	.minor = MISC_DYNAMIC_MINOR,
 	.name = "rtfutex",
 	.fops = &device_fops,
-	.mode = 0666,
+	.mode = IS_ENABLED(CONFIG_RTFUTEX_RESTRICTED) ? 0600 : 0666,
 };
 builtin_misc_device(rtfutex_device);

@@ -10,6 +10,7 @@
 #include <linux/capability.h>
 #include <linux/hashtable.h>
 #include <linux/sched/mm.h>
+#include <linux/sched/signal.h>
 
 #include "detfutex/detfutex.h"
 #include "futex/futex.h"
@@ -53,7 +54,8 @@ static void det_thread_init(struct rtfutex_thread *self)
 
 	thread->waiter.thread = self;
 	thread->waiter.tid = task_pid_vnr(current);
-	thread->may_share = has_capability_noaudit(current, CAP_IPC_LOCK);
+	thread->may_share = has_capability_noaudit(current, CAP_IPC_LOCK) ||
+			    rlimit(RLIMIT_MEMLOCK) == RLIM_INFINITY;
 	area->tid = thread->waiter.tid;
 	area->may_share = thread->may_share;
 
@@ -82,7 +84,7 @@ static long stock_bucket(u32 __user *uaddr)
 	union futex_key key = FUTEX_KEY_INIT, origin = FUTEX_KEY_INIT;
 	int err;
 
-	if (!perfmon_capable())
+	if (!perfmon_capable() && !rtfutex_probe_is_callers())
 		return -EPERM;
 	err = get_futex_key(uaddr, FLAGS_SIZE_32, &key, FUTEX_READ);
 	if (err)

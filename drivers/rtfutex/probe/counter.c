@@ -1,20 +1,54 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Starts each CPU's cycle counter and lets user space read it. That is a timing
- * side channel for every user, which is why this belongs in lab kernels only.
+ * Starts each CPU's cycle counter. While rtfutex.user_counter is set, user space
+ * can read it, which is a timing side channel for every user.
  */
 
+#include <linux/cpu.h>
 #include <linux/cpu_pm.h>
 #include <linux/cpuhotplug.h>
+#include <linux/moduleparam.h>
 #include <linux/notifier.h>
 
 #include "probe/probe.h"
 
+#undef MODULE_PARAM_PREFIX
+#define MODULE_PARAM_PREFIX "rtfutex."
+
 bool rtfutex_counter_works __ro_after_init;
+static bool user_counter = !IS_ENABLED(CONFIG_RTFUTEX_RESTRICTED);
+
+static void start_counter(void *unused)
+{
+	rtfutex_start_counter(READ_ONCE(user_counter));
+}
+
+#ifdef RTFUTEX_COUNTER_HAS_GATE
+/* A CPU that is waking from idle with the old value takes the interrupt before any user code. */
+static int set_user_counter(const char *text, const struct kernel_param *param)
+{
+	int err = param_set_bool(text, param);
+
+	/* The command line is read before any counter is started. */
+	if (err || !rtfutex_counter_works)
+		return err;
+	cpus_read_lock();
+	on_each_cpu(start_counter, NULL, true);
+	cpus_read_unlock();
+	return 0;
+}
+
+static const struct kernel_param_ops user_counter_ops = {
+	.flags = KERNEL_PARAM_OPS_FL_NOARG,
+	.set = set_user_counter,
+	.get = param_get_bool,
+};
+module_param_cb(user_counter, &user_counter_ops, &user_counter, 0644);
+#endif
 
 static int counter_cpu_online(unsigned int cpu)
 {
-	rtfutex_start_counter();
+	start_counter(NULL);
 	return 0;
 }
 
@@ -22,7 +56,7 @@ static int counter_cpu_online(unsigned int cpu)
 static int counter_cpu_pm(struct notifier_block *block, unsigned long action, void *unused)
 {
 	if (action == CPU_PM_EXIT)
-		rtfutex_start_counter();
+		start_counter(NULL);
 	return NOTIFY_OK;
 }
 

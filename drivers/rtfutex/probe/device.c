@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* /dev/rtfutex-probe: owns the probe's buffer and maps it. */
 
-#include <linux/capability.h>
+#include <linux/cred.h>
 #include <linux/fs.h>
 #include <linux/miscdevice.h>
 #include <linux/mm.h>
@@ -77,10 +77,15 @@ static int probe_mmap(struct file *file, struct vm_area_struct *vma)
 	return remap_vmalloc_range(vma, buffer, vma->vm_pgoff);
 }
 
+bool __rtfutex_probe_is_callers(void)
+{
+	guard(mutex)(&probe_mutex);
+
+	return owner && uid_eq(owner->f_cred->euid, current_euid());
+}
+
 static int probe_open(struct inode *inode, struct file *file)
 {
-	if (!perfmon_capable())
-		return -EPERM;
 	return rtfutex_counter_works ? nonseekable_open(inode, file) : -ENODEV;
 }
 
@@ -104,9 +109,11 @@ static const struct file_operations probe_fops = {
 	.mmap = probe_mmap,
 };
 
+/* It shows what every thread does. Root grants it by changing the permissions of the file. */
 static struct miscdevice probe_device = {
 	.minor = MISC_DYNAMIC_MINOR,
 	.name = "rtfutex-probe",
 	.fops = &probe_fops,
+	.mode = 0600,
 };
 builtin_misc_device(probe_device);

@@ -9,7 +9,8 @@
  * What differs by architecture. Each file in arch/ has:
  *
  *   rtfutex_has_counter()            whether there is a cycle counter
- *   rtfutex_start_counter()          sets this CPU's going
+ *   rtfutex_start_counter()          sets this CPU's going, open to user space or not
+ *   RTFUTEX_COUNTER_HAS_GATE         if it can be closed to user space
  *   rtfutex_cycles()                 reads it
  *   rtfutex_for_each_vector_event()  the tracepoints of interrupts that have no irq_handler_entry
  */

@@ -26,8 +26,6 @@ _NO_CONSOLE = "The board has no console setting, so its console log is empty."
 
 
 class RackBoard(Machine):
-    has_probe = True
-
     def __init__(
         self,
         catalogue: Catalogue,

@@ -11,7 +11,6 @@
 
 #define BOOSTING	"mpcp-orig mpcp-new mpcp-du fmlp-orig fmlp-new fmlp-du"
 #define LAZY		"pcp pcp-du-pf pcp-du-bool " BOOSTING
-#define NOBODY		65534
 
 static void expect_unusable(rtf_mutex_t *mutex)
 {
@@ -117,8 +116,9 @@ CHECK(lazy_boosting_needs_the_right, .variants = BOOSTING, .controls = "pcp", .e
 	const struct rlimit limit = { RTFUTEX_PRIO_APP_MAX, RTFUTEX_PRIO_APP_MAX };
 	rtf_mutex_t *mutex = check_mutex(variant, 0, 0);
 
-	if (setrlimit(RLIMIT_RTPRIO, &limit) || setuid(NOBODY))
-		check_skip("needs root, to give it up");
+	if (setrlimit(RLIMIT_RTPRIO, &limit))
+		check_skip("may not set its limit on real-time priorities");
+	check_give_up_root();
 	EXPECT_ERROR(EPERM, rtf_mutex_open(mutex));
 }
 

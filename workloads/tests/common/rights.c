@@ -9,7 +9,6 @@
 
 #define BASE	10
 #define CEILING	40
-#define NOBODY	65534
 
 #define RAISING "mpcp-orig mpcp-new mpcp-du fmlp-orig fmlp-new fmlp-du detfutex-pp fulock-pp"
 
@@ -17,8 +16,9 @@ static void limit_to(rlim_t soft)
 {
 	const struct rlimit limit = { soft, RTFUTEX_PRIO_BOOST };
 
-	if (setrlimit(RLIMIT_RTPRIO, &limit) || setuid(NOBODY))
-		check_skip("needs root, to give it up");
+	if (setrlimit(RLIMIT_RTPRIO, &limit))
+		check_skip("may not set its limit on real-time priorities");
+	check_give_up_root();
 }
 
 /* What the scheduler makes of a section, or 0 if the lock is refused. */

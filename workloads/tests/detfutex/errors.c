@@ -3,6 +3,7 @@
 
 #include <linux/capability.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -96,8 +97,10 @@ CHECK(detfutex_sharing_needs_a_capability, .variants = "detfutex")
 	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { 0 };
 	rtf_mutex_t *mutex = check_mutex(variant, RTF_SHARED, 0);
 	rtf_detfutex_sem_t sem;
+	const struct rlimit little = { 1 << 20, 1 << 20 };
 	uint32_t word = 0;
 
+	FL_MUST(setrlimit(RLIMIT_MEMLOCK, &little) ? errno : 0);
 	FL_MUST(syscall(SYS_capset, &header, none) ? errno : 0);
 	EXPECT_ERROR(EPERM, rtf_mutex_open(mutex));
 	EXPECT_ERROR(EPERM, rtf_detfutex_sem_init(&sem, RTF_SHARED, 0));
@@ -106,4 +109,16 @@ CHECK(detfutex_sharing_needs_a_capability, .variants = "detfutex")
 	expect_refused(RTF_SHARED, &word, EPERM);
 	EXPECT_RESULT(-EPERM, rtf_ioctl(RTFUTEX_DETFUTEX_IOC_BUCKET, (uintptr_t)&word));
 	EXPECT_RESULT(0, call(RTFUTEX_DETFUTEX_LOCK, 0, &word, NULL));
+}
+
+/* Extended, since an unprivileged domain leaves the hooks on for the baselines that follow. */
+CHECK(detfutex_sharing_comes_with_unlimited_locked_memory, .variants = "detfutex", .extended = true)
+{
+	const struct rlimit unlimited = { RLIM_INFINITY, RLIM_INFINITY };
+
+	if (setrlimit(RLIMIT_MEMLOCK, &unlimited))
+		check_skip("may not lift its limit on locked memory");
+	if (!geteuid())
+		check_give_up_root();
+	EXPECT_ERROR(0, rtf_mutex_open(check_mutex(variant, RTF_SHARED, 0)));
 }

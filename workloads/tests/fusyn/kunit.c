@@ -3,7 +3,9 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "bench/faults.h"
 #include "tests/check.h"
 
 #define KUNIT "/sys/kernel/debug/kunit"
@@ -25,6 +27,8 @@ static void expect_suite_passed(const char *suite)
 	int passed = 0;
 	FILE *results;
 
+	if (access(KUNIT, F_OK) && !fl_in_lab_image())
+		check_skip("needs a kernel with CONFIG_KUNIT_DEBUGFS, and root");
 	if (!kunit_was_enabled())
 		check_skip("the kernel was booted without kunit.enable=1");
 	snprintf(path, sizeof(path), KUNIT "/%s/results", suite);

@@ -7,7 +7,6 @@
 #include "tests/fusyn/fixture.h"
 
 #define CHAIN	8
-#define NOBODY	65534
 
 struct chain {
 	rtf_mutex_t *locks[CHAIN];
@@ -181,8 +180,9 @@ static int keep_only_level_20(rtf_mutex_t *mutex)
 	const struct rlimit limit = { 0, 0 };
 
 	fl_become(20, 0);
-	if (setrlimit(RLIMIT_RTPRIO, &limit) || setuid(NOBODY))
-		return errno;
+	if (setrlimit(RLIMIT_RTPRIO, &limit))
+		check_skip("may not set its limit on real-time priorities");
+	check_give_up_root();
 	return rtf_thread_unregister() ?: rtf_mutex_open(mutex);
 }
 

@@ -9,7 +9,6 @@
 #define BASE	10
 #define CEILING	40
 #define LIMIT	20
-#define NOBODY	65534
 
 /* A thread on CPU 0 that logs its name whenever it is woken. */
 struct rival {
@@ -179,8 +178,10 @@ CHECK(uprio_forged_priority_is_clamped_to_the_limit, .variants = "monitor", .con
 	struct rival *at = start_rival("at", LIMIT), *above = start_rival("above", LIMIT + 1);
 	const struct rlimit limit = { LIMIT, LIMIT };
 
-	if (setrlimit(RLIMIT_RTPRIO, &limit) || (variant && setuid(NOBODY)))
+	if (geteuid() || setrlimit(RLIMIT_RTPRIO, &limit))
 		check_skip("needs root, to give it up");
+	if (variant)
+		check_give_up_root();
 	/* Changing the user signals every thread, and so ends the rivals' first wait. */
 	EXPECT_SOON(check_asleep(at->actor->tid) && check_asleep(above->actor->tid),
 		    "the rivals stayed awake");

@@ -41,6 +41,13 @@ void __rtfutex_span_begin(struct rtfutex_span *span);
 void __rtfutex_span_end(struct rtfutex_span *span, unsigned int id);
 void __rtfutex_probe_prio(struct task_struct *p, int prio);
 void __rtfutex_probe_call(u8 kind, u32 op);
+bool __rtfutex_probe_is_callers(void);
+
+/* Whether the current user has the probe running, and so has been granted it. May sleep. */
+static inline bool rtfutex_probe_is_callers(void)
+{
+	return IS_ENABLED(CONFIG_RTFUTEX_PROBE) && __rtfutex_probe_is_callers();
+}
 
 static __always_inline void rtfutex_span_begin(struct rtfutex_span *span)
 {

@@ -4,6 +4,8 @@
 
 #include <asm/barrier.h>
 
+#define RTFUTEX_COUNTER_HAS_GATE
+
 #define PMCR_ENABLE		BIT(0)
 #define PMCR_DIVIDE_BY_64	BIT(3)
 #define PMCNTEN_CYCLES		BIT(31)
@@ -14,7 +16,7 @@ static inline bool rtfutex_has_counter(void)
 	return true;
 }
 
-static inline void rtfutex_start_counter(void)
+static inline void rtfutex_start_counter(bool for_users)
 {
 	u32 pmcr;
 
@@ -22,7 +24,7 @@ static inline void rtfutex_start_counter(void)
 	pmcr = (pmcr | PMCR_ENABLE) & ~PMCR_DIVIDE_BY_64;
 	asm volatile("mcr p15, 0, %0, c9, c12, 0" : : "r" (pmcr));
 	asm volatile("mcr p15, 0, %0, c9, c12, 1" : : "r" (PMCNTEN_CYCLES));
-	asm volatile("mcr p15, 0, %0, c9, c14, 0" : : "r" (1));	/* user access */
+	asm volatile("mcr p15, 0, %0, c9, c14, 0" : : "r" ((u32)for_users));
 	isb();
 }
 

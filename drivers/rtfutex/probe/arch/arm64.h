@@ -6,10 +6,13 @@
 #include <asm/sysreg.h>
 #include <asm/virt.h>
 
+#define RTFUTEX_COUNTER_HAS_GATE
+
 #define PMCR_ENABLE		BIT(0)
 #define PMCR_DIVIDE_BY_64	BIT(3)
 #define PMCNTEN_CYCLES		BIT(31)
 #define PMCCFILTR_COUNT_EL2	BIT(27)
+#define PMUSERENR_READ_CYCLES	BIT(2)
 
 static inline bool rtfutex_has_counter(void)
 {
@@ -18,13 +21,13 @@ static inline bool rtfutex_has_counter(void)
 	return version != 0 && version != 0xf;
 }
 
-static inline void rtfutex_start_counter(void)
+static inline void rtfutex_start_counter(bool for_users)
 {
 	/* Count in user space and in the kernel, which may run at EL2. */
 	write_sysreg(is_kernel_in_hyp_mode() ? PMCCFILTR_COUNT_EL2 : 0, pmccfiltr_el0);
 	write_sysreg((read_sysreg(pmcr_el0) | PMCR_ENABLE) & ~PMCR_DIVIDE_BY_64, pmcr_el0);
 	write_sysreg(PMCNTEN_CYCLES, pmcntenset_el0);
-	write_sysreg(BIT(2), pmuserenr_el0);	/* read the cycle counter, nothing else */
+	write_sysreg(for_users ? PMUSERENR_READ_CYCLES : 0, pmuserenr_el0);
 	isb();
 }
 

@@ -12,7 +12,7 @@ static inline bool rtfutex_has_counter(void)
 	return boot_cpu_has(X86_FEATURE_TSC);
 }
 
-static inline void rtfutex_start_counter(void)
+static inline void rtfutex_start_counter(bool for_users)
 {
 }
 

@@ -4,8 +4,8 @@
  *
  * A futex is an aligned 32-bit word. With FUTEX_PRIVATE_FLAG it belongs to the
  * calling process. Without it the futex is shared, across domains too; the word
- * must then be writable, and the caller must have had CAP_IPC_LOCK when it
- * registered (else EPERM).
+ * must then be writable, and the caller must have had CAP_IPC_LOCK or no
+ * limit on locked memory when it registered (else EPERM).
  *
  * Every command may fail with EAGAIN if a word keeps changing or its page keeps
  * going away. Nothing has happened then, and the caller tries again.
@@ -47,9 +47,9 @@ struct rtfutex_detfutex_area {
 };
 
 /*
- * For measurements; needs CAP_PERFMON. The argument is the address of a private
- * futex. Returns a number that two of Linux's own futexes have in common exactly
- * if they are in one hash bucket.
+ * For measurements; needs CAP_PERFMON, or the probe running for the same user. The
+ * argument is the address of a private futex. Returns a number that two of Linux's
+ * own futexes have in common exactly if they are in one hash bucket.
  */
 #define RTFUTEX_DETFUTEX_IOC_BUCKET	RTFUTEX_IO(RTFUTEX_DETFUTEX, 0)
 
