@@ -28,7 +28,6 @@ class KvmTarget(LocalTarget):
     """``guest`` gives the image and the devices. Nothing of its emulated CPUs is used."""
 
     name = KVM
-    has_probe = True
     why_no_plugin = "needs emulated CPUs, whose instructions the emulator's plugin counts"
     large_files = QemuTarget.large_files
     # Together they stay below a minute.
