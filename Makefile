@@ -45,7 +45,7 @@ make notebook open the notebooks in JupyterLab, on the latest run
 make quick    the linters, type checks and tests that need neither a board nor the tree of Linux;
               it leaves out sparse, checkpatch and the tests marked `board` or `exhaustive`
 make test     all linters, and all but the exhaustive tests; it builds one kernel, for arm64
-make test-all also those: they take hours, boot ARMv7 and build six more kernels
+make test-all also those: they take hours, boot ARMv7 and x86-64, and build further kernels
 make torture  look for races, leaks and hangs on four debug kernels
   DURATION=     for each kernel, such as 90s, 10m or 2h (default 5m)
   SEED=         repeats a run's random choices (default: a new one)
