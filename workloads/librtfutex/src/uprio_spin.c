@@ -11,6 +11,7 @@
 
 #include <linux/futex.h>
 
+#include "arch.h"
 #include "uprio.h"
 
 #define SPINS_PER_LOOK	1024
@@ -20,19 +21,10 @@
 /* A waiter oversleeps by this fraction of a stall at most, so a queue of them speeds up again. */
 #define STALL_PER_NAP	8
 
-static void relax(void)
-{
-#if defined(__aarch64__) || defined(__arm__)
-	__asm__ volatile("yield");
-#elif defined(__x86_64__) || defined(__i386__)
-	__builtin_ia32_pause();
-#endif
-}
-
 static bool is_served_soon(struct rtf_spin *spin, uint32_t ticket)
 {
 	for (int i = 0; i < SPINS_PER_LOOK; i++) {
-		relax();
+		__asm__ volatile(RTF_RELAX);
 		/* Pairs with the release in rtf_spin_unlock(). */
 		if (__atomic_load_n(&spin->serving, __ATOMIC_ACQUIRE) == ticket)
 			return true;
