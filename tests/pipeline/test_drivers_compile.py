@@ -1,4 +1,4 @@
-"""The drivers and the patched files compile for ARMv7 and x86-64, without building those kernels."""
+"""The drivers and the patched files compile for ARMv7 and x86-64, with no kernel built."""
 
 import re
 import shutil

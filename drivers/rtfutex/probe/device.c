@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* /dev/rtfutex-probe: owns the probe's buffer and maps it. */
 
+#include <linux/capability.h>
 #include <linux/cred.h>
 #include <linux/fs.h>
 #include <linux/miscdevice.h>
 #include <linux/mm.h>
+#include <linux/pid_namespace.h>
 #include <linux/uaccess.h>
 #include <linux/vmalloc.h>
 
@@ -34,12 +36,14 @@ static long probe_start(struct file *file, const struct rtfutex_probe_start *sta
 		return -EOPNOTSUPP;
 	if (nr_cpu_ids > max_cpus)
 		return -ERANGE;
+	rings = array_size(nr_cpu_ids, sizeof(struct rtfutex_event) << start->order);
+	if (rings >> PAGE_SHIFT > totalram_pages() / 8 && !capable(CAP_SYS_RESOURCE))
+		return -ENOMEM;
 
 	guard(mutex)(&probe_mutex);
 
 	if (owner)
 		return -EBUSY;
-	rings = array_size(nr_cpu_ids, sizeof(struct rtfutex_event) << start->order);
 	buffer = vmalloc_user(size_add(RTFUTEX_PROBE_RINGS_OFFSET, rings));
 	if (!buffer)
 		return -ENOMEM;
@@ -86,6 +90,8 @@ bool __rtfutex_probe_is_callers(void)
 
 static int probe_open(struct inode *inode, struct file *file)
 {
+	if (task_active_pid_ns(current) != &init_pid_ns)
+		return -EXDEV;
 	return rtfutex_counter_works ? nonseekable_open(inode, file) : -ENODEV;
 }
 

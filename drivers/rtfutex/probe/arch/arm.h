@@ -3,6 +3,7 @@
 #define _RTFUTEX_PROBE_ARM_H
 
 #include <asm/barrier.h>
+#include <asm/cputype.h>
 
 #define RTFUTEX_COUNTER_HAS_GATE
 
@@ -10,10 +11,19 @@
 #define PMCR_DIVIDE_BY_64	BIT(3)
 #define PMCNTEN_CYCLES		BIT(31)
 
-/* The Cortex-A8 and A9 have the counter but do not announce it. */
+#define DFR0_PERFMON_SHIFT	24
+#define PERFMON_NONE		0x0
+#define PERFMON_NOT_ARMS	0xf
+
 static inline bool rtfutex_has_counter(void)
 {
-	return true;
+	unsigned int version = (read_cpuid_ext(CPUID_EXT_DFR0) >> DFR0_PERFMON_SHIFT) & 0xf;
+	unsigned int part = read_cpuid_part();
+
+	/* These two have the counter but do not announce it. */
+	if (part == ARM_CPU_PART_CORTEX_A8 || part == ARM_CPU_PART_CORTEX_A9)
+		return true;
+	return version != PERFMON_NONE && version != PERFMON_NOT_ARMS;
 }
 
 static inline void rtfutex_start_counter(bool for_users)

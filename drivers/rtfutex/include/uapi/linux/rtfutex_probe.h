@@ -5,6 +5,8 @@
  * One user at a time opens it, starts it, and maps a header followed by one
  * ring of events for each possible CPU. Rings overwrite their oldest events.
  * Closing the file and its mapping stops the probe.
+ *
+ * Events name threads as the initial PID namespace does, so opening it in another gives EXDEV.
  */
 #ifndef _UAPI_LINUX_RTFUTEX_PROBE_H
 #define _UAPI_LINUX_RTFUTEX_PROBE_H
@@ -31,7 +33,10 @@ struct rtfutex_probe_start {
 	__u32 order;		/* each ring holds 2^order events */
 };
 
-/* Returns the number of rings. PRIOS, SCHED, SPANS and CALLS need CONFIG_RTFUTEX: EOPNOTSUPP. */
+/*
+ * Returns the number of rings. PRIOS, SCHED, SPANS and CALLS need CONFIG_RTFUTEX: EOPNOTSUPP.
+ * Rings of more than an eighth of the machine's memory need CAP_SYS_RESOURCE: ENOMEM.
+ */
 #define RTFUTEX_PROBE_IOC_START	_IOW(0xbf, 0xf0, struct rtfutex_probe_start)
 
 struct rtfutex_probe_header {
