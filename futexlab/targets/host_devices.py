@@ -31,6 +31,8 @@ def why_no_probe() -> str | None:
             return f"needs permission to use {PROBE}: {_how_to_get(PROBE)}"
         if error.errno == errno.ENODEV:
             return "needs a cycle counter, and this CPU has none"
+        if error.errno == errno.EXDEV:
+            return "needs the probe, which names threads as the host does: run outside a container"
         return f"needs {PROBE}: {error.strerror}"
     if USER_COUNTER.exists() and USER_COUNTER.read_text().strip() != "Y":
         return f"needs the cycle counter, which root opens with `echo 1 > {USER_COUNTER}`"

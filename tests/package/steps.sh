@@ -62,6 +62,7 @@ boot_to_use() {
 	step probe-before member "$measure"
 	adduser member rtfutex-probe
 	step probe member "$measure && cat results/latest/summary.csv"
+	step probe-contained root "unshare --pid --fork --mount-proc $measure"
 	deluser member rtfutex-probe
 	step probe-revoked member ': </dev/rtfutex-probe'
 

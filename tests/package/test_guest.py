@@ -92,6 +92,10 @@ def test_the_probe_works_once_it_is_granted(steps):
     assert "Permission denied" in steps["probe-revoked"][1]
 
 
+def test_the_probe_is_refused_where_threads_have_other_numbers(steps):
+    assert "run outside a container" in steps["probe-contained"][1]
+
+
 def test_a_module_builds_against_the_headers_and_loads(steps):
     assert "hello" in succeeded(steps, "module").splitlines()[-1]
 

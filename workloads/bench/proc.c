@@ -16,13 +16,16 @@
 char *fl_read_file(const char *path, char *text, size_t size)
 {
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
-	ssize_t length = 0;
+	size_t length = 0;
+	ssize_t more;
 
 	if (fd >= 0) {
-		length = read(fd, text, size - 1);
+		/* A file in /proc gives about a page at a time. */
+		while ((more = read(fd, text + length, size - 1 - length)) > 0)
+			length += more;
 		close(fd);
 	}
-	text[length > 0 ? length : 0] = '\0';
+	text[length] = '\0';
 	return text;
 }
 
