@@ -114,9 +114,13 @@ static void on_fault(int number, siginfo_t *info, void *context)
 	}
 }
 
+/* Reading the clock takes a few more instructions from each full second until the next tick. */
 static void call_on_time(call_t *call)
 {
-	const long delay = ((int64_t)(trial->due - fl_now()) >> instruction_shift()) - trial->aim;
+	const uint32_t start = fl_counter();
+	const int64_t left = trial->due - fl_now();
+	const uint32_t reading = fl_counter() - start;
+	const long delay = ((left - reading) >> instruction_shift()) - trial->aim;
 
 	note_result(call_after(delay > 0 ? delay : 0, call, mutex, &began, &trial->ns));
 }
