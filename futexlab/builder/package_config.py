@@ -47,10 +47,13 @@ class Need:
 def usual_config(cache: Cache, arch: Architecture) -> Path:
     """The running kernel's is known to boot this machine. Debian's boots most."""
     running = BOOT / f"config-{platform.release()}"
-    if running.is_file():
-        return running
+    return running if running.is_file() else debians_config(cache, arch)
+
+
+def debians_config(cache: Cache, arch: Architecture) -> Path:
     package = DEFAULT_SERIES.debian_configs
-    return unpack_packages(cache, [package]) / "root/usr/src" / package / arch.debian_config
+    folder = unpack_packages(cache, [package], arch.debian, security=True)
+    return folder / "root/usr/src" / package / arch.debian_config
 
 
 def read_config(path: Path, arch: Architecture) -> dict[str, str]:

@@ -69,13 +69,19 @@ def build_layer(cache: Cache, debian_arch: str, layer: Layer) -> Path:
     return _build(cache, debian_arch, layer.packages, f"{layer!r} on {base.name}", choose)
 
 
-def unpack_packages(cache: Cache, packages: Sequence[str], arch: str | None = None) -> Path:
-    """A folder with their files in root/, and packages.json. By default they are for the host."""
+def unpack_packages(
+    cache: Cache, packages: Sequence[str], arch: str | None = None, *, security: bool = False
+) -> Path:
+    """A folder with their files in root/, and packages.json. By default they are for the host.
+
+    ``security`` adds Debian's security updates, where alone a newer kernel's packages may be.
+    """
     suite, whose = _own_suite(), arch or platform.machine()
 
     def fetch(folder: Path) -> None:
         with step(f"Fetching Debian's {', '.join(packages)} for {whose}"):
-            versions = _extract_alone(cache, suite, packages, folder / "root", arch)
+            further = [f"{suite}-security"] if security else []
+            versions = _extract_alone(cache, suite, packages, folder / "root", arch, further)
         (folder / "packages.json").write_text(json.dumps(versions))
 
     return cache.product("packages", f"{whose}-{key_of(suite, *packages)}", fetch)
@@ -108,14 +114,21 @@ def unpack_alone(cache: Cache, suite: str, package: str) -> tuple[Path, str]:
 
 
 def _extract_alone(
-    cache: Cache, suite: str, packages: Sequence[str], root: Path, arch: str | None = None
+    cache: Cache,
+    suite: str,
+    packages: Sequence[str],
+    root: Path,
+    arch: str | None = None,
+    further_suites: Sequence[str] = (),
 ) -> dict[str, str]:
     """apt gets folders of its own, so this machine's lists and packages stay as they are."""
     names, log = ", ".join(packages), cache.log(packages[0])
     with tempfile.TemporaryDirectory() as scratch:
-        kind, mirror, _, component = _own_apt_source(_own_suite()).split()
-        source = f"{kind} [signed-by={_KEYRING}] {mirror} {suite} {component}\n"
-        Path(scratch, "sources.list").write_text(source)
+        mirrors = {suite: _own_suite()} | {name: name for name in further_suites}
+        with Path(scratch, "sources.list").open("w") as sources:
+            for name, like in mirrors.items():
+                kind, mirror, _, component = _own_apt_source(like).split()
+                sources.write(f"{kind} [signed-by={_KEYRING}] {mirror} {name} {component}\n")
         Path(scratch, "lists", "partial").mkdir(parents=True)
         apt = ["apt-get", *(f"-o{option.format(scratch)}" for option in _PRIVATE_APT)]
         apt += [f"-oAPT::Architecture={arch}", f"-oAPT::Architectures={arch}"] if arch else []

@@ -94,15 +94,18 @@ class Guest:
         direct = ["-kernel", kernel, "-initrd", initrd, "-append", f"root=/dev/vda1 {ARGUMENTS}"]
         return self.boot("grub-install /dev/vda && update-grub", qemu=direct)
 
-    def boot(self, script, files=(), qemu=(), seconds=3600):
-        """Boot, run the script as root in /job beside these files, and return what it printed."""
+    def boot(self, script, files=(), qemu=(), seconds=3600, cpus=1):
+        """Boot, run the script as root in /job beside these files, and return what it printed.
+
+        Debian's kernel can crash on several emulated CPUs: see our patch on stale breakpoints.
+        """
         job, output = self.folder / "job.tar", self.folder / "output"
         (self.folder / "job.sh").write_text(script)
         with tarfile.open(job, "w") as archive:
             for path in (self.folder / "job.sh", *files):
                 archive.add(path, path.name)
         command = ["qemu-system-x86_64", "-nodefaults", "-display", "none", "-nic", "none"]
-        command += ["-accel", "tcg,thread=multi", "-cpu", "qemu64", "-smp", "2", "-m", "3G"]
+        command += ["-accel", "tcg,thread=multi", "-cpu", "qemu64", "-smp", str(cpus), "-m", "3G"]
         for disk in (self.disk, job):
             command += ["-drive", f"file={disk},format=raw,if=virtio,cache=unsafe"]
         command += ["-serial", f"file:{self.folder / 'console'}", "-serial", f"file:{output}"]

@@ -62,7 +62,7 @@ def test_anything_else_is_refused(tmp_path, data, message):
 
 def test_the_running_kernels_config_comes_before_debians(tmp_path, monkeypatch):
     monkeypatch.setattr(package_config, "BOOT", tmp_path)
-    monkeypatch.setattr(package_config, "unpack_packages", lambda cache, names: tmp_path)
+    monkeypatch.setattr(package_config, "unpack_packages", lambda *names, **options: tmp_path)
     (tmp_path / "config-0.1-another").touch()
     assert usual_config(None, PC).name == "config.amd64_none_amd64.xz"
     (running := tmp_path / f"config-{platform.release()}").touch()

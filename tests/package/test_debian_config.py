@@ -4,9 +4,8 @@ import pytest
 
 from futexlab.builder import kconfig, packages
 from futexlab.builder.cache import Cache
-from futexlab.builder.package_config import read_config
+from futexlab.builder.package_config import debians_config, read_config
 from futexlab.builder.package_kernel import PackagedKernel
-from futexlab.builder.rootfs import unpack_packages
 from futexlab.model.platforms import ARCHITECTURES, DEFAULT_SERIES
 
 pytestmark = pytest.mark.board
@@ -14,11 +13,10 @@ exhaustive = pytest.mark.exhaustive
 
 
 def debians(cache, name, preempt_rt):
-    arch, package = ARCHITECTURES[name], DEFAULT_SERIES.debian_configs
+    arch = ARCHITECTURES[name]
     tools = *packages.KERNEL, *packages.cross_toolchain(arch), *arch.kernel_packages
     packages.ensure([*tools, "libssl-dev", DEFAULT_SERIES.debian_source])
-    folder = unpack_packages(cache, [package], arch.debian) / "root/usr/src" / package
-    given = read_config(folder / arch.debian_config, arch)
+    given = read_config(debians_config(cache, arch), arch)
     return given, PackagedKernel(cache, arch, given, preempt_rt=preempt_rt)
 
 

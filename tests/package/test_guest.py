@@ -10,8 +10,7 @@ import pytest
 
 from futexlab.builder import kconfig, packages
 from futexlab.builder.cache import Cache
-from futexlab.builder.package_config import read_config
-from futexlab.builder.rootfs import unpack_packages
+from futexlab.builder.package_config import debians_config, read_config
 from futexlab.builder.source import open_source
 from futexlab.model.platforms import ARCHITECTURES, DEFAULT_SERIES
 from tests.catalogue import CATALOGUE
@@ -27,11 +26,11 @@ pytestmark = [
 
 
 def build_packages(folder):
-    cache, configs = Cache.default(), DEFAULT_SERIES.debian_configs
+    cache = Cache.default()
     packages.ensure([*packages.KERNEL, DEFAULT_SERIES.debian_source, PC.qemu_package, "zstd"])
     with cache.locked():
         linux = open_source(cache, None).checkout().path
-        debians = unpack_packages(cache, [configs]) / "root/usr/src" / configs / PC.debian_config
+        debians = debians_config(cache, PC)
         (folder / "config").write_text(kconfig.render(cut_down(read_config(debians, PC), linux)))
     options = f"--kernel-config={folder / 'config'}", f"--output={folder / 'built'}"
     run(sys.executable, "-m", "futexlab", "kernel-package", *options)
@@ -51,8 +50,11 @@ def steps(tmp_path_factory):
     files = [build_packages(folder), with_futexlab(folder), HERE / "steps.sh"]
     guest = Guest(folder)
     guest.install()
-    boots = ("install", "use", "remove", "afterwards")
-    output = "".join(guest.boot(f". ./steps.sh; boot_to_{name}", files) for name in boots)
+    cpus = {"install": 1, "use": 2, "remove": 1, "afterwards": 1}
+    output = "".join(
+        guest.boot(f". ./steps.sh; boot_to_{name}", files, cpus=count)
+        for name, count in cpus.items()
+    )
     guest.disk.unlink()
     print(output)
     return steps_of(output)
