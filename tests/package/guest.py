@@ -105,6 +105,7 @@ class Guest:
             for path in (self.folder / "job.sh", *files):
                 archive.add(path, path.name)
         command = ["qemu-system-x86_64", "-nodefaults", "-display", "none", "-nic", "none"]
+        command += ["-vga", "std"]  # GRUB hangs without one.
         command += ["-accel", "tcg,thread=multi", "-cpu", "qemu64", "-smp", str(cpus), "-m", "3G"]
         for disk in (self.disk, job):
             command += ["-drive", f"file={disk},format=raw,if=virtio,cache=unsafe"]
