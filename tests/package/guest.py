@@ -106,7 +106,7 @@ class Guest:
                 archive.add(path, path.name)
         command = ["qemu-system-x86_64", "-nodefaults", "-display", "none", "-nic", "none"]
         command += ["-vga", "std"]  # GRUB hangs without one.
-        command += ["-accel", "tcg,thread=multi", "-cpu", "qemu64", "-smp", str(cpus), "-m", "3G"]
+        command += ["-accel", "tcg,thread=multi", "-cpu", "Nehalem", "-smp", str(cpus), "-m", "3G"]
         for disk in (self.disk, job):
             command += ["-drive", f"file={disk},format=raw,if=virtio,cache=unsafe"]
         command += ["-serial", f"file:{self.folder / 'console'}", "-serial", f"file:{output}"]
