@@ -18,7 +18,7 @@ from futexlab.support.files import key_of
 
 PACKAGES = (
     "systemd-sysv udev kmod initramfs-tools grub-pc linux-image-cloud-amd64 e2fsprogs adduser "
-    "sudo python3 make gcc libc6-dev pkgconf"
+    "sudo python3 make gcc libc6-dev libelf1 pkgconf"
 )
 FIRST_SECTOR, SECTORS = 2048, 8 << 21
 # On a busy host Linux would take the emulator's late timer for a broken one.
