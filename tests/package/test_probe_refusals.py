@@ -37,7 +37,7 @@ SMALL, LARGE = 10, 20
 
 def start(target, folder, *attempts):
     """The errno of each start, given as a user and an order."""
-    compiler = f"{target.board.architecture.cross_compile}gcc"
+    compiler = f"{target.description.architecture.cross_compile}gcc"
     include = f"-I{assets.root()}/drivers/rtfutex/include/uapi"
     command = [compiler, "-static", include, "-xc", "-", "-o", "starter"]
     subprocess.run(command, input=STARTER, text=True, cwd=folder, check=True)
@@ -59,7 +59,7 @@ def test_only_root_gets_large_rings(board, tmp_path):
     "name", ["qemu-arm64", pytest.param("qemu-armv7", marks=pytest.mark.exhaustive)]
 )
 def test_a_cpu_without_a_counter_boots_and_has_no_probe(board, tmp_path, name):
-    usual = board(name).board
+    usual = board(name).description
     model = usual.qemu.model_copy(update={"cpu": f"{usual.qemu.cpu},pmu=off"})
     target = QemuTarget(usual.model_copy(update={"qemu": model}), CATALOGUE.sources, None, [])
     target.prepare()
