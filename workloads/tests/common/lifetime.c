@@ -71,6 +71,20 @@ CHECK(fork_handler_is_not_the_parent, .without = RTF_OWNERLESS | RTF_LIBC_MUTEX,
 	EXPECT_ERROR(0, rtf_mutex_unlock(mutex));
 }
 
+/* Left to the domain's end, they would count against the user's limit during the next checks. */
+static int count_room(enum rtf_variant variant, int most)
+{
+	const struct rtf_mutex_attr attr = { .variant = variant };
+	rtf_mutex_t *mutexes = fl_alloc(most, sizeof(*mutexes));
+	int made = 0;
+
+	while (made < most && !rtf_mutex_init(&mutexes[made], &attr))
+		made++;
+	for (int i = 0; i < made; i++)
+		FL_MUST(rtf_mutex_destroy(&mutexes[i]));
+	return made;
+}
+
 static int fill_the_domain(enum rtf_variant variant, uint32_t flags)
 {
 	const struct rtf_mutex_attr attr = { .variant = variant, .flags = flags };
@@ -96,7 +110,7 @@ CHECK(ended_process_gives_its_locks_back, .variants = IN_KERNEL " syscall", .con
 		_exit(0);
 	}
 	wait(NULL);
-	EXPECT(fill_the_domain(kind, 0) == *made, "the %d locks of a child outlive it", *made);
+	EXPECT(count_room(kind, *made + 1) == *made, "the %d locks of a child outlive it", *made);
 	EXPECT_ERROR(0, rtf_mutex_destroy(own));
 }
 
