@@ -8,8 +8,8 @@ export DEBIAN_FRONTEND=noninteractive
 # step NAME USER COMMAND: after a login, so that the user has their groups and limits.
 step() {
 	echo "=== $1"
-	su --login "$2" --command "$3" 2>&1 </dev/null
-	printf '\n=== %d\n' $?
+	su --login "$2" --command "$3" 2>&1 </dev/null | cat # no terminal, so no spinner
+	printf '\n=== %d\n' "${PIPESTATUS[0]}"
 }
 
 boot_to_install() {
