@@ -2,28 +2,52 @@
 /* The unlock modes. The check outranks every waiter, so none runs until it sleeps. */
 
 #include <stdlib.h>
+#include <sys/resource.h>
 
 #include "tests/fusyn/fixture.h"
 
 #define ROUNDS		50
 #define CONTENDERS	4
+#define TRIALS		5
+
+static long preemptions(void)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_THREAD, &usage);
+	return usage.ru_nivcsw;
+}
 
 /* Whether the caller, having unlocked, gets back in ahead of a waiter at @prio. */
-static bool can_be_stolen(rtf_mutex_t *mutex, int prio)
+static bool gets_back_in(rtf_mutex_t *mutex, int prio, bool *preempted)
 {
 	struct actor *waiter;
+	long before;
 	int err;
 
 	EXPECT_ERROR(0, rtf_mutex_lock(mutex));
 	waiter = new_waiter(prio, mutex);
+	before = preemptions();
 	EXPECT_ERROR(0, rtf_mutex_unlock(mutex));
 	err = rtf_mutex_trylock(mutex);
+	*preempted = preemptions() != before;
 	if (err != EBUSY)
 		EXPECT_ERROR(0, err ?: rtf_mutex_unlock(mutex));
 
 	EXPECT_ERROR(0, actor_result(waiter));
 	EXPECT_ERROR(0, actor_call(waiter, rtf_mutex_unlock, mutex));
 	return !err;
+}
+
+/* Where the fair server is on, it can run a time-sharing waiter first. That shows nothing. */
+static bool can_be_stolen(rtf_mutex_t *mutex, int prio)
+{
+	bool preempted = true;
+
+	for (int trial = 0; preempted && trial < TRIALS; trial++)
+		if (gets_back_in(mutex, prio, &preempted))
+			return true;
+	return false;
 }
 
 CHECK(fusyn_unlock_modes, .variants = FULOCKS)
