@@ -100,6 +100,8 @@ class Kbuild(ABC):
         """
         tree = self.configured_tree()
         patched = patched_files(self._patches_for(tree))
+        own = f"arch/{self._arch.kernel}/"
+        patched = {name for name in patched if name.startswith(own) or not name.startswith("arch/")}
         objects = sorted({tree.object_of(name) for name in patched if name.endswith(".c")})
         with step(f"Compiling the drivers and the patched files for {self._name}"):
             self.make(tree, "KCFLAGS=-Werror", "drivers/rtfutex/", *objects)
