@@ -77,14 +77,14 @@ def unpack_packages(
     ``security`` adds Debian's security updates, where alone a newer kernel's packages may be.
     """
     suite, whose = _own_suite(), arch or platform.machine()
+    further = [f"{suite}-security"] if security else []
 
     def fetch(folder: Path) -> None:
         with step(f"Fetching Debian's {', '.join(packages)} for {whose}"):
-            further = [f"{suite}-security"] if security else []
             versions = _extract_alone(cache, suite, packages, folder / "root", arch, further)
         (folder / "packages.json").write_text(json.dumps(versions))
 
-    return cache.product("packages", f"{whose}-{key_of(suite, *packages)}", fetch)
+    return cache.product("packages", f"{whose}-{key_of(suite, *further, *packages)}", fetch)
 
 
 def _build_with_program(cache: Cache, arch: str, layer: Layer) -> Path:

@@ -1,10 +1,13 @@
 """Every variant's protocol checks, and the controls that show that they can fail."""
 
 import functools
+import subprocess
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
+from futexlab.model.plan import Plan, Task
 from futexlab.results.records import Check
 from futexlab.run.oneoff import CONTROLS, check_plans, run_plans
 from tests.catalogue import CATALOGUE
@@ -64,3 +67,19 @@ def test_protocol_checks_pass_on_preempt_rt(results, target, parallel, variant):
 @pytest.mark.parametrize("target", TARGETS)
 def test_checks_fail_without_their_protocol(results, target):
     assert_passed(results(target, False)[CONTROLS])
+
+
+def test_the_unlock_modes_pass_while_the_fair_server_runs(board, tmp_path):
+    """As on a user's own kernel. The server steps in once a thread has starved for 950 ms."""
+    source, starve = Path(__file__).with_name("starve.c"), tmp_path / "starve"
+    subprocess.run(["aarch64-linux-gnu-gcc", "-O", "-static", source, "-o", starve], check=True)
+    script = """
+        taskset 1 sh -c 'echo 50000000 > /sys/kernel/debug/sched/fair_server/cpu0/runtime' || exit
+        for ms in $(seq 900 10 990); do
+            ./starve $ms fl-check --variant fulock --only fusyn_unlock_modes && sleep 2 || exit
+        done
+    """
+    plan = Plan((Task(("sh", "-c", script), 30),), 4, files={"starve": starve.read_bytes()})
+    result = run_plans(board("qemu-arm64"), {"checks": plan})["checks"]
+    assert_passed(result)
+    assert [check.outcome for check in result.jobs[0].of_kind(Check)] == ["passed"] * 10

@@ -8,7 +8,6 @@
 
 #define ROUNDS		50
 #define CONTENDERS	4
-#define TRIALS		5
 
 static long preemptions(void)
 {
@@ -18,36 +17,39 @@ static long preemptions(void)
 	return usage.ru_nivcsw;
 }
 
-/* Whether the caller, having unlocked, gets back in ahead of a waiter at @prio. */
-static bool gets_back_in(rtf_mutex_t *mutex, int prio, bool *preempted)
+/* Unlock and try again at once. If the caller was preempted between the two, that shows nothing. */
+static bool tries_undisturbed(rtf_mutex_t *mutex, struct actor *waiter, bool *stolen)
 {
-	struct actor *waiter;
+	bool preempted;
 	long before;
 	int err;
 
 	EXPECT_ERROR(0, rtf_mutex_lock(mutex));
-	waiter = new_waiter(prio, mutex);
+	actor_block(waiter, rtf_mutex_lock, mutex);
 	before = preemptions();
 	EXPECT_ERROR(0, rtf_mutex_unlock(mutex));
 	err = rtf_mutex_trylock(mutex);
-	*preempted = preemptions() != before;
+	preempted = preemptions() != before;
+	*stolen = !err;
 	if (err != EBUSY)
 		EXPECT_ERROR(0, err ?: rtf_mutex_unlock(mutex));
 
 	EXPECT_ERROR(0, actor_result(waiter));
 	EXPECT_ERROR(0, actor_call(waiter, rtf_mutex_unlock, mutex));
-	return !err;
+	return !preempted;
 }
 
-/* Where the fair server is on, it can run a time-sharing waiter first. That shows nothing. */
+/*
+ * Whether the caller gets back in ahead of a waiter at @prio. Once time-sharing threads have
+ * starved, the fair server runs each that wakes ahead of any real-time thread, for up to a second.
+ */
 static bool can_be_stolen(rtf_mutex_t *mutex, int prio)
 {
-	bool preempted = true;
+	struct actor *waiter = new_user(prio, mutex);
+	bool stolen;
 
-	for (int trial = 0; preempted && trial < TRIALS; trial++)
-		if (gets_back_in(mutex, prio, &preempted))
-			return true;
-	return false;
+	EXPECT_SOON(tries_undisturbed(mutex, waiter, &stolen), "every unlock was preempted");
+	return stolen;
 }
 
 CHECK(fusyn_unlock_modes, .variants = FULOCKS)
