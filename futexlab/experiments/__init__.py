@@ -4,8 +4,9 @@ Every module or package here that defines ``EXPERIMENTS``, a list of :class:`Exp
 found by itself.
 """
 
-from futexlab.experiments import plots
+from futexlab.experiments import bands, plots
 from futexlab.experiments.claims import ClaimTest, Need, judge
+from futexlab.experiments.ledger import PaperClaim, Quantity
 from futexlab.layers import Layer
 from futexlab.model.experiment import Experiment, Job, Option, Paper, PlanContext
 from futexlab.model.findings import Figure, Findings, Number, Table
@@ -24,9 +25,12 @@ __all__ = [
     "Number",
     "Option",
     "Paper",
+    "PaperClaim",
     "PlanContext",
+    "Quantity",
     "Table",
     "Variant",
+    "bands",
     "judge",
     "mutex_variants",
     "plots",

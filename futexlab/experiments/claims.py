@@ -1,4 +1,4 @@
-"""The one way to state a claim: what it says, what it needs, and the test that decides it."""
+"""Checks that are in no paper, and the judging of them beside the papers' claims."""
 
 from __future__ import annotations
 
@@ -6,15 +6,12 @@ from collections.abc import Callable, Iterable, Sequence, Sized
 from dataclasses import dataclass
 from typing import Any
 
+from futexlab.experiments.ledger import PaperClaim, UnfitError
 from futexlab.model.findings import Claim, Verdict
 from futexlab.results.view import ExperimentResults
 
 Outcome = tuple[bool | None, str]
 """Whether a claim holds, and the evidence. With ``None``, the evidence says why nobody can tell."""
-
-
-class UnfitError(Exception):
-    """Why data that is there cannot decide a claim."""
 
 
 class Need:
@@ -35,7 +32,7 @@ class Need:
 
 @dataclass(frozen=True)
 class ClaimTest:
-    """A claim as it stands before any run."""
+    """A check of one's own. It passes or fails, and is never counted as reproduced."""
 
     key: str
     statement: str
@@ -56,15 +53,15 @@ class ClaimTest:
                 gaps.append((None, str(gap)))
         return all_of(gaps) if gaps else self.test(results, *data)
 
-
-def judge(results: ExperimentResults, tests: Iterable[ClaimTest]) -> list[Claim]:
-    claims = []
-    for test in tests:
-        holds, evidence = test.outcome(results)
-        decided = Verdict.REPRODUCED if holds else Verdict.NOT_REPRODUCED
+    def judged(self, results: ExperimentResults) -> Claim:
+        holds, evidence = self.outcome(results)
+        decided = Verdict.PASSED if holds else Verdict.FAILED
         verdict = Verdict.NOT_DECIDABLE if holds is None else decided
-        claims.append(Claim(test.key, test.statement, verdict, evidence))
-    return claims
+        return Claim(self.key, self.statement, verdict, evidence)
+
+
+def judge(results: ExperimentResults, tests: Iterable[ClaimTest | PaperClaim]) -> list[Claim]:
+    return [test.judged(results) for test in tests]
 
 
 def all_of(parts: Iterable[Outcome]) -> Outcome:

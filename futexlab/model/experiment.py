@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import random
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any, Literal, TypeVar
 
@@ -14,6 +14,8 @@ from futexlab.model.variants import Rule, Variant
 
 PROGRAM = "program"
 """What a run of the user's own program is filed under."""
+RT = "@rt"
+"""Ends the name of a variant that ran on a PREEMPT_RT kernel as a baseline for the others."""
 Profile = Literal["smoke", "default", "paper"]
 T = TypeVar("T")
 
@@ -51,6 +53,12 @@ class Job:
     """Whether it uses the network or a disk. Such jobs get a boot apart from the others."""
     needs_plugin: bool = False
     """Whether the emulator's plugin traces it. Only boots with such a job load that."""
+    preempt_rt: bool = False
+    """Whether it needs a PREEMPT_RT kernel. :meth:`on_preempt_rt` makes such a job."""
+
+    def on_preempt_rt(self) -> Job:
+        """The same job as a paper's baseline, filed under its variant's name with ``RT``."""
+        return replace(self, variant=self.variant + RT, preempt_rt=True)
 
     @property
     def runs(self) -> str:

@@ -13,19 +13,56 @@ if TYPE_CHECKING:
 
 class Verdict(StrEnum):
     REPRODUCED = "reproduced"
+    BETTER = "better than published"
     NOT_REPRODUCED = "not reproduced"
+    INCONCLUSIVE = "inconclusive"
+    """Another seed could give another verdict."""
     NOT_DECIDABLE = "not decidable"
+    PASSED = "passed"
+    """This and the next are for checks that are in no paper."""
+    FAILED = "failed"
+
+
+ON_CLAIMS = tuple(each for each in Verdict if each not in (Verdict.PASSED, Verdict.FAILED))
+ON_OWN_CHECKS = (Verdict.PASSED, Verdict.FAILED, Verdict.NOT_DECIDABLE)
+
+
+@dataclass(frozen=True)
+class Value:
+    """One figure of a claim: the paper's beside ours."""
+
+    name: str
+    published: float | None
+    ours: float | None
+    measured_in: str
+    """What our samples are in, also where the figure is a ratio of them."""
+    is_ratio: bool
+    accepted: tuple[float | None, float | None]
+    """The range that reproduces it. ``None`` is an open end."""
+    redrawn: tuple[float, float] | None
+    """The least and the greatest of our value in the redraws."""
+    verdict: Verdict
 
 
 @dataclass(frozen=True)
 class Claim:
-    """A paper's claim, and what this run says about it."""
+    """A paper's claim or a check of our own, and what this run says about it."""
 
     key: str
     statement: str
     verdict: Verdict
     evidence: str
     """The figures behind the verdict, or why there is none."""
+    where: str = ""
+    """The section, table or figure of the paper. A check of our own has none, nor what follows."""
+    published: str = ""
+    ours: str = ""
+    test: str = ""
+    values: Sequence[Value] = ()
+
+    @property
+    def is_own(self) -> bool:
+        return not self.where
 
 
 @dataclass(frozen=True)

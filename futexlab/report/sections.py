@@ -130,9 +130,7 @@ def _add_findings(
     section: Section, findings: Findings, origin: Origin, folder: ReportFolder
 ) -> None:
     section.method = [text for text in findings.method.split("\n\n") if text.strip()]
-    section.claims = [
-        Claim(c.key, c.statement, Verdict(c.verdict), c.evidence) for c in findings.claims
-    ]
+    section.claims = [replace(c, verdict=Verdict(c.verdict)) for c in findings.claims]
     for group in _side_by_side([_folded_if_long(table) for table in findings.tables]):
         shown = []
         for table in group:

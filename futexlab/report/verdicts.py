@@ -55,7 +55,7 @@ def print_verdicts(report_index: Path) -> None:
     table = Table("experiment", "verdict", "claim", box=None, pad_edge=False)
     table.columns[0].no_wrap = table.columns[1].no_wrap = True
     for claim in claims:
-        verdict = Text(claim["verdict"], style=_COLOURS[claim["verdict"]])
+        verdict = Text(claim["verdict"], style=_COLOURS.get(claim["verdict"], ""))
         table.add_row(Text(claim["experiment"]), verdict, Text(printable(claim["statement"])))
     found = Counter(claim["verdict"] for claim in claims)
     console = Console(highlight=False)

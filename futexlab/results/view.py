@@ -9,14 +9,15 @@ from typing import TYPE_CHECKING, TypeVar, cast
 
 import numpy as np
 
+from futexlab.errors import FutexlabError
 from futexlab.model.catalogue import Catalogue
 from futexlab.model.distribution import Distribution, Floats
 from futexlab.model.experiment import Experiment
 from futexlab.model.series import SeriesKey
 from futexlab.model.summary import natural_order
 from futexlab.results.manifest import ExperimentInfo, Unsupported
-from futexlab.results.normalise import Run
-from futexlab.results.store import Count, Segment
+from futexlab.results.normalise import Run, open_run
+from futexlab.results.store import Count, Rows, Segment
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -49,6 +50,7 @@ class ExperimentResults:
         self._segments = {k: s for k, s in run.store.segments.items() if k.experiment == name}
         self._distributions: dict[tuple[Segment, ...], Distribution] = {}
         self._derived: dict[object, object] = {}
+        self._siblings: dict[str, ExperimentResults] = {}
 
     @cached_property
     def variants(self) -> tuple[str, ...]:
@@ -119,8 +121,13 @@ class ExperimentResults:
 
     def sibling(self, name: str) -> ExperimentResults | None:
         """Another experiment of the same run, if it has data."""
-        other = ExperimentResults(self._run, name, self._catalogue)
-        return other if other.variants else None
+        if name not in self._siblings:
+            self._siblings[name] = ExperimentResults(self._run, name, self._catalogue)
+        return self._siblings[name] if self._siblings[name].variants else None
+
+    def on_host(self, name: str) -> ExperimentResults | None:
+        """The real times that were taken beside this emulated run, if ``name`` has any."""
+        return self._host.sibling(name) if self._host else None
 
     def cases(self, variant: str) -> tuple[str, ...]:
         """Those with samples, counts or rows. Numbers within their names sort as numbers."""
@@ -156,7 +163,7 @@ class ExperimentResults:
         """``None`` if there are no such samples."""
         chosen = _select(self._series(variant, case, metric), apart, run, thread, job)
         if chosen and chosen not in self._distributions:
-            self._distributions[chosen] = self._run.store.distribution(chosen)
+            self._distributions[chosen] = self._tallied(chosen)
         return self._distributions.get(chosen)
 
     def median(self, variant: str, case: str, metric: str) -> float | None:
@@ -222,7 +229,7 @@ class ExperimentResults:
         import pandas as pd
 
         frames: list[pd.DataFrame] = []
-        for rows in self._run.store.rows(self.name, variant, case, table):
+        for rows in self._rows(variant, case, table):
             names = list(rows.columns)
             frame = pd.DataFrame(rows.cells.reshape(-1, len(names)), columns=names)
             for name, number in (("run", rows.run), ("job", rows.job)):
@@ -235,6 +242,21 @@ class ExperimentResults:
     def facts(self, variant: str) -> Mapping[str, list[str]]:
         """The distinct values of each fact that the variant's jobs read back."""
         return self.manifest.job_setup.get(f"{self.name}/{variant}", {})
+
+    def _rows(self, variant: str, case: str, table: str) -> Iterable[Rows]:
+        return self._run.store.rows(self.name, variant, case, table)
+
+    def _tallied(self, segments: tuple[Segment, ...]) -> Distribution:
+        return self._run.store.distribution(segments)
+
+    @cached_property
+    def _host(self) -> ExperimentResults | None:
+        path = self._run.folder.host_times.path
+        try:
+            run = open_run(path) if path.exists() else None
+        except FutexlabError:
+            return None  # The report has a section for that run, which tells of the damage.
+        return ExperimentResults(run, self.name, self._catalogue) if run else None
 
     def _series(self, variant: str, case: str, metric: str) -> list[Segment]:
         return self._segments.get(SeriesKey(self.name, variant, case, metric), [])

@@ -2,12 +2,13 @@
 
 import pytest
 
-from futexlab.experiments.claims import ClaimTest, Need, UnfitError, all_of, judge
+from futexlab.experiments.claims import ClaimTest, Need, all_of, judge
+from futexlab.experiments.ledger import UnfitError
 from futexlab.model.findings import Verdict
 from futexlab.results.view import ExperimentResults
 from tests.synthetic import SyntheticRun
 
-YES, NO, UNKNOWN = Verdict.REPRODUCED, Verdict.NOT_REPRODUCED, Verdict.NOT_DECIDABLE
+YES, NO, UNKNOWN = Verdict.PASSED, Verdict.FAILED, Verdict.NOT_DECIDABLE
 
 
 def median(variant):

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from futexlab.experiments.claims import ClaimTest, Need, Outcome, UnfitError, judge
+from futexlab.experiments.claims import ClaimTest, Need, Outcome, judge
 from futexlab.experiments.detfutex import published
 from futexlab.experiments.detfutex.common import OURS, STOCK
+from futexlab.experiments.ledger import UnfitError
 from futexlab.model.experiment import Experiment, Job, PlanContext, arguments
 from futexlab.model.findings import Cell, Findings, Number, Table
 from futexlab.results.view import ExperimentResults

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from futexlab.experiments.claims import ClaimTest, Need, Outcome, UnfitError
+from futexlab.experiments.claims import ClaimTest, Need, Outcome
 from futexlab.experiments.detfutex.common import OURS, STOCK
+from futexlab.experiments.ledger import UnfitError
 from futexlab.model.numbers import percent, readable
 from futexlab.results.view import ExperimentResults
 

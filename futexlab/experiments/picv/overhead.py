@@ -8,7 +8,8 @@ from functools import partial
 from typing import NamedTuple
 
 from futexlab.experiments import plots
-from futexlab.experiments.claims import ClaimTest, Need, Outcome, UnfitError, judge
+from futexlab.experiments.claims import ClaimTest, Need, Outcome, judge
+from futexlab.experiments.ledger import UnfitError
 from futexlab.experiments.picv.published import PAPER, VARIANTS
 from futexlab.model.distribution import Distribution
 from futexlab.model.experiment import Experiment, Job, PlanContext, arguments

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from futexlab.experiments.claims import ClaimTest, Need, UnfitError, judge
+from futexlab.experiments.claims import ClaimTest, Need, judge
+from futexlab.experiments.ledger import UnfitError
 from futexlab.experiments.uprio import buckets, costs, published
 from futexlab.experiments.uprio.buckets import BANDS, Buckets
 from futexlab.model import variants
