@@ -32,7 +32,7 @@ def analyse(results):
 
     return Findings(
         "First paragraph.\n\nSecond paragraph.",
-        [Claim("cheaper", f"It is cheaper {ODD}", Verdict.REPRODUCED, "By half.")],
+        [Claim("cheaper", f"It is cheaper {ODD}", Verdict.REPRODUCED, "By half.", "Table 1")],
         [
             Table("cost", "Cost", "instructions", ["variant", "mean", "max"], rows),
             Table("theirs", "Theirs", "cycles", ["mean"], [[Number(7)]], "", True, "cost"),
@@ -138,7 +138,7 @@ def test_page_in_a_browser(index):
         assert_sound(page, index)
         assert page.locator(".banner").count() == 0
         summary = page.inner_text("#summary")
-        assert "2\nclaims reproduced" in summary and "needs three CPUs" in summary
+        assert "2 reproduced" in summary and "needs three CPUs" in summary
         assert ODD in page.inner_text("#experiment-one .claims")
         ours, theirs = (page.locator(f"#table-one-{k}").bounding_box() for k in ("cost", "theirs"))
         assert ours["y"] == theirs["y"] and theirs["x"] >= ours["x"] + ours["width"]
@@ -193,7 +193,7 @@ def test_a_truncated_file_fails_but_leaves_a_report(tmp_path, monkeypatch):
 def test_making_it_again_drops_stale_files_and_keeps_the_users(tmp_path, monkeypatch):
     path = make_run(tmp_path, monkeypatch, one=analyse).write()
     result = CliRunner().invoke(main, ["report", str(path)])
-    assert "Claims: 1 reproduced, 0 not reproduced" in result.stdout
+    assert "Author (2014): 1 reproduced\n" in result.stdout
     folder = tmp_path / "reports" / path.name / "one"
     (folder / "mine.csv").write_text("mine")
     monkeypatch.delitem(CATALOGUE.experiments, "one")

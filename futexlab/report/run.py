@@ -12,12 +12,13 @@ from futexlab.errors import FutexlabError
 from futexlab.experiments.programs import experiment as program
 from futexlab.model.catalogue import Catalogue
 from futexlab.model.experiment import Paper
+from futexlab.model.findings import ON_OWN_CHECKS
 from futexlab.report import accounting, virtual_machine
 from futexlab.report.host_times import host_sections
 from futexlab.report.page import ReportFolder, report_folder
 from futexlab.report.sections import Section, build_section
 from futexlab.report.tables import Origin
-from futexlab.report.verdicts import tally, write_claims
+from futexlab.report.verdicts import ledgers, own_checks, tally, write_claims
 from futexlab.results.manifest import ExperimentInfo
 from futexlab.results.normalise import Run, open_run
 
@@ -59,7 +60,8 @@ def write_board_report(run_dir: Path, reports_dir: Path, catalogue: Catalogue) -
             folder.add_table(virtual_machine.SECTION, table, replace(origin, remark=""))
             for table in virtual_machine.tables(run.manifest)
         ]
-        write_claims(run, sections, folder.path)
+        papers = ledgers(sections, catalogue)
+        write_claims(run, sections, papers, folder.path)
         shutil.copyfile(run.folder.manifest_path, folder.path / run.folder.manifest_path.name)
         (folder.path / run.folder.summary_path.name).write_bytes(run.summary())
         folder.write_page(
@@ -71,7 +73,8 @@ def write_board_report(run_dir: Path, reports_dir: Path, catalogue: Catalogue) -
             parts=parts,
             sections=sections,
             on_host=[section for section in on_host.values() if section.tables],
-            tally=tally,
+            papers=papers,
+            own_checks=tally(own_checks(sections), ON_OWN_CHECKS),
             unsupported=accounting.unsupported(run.manifest.unsupported),
             checks=accounting.checks(run.manifest),
             outcomes=Counter(check.outcome for check in run.manifest.checks),

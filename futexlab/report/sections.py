@@ -11,11 +11,11 @@ from dataclasses import dataclass, field, replace
 from futexlab.errors import FutexlabError
 from futexlab.model.catalogue import Catalogue
 from futexlab.model.experiment import Paper
-from futexlab.model.findings import Cell, Claim, Findings, Table, Verdict
+from futexlab.model.findings import Cell, Claim, Findings, Table
 from futexlab.report import accounting
 from futexlab.report.page import PendingFigure, ReportFolder, ShownFigure, ShownTable
 from futexlab.report.tables import Origin
-from futexlab.results.findings import KeptFindings, raw_checksums
+from futexlab.results.findings import KeptFindings, as_listed, raw_checksums
 from futexlab.results.manifest import ExperimentInfo
 from futexlab.results.normalise import Run
 from futexlab.results.view import ExperimentResults
@@ -40,6 +40,7 @@ class Section:
     """The largest share of one of its boots, if that is notable."""
     notice: str = ""
     """Why there is no analysis, if there is none."""
+    analysed: bool = False
     method: list[str] = field(default_factory=list)
     claims: list[Claim] = field(default_factory=list)
     tables: list[list[ShownTable]] = field(default_factory=list)
@@ -130,7 +131,8 @@ def _add_findings(
     section: Section, findings: Findings, origin: Origin, folder: ReportFolder
 ) -> None:
     section.method = [text for text in findings.method.split("\n\n") if text.strip()]
-    section.claims = [replace(c, verdict=Verdict(c.verdict)) for c in findings.claims]
+    section.claims = [as_listed(claim) for claim in findings.claims]
+    section.analysed = True
     for group in _side_by_side([_folded_if_long(table) for table in findings.tables]):
         shown = []
         for table in group:

@@ -6,7 +6,7 @@ A run holds no code, so opening somebody else's runs none.
 from __future__ import annotations
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +14,24 @@ from pydantic import TypeAdapter, ValidationError
 
 from futexlab.errors import FutexlabError
 from futexlab.model.experiment import Paper
-from futexlab.model.findings import Claim, Findings, Table
+from futexlab.model.findings import Claim, Findings, Table, Verdict
 from futexlab.results.integrity import checksum_of
 from futexlab.results.normalise import Run
 from futexlab.support.files import write_whole
 from futexlab.support.stored import first_fault
+
+_AS_OWN_CHECK = {
+    Verdict.REPRODUCED: Verdict.PASSED,
+    Verdict.BETTER: Verdict.PASSED,
+    Verdict.NOT_REPRODUCED: Verdict.FAILED,
+    Verdict.INCONCLUSIVE: Verdict.NOT_DECIDABLE,
+}
+
+
+def as_listed(claim: Claim) -> Claim:
+    """What has no place in a paper is never "reproduced", as older runs and analyses say."""
+    verdict = Verdict(claim.verdict)
+    return replace(claim, verdict=_AS_OWN_CHECK.get(verdict, verdict) if claim.is_own else verdict)
 
 
 @dataclass(frozen=True)
@@ -45,7 +58,7 @@ class KeptFindings:
     @property
     def findings(self) -> Findings:
         """Without the figures, which cannot be drawn again."""
-        return Findings(self.method, self.claims, self.tables)
+        return Findings(self.method, [as_listed(claim) for claim in self.claims], self.tables)
 
     def write(self, run: Run, experiment: str) -> None:
         path = _path(run, experiment)

@@ -68,10 +68,10 @@ def test_the_lock_is_timed_beside_ours(reader):
 def test_the_experiments_the_board_and_the_reader_work(reader):
     run = reader.run_of("steady")
     assert ("steady", "mine") in measured(run)
-    (claim,) = json.loads((reader.home / "reports" / run.name / "claims.json").read_text())[
-        "claims"
-    ]
-    assert claim["key"] == "steady" and claim["verdict"] != "not decidable"
+    ledger = json.loads((reader.home / "reports" / run.name / "claims.json").read_text())
+    (check,), (claim,) = ledger["own_checks"], ledger["claims"]
+    assert check["key"] == "steady" and check["verdict"] in ("passed", "failed")
+    assert (claim["paper"], claim["where"]) == ("doe", "Table 2") and claim["values"][0]["ours"] > 0
     small = reader.run_of("pigz").manifest()
     assert (small.target, small.setup["cpus"], "pigz" in small.versions) == ("small", "2", True)
     assert "9,800" in reader.printed["futexlab summary --with mylab ticker.txt"]
