@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The two cases of fl-inversion. Each reads its own options. */
+/* The cases of fl-inversion. Each reads its own options. */
 #ifndef FL_INVERSION_H
 #define FL_INVERSION_H
 
@@ -10,6 +10,7 @@
 #define HIGH_PRIO	30
 #define CONTROL_PRIO	90
 
+void run_phased(rtf_mutex_t *mutex);
 void run_progress(rtf_mutex_t *mutex);
 void run_three_threads(rtf_mutex_t *mutex);
 

@@ -2,6 +2,7 @@
 /*
  * fl-inversion --variant NAME --case progress --slice-us N --slices N
  * fl-inversion --variant NAME --case three-threads --section-us N --middle-us N --rounds N
+ * fl-inversion --variant NAME --case inversion --section-us N --middle-us N --rounds N --seed N
  */
 
 #include <string.h>
@@ -31,7 +32,9 @@ int main(int argc, char **argv)
 		run_progress(&mutex);
 	else if (!strcmp(name, "three-threads"))
 		run_three_threads(&mutex);
+	else if (!strcmp(name, "inversion"))
+		run_phased(&mutex);
 	else
-		fl_fail("--case is progress or three-threads, not \"%s\"", name);
+		fl_fail("--case is progress, three-threads or inversion, not \"%s\"", name);
 	return 0;
 }
