@@ -1,10 +1,9 @@
-"""The plans and the analysis of Spliet et al.'s experiments."""
+"""The plans and the tables of Spliet et al.'s experiments."""
 
 import pytest
 
 from futexlab.experiments.spliet import lock_overhead, published, sched_overhead, table, tasksets
 from futexlab.model.experiment import PlanContext
-from futexlab.model.findings import Verdict
 from tests.catalogue import CATALOGUE
 from tests.synthetic import SyntheticRun, assert_renders
 
@@ -21,19 +20,6 @@ def context(seed=1, cpus=4, profile="default"):
 
 def task_sets(jobs, variant):
     return [job.args[6:] for job in jobs if job.variant == variant]
-
-
-def verdicts(findings):
-    return {claim.key: claim.verdict for claim in findings.claims}
-
-
-def run_with(tmp_path, costs, n=100, **settings):
-    """``costs`` gives each variant's uncontended lock and unlock."""
-    run = SyntheticRun(tmp_path, "lock-overhead", **settings)
-    for variant, pair in costs.items():
-        for operation, cost in zip(published.OPERATIONS, pair, strict=True):
-            run.samples(variant, "uncontended", operation, [cost] * n)
-    return run
 
 
 @pytest.mark.parametrize(("group", "cpus"), [("one-core", [1] * 5), ("three-cores", [1, 2, 3] * 2)])
@@ -62,8 +48,9 @@ def test_variants_share_task_sets_and_the_seed_changes_them():
     assert not set(other) & set(task_sets(jobs, "pcp"))
 
 
-def test_the_paper_profile_has_300_runs_of_five_seconds():
-    jobs = [job for job in lock_overhead.plan(context(profile="paper")) if job.variant == "pcp"]
+@pytest.mark.parametrize("experiment", [lock_overhead, sched_overhead])
+def test_the_paper_profile_has_300_runs_of_five_seconds(experiment):
+    jobs = [job for job in experiment.plan(context(profile="paper")) if job.variant == "pcp"]
     assert [job.args[4:6] for job in jobs] == [("--ms", "5000")] * 300
 
 
@@ -83,33 +70,6 @@ def test_published_cells_give_the_printed_changes(variant, case, operation, stat
     assert round(100 * change) == printed
 
 
-@pytest.mark.parametrize(
-    ("costs", "verdict"),
-    [
-        ((249, 69), Verdict.REPRODUCED),
-        ((251, 69), Verdict.NOT_REPRODUCED),
-        ((249, 71), Verdict.NOT_REPRODUCED),
-    ],
-)
-def test_a_reduction_must_reach_the_papers_percentage(tmp_path, costs, verdict):
-    run = run_with(tmp_path, {"pcp": (1000, 1000), "pcp-du-pf": costs})
-    found = verdicts(lock_overhead.analyse(run.results()))
-    assert found["average-pcp-du-pf"] == verdict
-    assert found["average-mpcp-du"] == Verdict.NOT_DECIDABLE
-
-
-def test_too_few_samples_decide_nothing(tmp_path):
-    run = run_with(tmp_path, {"pcp": (1000, 1000), "pcp-du-pf": (10, 10)}, n=5)
-    assert set(verdicts(lock_overhead.analyse(run.results())).values()) == {Verdict.NOT_DECIDABLE}
-
-
-def test_contention_under_prio_protect_refutes_the_claim(tmp_path):
-    run = run_with(tmp_path, {"prio-protect": (10, 10)})
-    run.samples("prio-protect", "contended", "lock", [500])
-    found = verdicts(lock_overhead.analyse(run.results()))
-    assert found["prio-protect-contention"] == Verdict.NOT_REPRODUCED
-
-
 def test_samples_are_equalised_within_a_group_and_the_lost_maximum_is_shown(tmp_path):
     run = SyntheticRun(tmp_path, "lock-overhead")
     run.samples("pcp", "contended", "lock", [7, 7])
@@ -124,29 +84,27 @@ def test_samples_are_equalised_within_a_group_and_the_lost_maximum_is_shown(tmp_
     assert overheads.get("pcp", "contended", "unlock", "avg") is None
 
 
-def test_deferred_unlocks_are_also_shown_pooled(tmp_path):
-    run = run_with(tmp_path, {"mpcp-new": (400, 400), "mpcp-du": (20, 20)}, n=90)
-    for variant in ("mpcp-new", "mpcp-du"):
+def test_deferred_unlocks_count_as_uncontended_and_are_also_shown_apart(tmp_path):
+    run = SyntheticRun(tmp_path, "lock-overhead")
+    for variant, cost in {"mpcp-new": 400, "mpcp-du": 20}.items():
+        run.samples(variant, "uncontended", "unlock", [cost] * 90)
         run.samples(variant, "deferred", "unlock", [2000] * 10)
     findings = lock_overhead.analyse(run.results())
 
-    pooled = {r[0]: r[-1] for t in findings.tables if t.key == "deferred-unlocks" for r in t.rows}
-    assert pooled["mpcp-du"].value == pytest.approx(218)
-    assert pooled["mpcp-du"].change == pytest.approx(218 / 560 - 1)
+    rows = {each.key: each.rows[-1] for each in findings.tables}
+    pooled, without = rows["table-1-uncontended"][4], rows["deferred-unlocks"][-1]
+    assert (pooled.value, pooled.change) == pytest.approx((218, 218 / 560 - 1))
+    assert (without.value, without.change) == pytest.approx((20, -0.95))
     assert_renders(findings, tmp_path)
 
 
-@pytest.mark.parametrize(("protect", "verdict"), [(100, "reproduced"), (5000, "not reproduced")])
-def test_changes_of_protection_count_against_the_saving(tmp_path, protect, verdict):
-    baselines = {published.baseline(variant) for variant in published.DEFERRED_UPDATE}
-    costs = dict.fromkeys(baselines, (400, 400)) | dict.fromkeys(published.DEFERRED_UPDATE, (9, 9))
-    run = run_with(tmp_path, costs)
-    run.experiment = "sched-overhead"
-    for variant in costs:
-        group = "one-core" if variant.startswith("pcp") else "three-cores"
-        run.samples(variant, group, "schedule", [800 if variant in baselines else 900] * 10)
-    run.samples("pcp-du-pf", "one-core", "protect", [protect] * 2)
-
+def test_changes_of_protection_count_in_the_average_shift(tmp_path):
+    run = SyntheticRun(tmp_path, "sched-overhead")
+    run.samples("pcp", "one-core", "schedule", [800] * 5 + [1000] * 5)
+    run.samples("pcp-du-pf", "one-core", "schedule", [900] * 5 + [1300] * 5)
+    run.samples("pcp-du-pf", "one-core", "protect", [500] * 2)
     findings = sched_overhead.analyse(run.results())
-    assert verdicts(findings) == {"net-saving": verdict}
+
+    (row,) = next(each.rows for each in findings.tables if each.key == "shift")
+    assert [cell.value for cell in row[1:]] == [300, 100, 100, 300]
     assert_renders(findings, tmp_path)

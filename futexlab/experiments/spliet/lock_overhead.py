@@ -19,8 +19,9 @@ from the seed, with periods of 600 to 800 µs, sections of 25 to 45 µs and anot
 work around them, all of it polluting the cache. Every variant runs the same task sets.
 
 The counter is read before and after each operation. {suspension} An operation is contended if \
-the lock reports that it waited or woke a waiter. Interrupts stay in the samples, and so does the \
-cost of an empty measurement, which is {probe}. The tables compare equal numbers of samples, \
+the lock reports that it waited or woke a waiter. Every other one is uncontended, also an \
+unlock that ends a deferred preemption. Interrupts stay in the samples, and so does the cost of \
+an empty measurement, which is {probe}. The tables and claims compare equal numbers of samples, \
 drawn at random; the figures show all of them."""
 
 _SUSPENSION = {
@@ -59,7 +60,7 @@ def _draw(results: ExperimentResults, group: str, is_tail: bool, canvas: plots.C
     grid = canvas.subplots(len(CASES), len(OPERATIONS), sharex="row", sharey="row")
     for row, case in zip(grid, CASES, strict=True):
         for ax, operation in zip(row, OPERATIONS, strict=True):
-            curves = {v: results.distribution(v, case, operation) for v in variants}
+            curves = {v: table.samples(results, v, case, operation) for v in variants}
             plot(ax, curves, results.counter_unit, log_x=True, legend=ax is grid[0][-1])
             ax.set_title(f"{case} {operation}")
         row[-1].set_ylabel("")

@@ -17,7 +17,9 @@ PAPER = Paper(
 ONE_CORE = ("glibc-normal", "prio-inherit", "prio-protect", "pcp", "pcp-du-pf", "pcp-du-bool")
 THREE_CORES = ("mpcp-orig", "mpcp-new", "mpcp-du", "fmlp-orig", "fmlp-new", "fmlp-du")
 GROUPS = {"one-core": ONE_CORE, "three-cores": THREE_CORES}
-DEFERRED_UPDATE = ("pcp-du-pf", "pcp-du-bool", "mpcp-du", "fmlp-du")
+PCP_DU = ("pcp-du-pf", "pcp-du-bool")
+BOOSTED_DU = ("mpcp-du", "fmlp-du")
+DEFERRED_UPDATE = (*PCP_DU, *BOOSTED_DU)
 
 
 def baseline(variant: str) -> str:
@@ -62,3 +64,13 @@ def overhead(variant: str, case: str, operation: str, statistic: str) -> float |
     """A cell of Table 1, or ``None`` where the paper has none."""
     cells = dict(zip(_COLUMNS, _TABLE_1.get(variant, ()), strict=False))
     return cells.get((case, operation, statistic))
+
+
+def cycles(variant: str, case: str, operation: str, statistic: str) -> float:
+    """A cell that Table 1 has."""
+    return _TABLE_1[variant][_COLUMNS.index((case, operation, statistic))]
+
+
+def pair(variant: str) -> float:
+    """The average of an uncontended lock and unlock."""
+    return sum(cycles(variant, "uncontended", operation, "avg") for operation in OPERATIONS)

@@ -6,13 +6,11 @@ from collections.abc import Sequence
 from functools import partial
 
 from futexlab.experiments import plots
-from futexlab.experiments.claims import ClaimTest, Outcome, all_of, judge
-from futexlab.experiments.spliet import published, table, tasksets
-from futexlab.experiments.spliet.published import DEFERRED_UPDATE, OPERATIONS, PAPER, baseline
-from futexlab.model.distribution import Distribution
+from futexlab.experiments.claims import judge
+from futexlab.experiments.spliet import published, shift, table, tasksets
+from futexlab.experiments.spliet.published import PAPER, baseline
 from futexlab.model.experiment import Experiment, Job, PlanContext
 from futexlab.model.findings import Cell, Figure, Findings, Number, Table
-from futexlab.model.numbers import difference, readable
 from futexlab.results.view import ExperimentResults
 
 STOCK = "prio-inherit"
@@ -39,7 +37,7 @@ def _groups(variants: Sequence[str]) -> dict[str, tuple[str, ...]]:
 
 
 def plan(context: PlanContext) -> list[Job]:
-    sets, milliseconds = context.by_profile(smoke=(1, 30), default=(4, 120), paper=(300, 5000))
+    sets, milliseconds = context.by_profile(smoke=(1, 30), default=(8, 60), paper=(300, 5000))
     return [
         job
         for group, variants in _groups(context.variants).items()
@@ -49,59 +47,8 @@ def plan(context: PlanContext) -> list[Job]:
     ]
 
 
-def _group_of(variant: str) -> str:
-    return "three-cores" if variant in published.THREE_CORES else "one-core"
-
-
-def _cost(results: ExperimentResults, variant: str, group: str) -> float | None:
-    """The average for each decision, with the changes of protection spread over them."""
-    decisions = results.distribution(variant, group, "schedule")
-    if not decisions or decisions.mean is None:
-        return None
-    protect = results.distribution(variant, group, "protect") or Distribution()
-    return decisions.mean + (protect.mean or 0) * protect.n / decisions.n
-
-
-def _added(results: ExperimentResults, variant: str, other: str, group: str) -> float | None:
-    cost, base = _cost(results, variant, group), _cost(results, other, group)
-    return None if variant == other else difference(cost, base)
-
-
 def over_stock(results: ExperimentResults, variant: str) -> float | None:
-    return _added(results, variant, STOCK, _group_of(variant))
-
-
-def _saved(locks: ExperimentResults | None, variant: str) -> float | None:
-    """On one uncontended lock and unlock, against the baseline."""
-    saved = 0.0
-    for operation in OPERATIONS:
-        for name, sign in ((baseline(variant), 1), (variant, -1)):
-            mean = locks.mean(name, "uncontended", operation) if locks else None
-            if mean is None:
-                return None
-            saved += sign * mean
-    return saved
-
-
-def _saves_more(results: ExperimentResults, variant: str) -> Outcome:
-    added = _added(results, variant, baseline(variant), _group_of(variant))
-    saved = _saved(results.sibling("lock-overhead"), variant)
-    if added is None:
-        missing = baseline(variant) if variant in results.variants else variant
-        return None, results.why_missing(missing)
-    if saved is None:
-        return None, "the savings come from lock-overhead, which must be in the same run"
-    return added < saved, f"{variant} adds {readable(added, 0)} and saves {readable(saved, 0)}"
-
-
-CLAIMS = [
-    ClaimTest(
-        "net-saving",
-        "Deferred updates add less to a scheduling decision than they save on one uncontended "
-        "section.",
-        lambda results: all_of(_saves_more(results, variant) for variant in DEFERRED_UPDATE),
-    )
-]
+    return shift.added(results, variant, STOCK, shift.group_of(variant))
 
 
 def _tables(results: ExperimentResults) -> list[Table]:
@@ -113,11 +60,11 @@ def _tables(results: ExperimentResults) -> list[Table]:
             Number(decisions.mean, 1),
             Number(decisions.quantile(0.99)),
             Number(decisions.max),
-            Number(_added(results, variant, STOCK, group)),
+            Number(shift.added(results, variant, STOCK, group)),
             Number(
                 None
                 if variant == STOCK or variant not in _PAPERS
-                else _added(results, variant, baseline(variant), group)
+                else shift.added(results, variant, baseline(variant), group)
             ),
         ]
         for group, variants in _groups(results.variants).items()
@@ -125,19 +72,8 @@ def _tables(results: ExperimentResults) -> list[Table]:
         if (decisions := results.distribution(variant, group, "schedule"))
     ]
     columns = ["variant", "case", "samples", "avg", "99%", "max", "over stock", "over baseline"]
-    return [
-        Table("decisions", "Cost of a scheduling decision", results.counter_unit, columns, rows),
-        Table(
-            "decisions-published",
-            "Added cost of a scheduling decision",
-            "cycles",
-            ["variant", "over baseline"],
-            [[variant, Number(cycles)] for variant, cycles in published.ADDED_SCHEDULING.items()],
-            note="Approximate values from the text of section V-D.",
-            published=True,
-            beside="decisions",
-        ),
-    ]
+    costs = Table("decisions", "Cost of a scheduling decision", results.counter_unit, columns, rows)
+    return [costs, *shift.tables(results)]
 
 
 def _draw(results: ExperimentResults, canvas: plots.Canvas) -> None:
@@ -160,7 +96,7 @@ def analyse(results: ExperimentResults) -> Findings:
         draw=partial(_draw, results),
         size=(9.0, 5.6),
     )
-    return Findings(method, judge(results, CLAIMS), _tables(results), [figure])
+    return Findings(method, judge(results, shift.CLAIMS), _tables(results), [figure])
 
 
 EXPERIMENT = Experiment(

@@ -19,6 +19,15 @@ COLUMNS = ("variant", *(f"{o} {s}" for o in OPERATIONS for s in STATISTICS))
 GROUP_TITLES = {"one-core": "Five threads on one core", "three-cores": "Six threads on three cores"}
 
 
+def samples(
+    results: ExperimentResults, variant: str, case: str, operation: str
+) -> Distribution | None:
+    """Those of a case of the paper's. Nobody waited for a deferred unlock: it is uncontended."""
+    filed = (case, "deferred") if case == "uncontended" else (case,)
+    parts = [found for each in filed if (found := results.distribution(variant, each, operation))]
+    return Distribution.merged(parts) if parts else None
+
+
 class Overheads:
     """Each group's samples of a case and operation, cut at random to its smallest count.
 
@@ -39,7 +48,7 @@ class Overheads:
         found = {
             variant: distribution
             for variant in self._groups[group]
-            if (distribution := self.results.distribution(variant, case, operation))
+            if (distribution := samples(self.results, variant, case, operation))
         }
         if not found:
             return
@@ -49,10 +58,12 @@ class Overheads:
             self.equalised[variant, case, operation] = distribution.subsample(size, seed)
 
     def get(self, variant: str, case: str, operation: str, statistic: str) -> float | None:
-        samples = self.equalised.get((variant, case, operation))
-        if samples is None:
+        kept = self.equalised.get((variant, case, operation))
+        if kept is None:
             return None
-        return {"avg": samples.mean, "99%": samples.quantile(0.99), "max": samples.max}[statistic]
+        return (
+            kept.mean if statistic == "avg" else kept.quantile({"99%": 0.99, "max": 1}[statistic])
+        )
 
 
 def probe_cost(results: ExperimentResults) -> str:
@@ -143,7 +154,7 @@ def before_equalising(overheads: Overheads) -> Table:
     results = overheads.results
     rows: list[list[Cell]] = []
     for (variant, case, operation), kept in overheads.equalised.items():
-        whole = results.distribution(variant, case, operation) or kept
+        whole = samples(results, variant, case, operation) or kept
         figures = (whole.n, whole.max, kept.n, kept.max)
         rows.append([variant, case, operation, *(Number(figure) for figure in figures)])
     return Table(
@@ -156,37 +167,32 @@ def before_equalising(overheads: Overheads) -> Table:
 
 
 def deferred_unlocks(results: ExperimentResults) -> Table | None:
-    """The third kind of unlock, and what the uncontended average would be with it."""
-    pooled, rows = {}, []
-    for variant in published.THREE_CORES:
-        plain = results.distribution(variant, "uncontended", "unlock")
-        if plain:
-            deferred = results.distribution(variant, "deferred", "unlock") or Distribution()
-            pooled[variant] = (plain + deferred).mean
-            rows.append((variant, deferred))
-    if not rows:
+    """Their part in the uncontended case."""
+    shown = [v for v in published.THREE_CORES if results.distribution(v, "uncontended", "unlock")]
+    if not shown:
         return None
 
-    def lookup(variant: str, *_: str) -> float | None:
-        return pooled.get(variant)
+    def without(variant: str, *_: str) -> float | None:
+        return results.mean(variant, "uncontended", "unlock")
+
+    def row(variant: str) -> list[Cell]:
+        deferred = results.distribution(variant, "deferred", "unlock") or Distribution()
+        return [
+            variant,
+            Number(deferred.n),
+            Number(deferred.mean, 1),
+            Number(deferred.quantile(0.99)),
+            Number(deferred.max),
+            Number(without(variant), 1, change(without, variant, "", "", "")),
+        ]
 
     return Table(
         key="deferred-unlocks",
-        title="Unlocks with a deferred preemption",
+        title="Uncontended unlocks with a deferred preemption",
         unit=results.counter_unit,
-        columns=["variant", "samples", "avg", "99%", "max", "avg with the uncontended ones"],
-        rows=[
-            [
-                variant,
-                Number(deferred.n),
-                Number(deferred.mean, 1),
-                Number(deferred.quantile(0.99)),
-                Number(deferred.max),
-                Number(pooled[variant], 1, change(lookup, variant, "", "", "")),
-            ]
-            for variant, deferred in rows
-        ],
+        columns=["variant", "samples", "avg", "99%", "max", "avg of the other uncontended ones"],
+        rows=[row(variant) for variant in shown],
         note="Nobody waited for the lock, but its holder's boost had kept a more urgent thread "
-        "of the same core waiting. These unlocks include a context switch in every form, and "
-        "are in neither case of Table 1.",
+        "of the same core waiting. These unlocks include a context switch in every form. "
+        "Table 1 and the claims count them as uncontended.",
     )
