@@ -153,7 +153,7 @@ def _adds_little(results: ExperimentResults) -> Outcome:
     return max(added.values()) <= MOST_ADDED, f"To calling the variant directly it adds {each}."
 
 
-CLAIMS = (
+CHECKS = (
     ClaimTest(
         "correct-results",
         "sysbench and pigz give correct results under fulock-pi, detfutex and monitor.",
@@ -205,7 +205,7 @@ def analyse(results: ExperimentResults) -> Findings:
     found = [outcomes, timed, cost, replace(tables.locks(results, programs), detail=True)]
     return Findings(
         method=METHOD + tables.method(results),
-        claims=judge(results, CLAIMS),
+        claims=judge(results, CHECKS),
         tables=[table for table in found if table.rows],
         figures=tables.figures(results, "sysbench-threads"),
     )

@@ -1,4 +1,4 @@
-"""The claims of ``applications``."""
+"""The checks of ``applications``."""
 
 from futexlab.experiments.applications import CHECKED, MUST_BE_CORRECT, analyse
 from futexlab.model.findings import Verdict
@@ -23,7 +23,7 @@ def all_correct(folder):
 def test_what_did_not_run_is_not_decided(tmp_path):
     results = all_correct(tmp_path).results()
     assert verdicts(results) == {
-        "correct-results": Verdict.REPRODUCED,
+        "correct-results": Verdict.PASSED,
         "pi-stress": Verdict.NOT_DECIDABLE,
         "pi-stress-refused": Verdict.NOT_DECIDABLE,
         "library-cost": Verdict.NOT_DECIDABLE,
@@ -31,7 +31,7 @@ def test_what_did_not_run_is_not_decided(tmp_path):
     assert_renders(analyse(results), tmp_path)
 
 
-def test_every_claim_can_fail(tmp_path):
+def test_every_check_can_fail(tmp_path):
     run = all_correct(tmp_path)
     for name in ("acquisitions", "contended", "overlaps"):
         run.count("monitor", "pigz: pigz+0x10 #1", name, 1)
@@ -39,9 +39,9 @@ def test_every_claim_can_fail(tmp_path):
     run.count("detfutex", "pi_stress", "correct", 1)
     for case, cost in (("inline", 20), ("called", 30), ("preloaded", 56)):
         run.samples("monitor", case, "pair", [cost * 1024], loop=1024)
-    assert set(verdicts(run.results()).values()) == {Verdict.NOT_REPRODUCED}
+    assert set(verdicts(run.results()).values()) == {Verdict.FAILED}
 
 
 def test_debian_s_programs_run_on_the_board(smoke_eval):
     results = ExperimentResults(open_run(smoke_eval().path), "applications", CATALOGUE)
-    assert set(verdicts(results).values()) == {Verdict.REPRODUCED}
+    assert set(verdicts(results).values()) == {Verdict.PASSED}
