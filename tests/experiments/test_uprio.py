@@ -1,5 +1,7 @@
 """The plans and analyses of the inside-out futex experiments."""
 
+import shutil
+
 import pytest
 
 from futexlab.experiments.uprio import (
@@ -8,6 +10,7 @@ from futexlab.experiments.uprio import (
     hash_table,
     monitor_mutex,
     published,
+    system_calls,
 )
 from futexlab.model.experiment import PlanContext
 from futexlab.model.findings import Verdict
@@ -17,6 +20,7 @@ from tests.catalogue import CATALOGUE
 from tests.synthetic import SyntheticRun, assert_renders
 
 YES, NO, UNKNOWN = Verdict.REPRODUCED, Verdict.NOT_REPRODUCED, Verdict.NOT_DECIDABLE
+BETTER = Verdict.BETTER
 BUCKET_COLUMNS = "level,bucket,operations,contended,slept,timed,timed_contended,cost"
 
 
@@ -33,34 +37,96 @@ def add_loop(run, variant, case, mean):
     run.samples(variant, case, "pair", [mean * 1024], loop=1024)
 
 
-def cortex_a9_run(folder, changes=None, **board):
-    """A run that measures what the paper did on its Cortex-A9, but for ``changes``."""
-    run = SyntheticRun(folder, "monitor-mutex", **board)
-    means = {key: cycles[1] for key, cycles in published.MUTEXES.items()} | (changes or {})
-    for (case, variant), mean in means.items():
-        add_loop(run, variant, case, mean)
-    for case, counts in published.SYSTEM_CALLS.items():
-        for variant, calls in zip(published.VARIANTS, counts, strict=True):
-            run.samples(variant, case, "system-calls", [calls] * 3, unit="calls")
+def add_table(run, figures):
+    """For each variant, the cost in a quiet bucket and the sleeps in a busy one."""
+    run.experiment = "hash-table"
+    for variant, (cost, sleeps) in figures.items():
+        rows = [
+            (0, 0, 110, 60, sleeps, 100, 50, 100 * 3000),
+            (0, 1, 100, 0, 0, 100, 0, 100 * cost),
+            (0, 2, 5, 0, 0, 5, 0, 5 * 99999),
+        ]
+        run.rows(variant, "table", "buckets", BUCKET_COLUMNS, rows)
+        run.samples(variant, "no-lock", "operation", [792])
+        run.samples(variant, "no-contention", "operation", [cost])
     return run
+
+
+# Figure 1 has no values in the text. These are its order, with the Cortex-A9's pairs as overheads.
+FIGURE_1 = {"futex": (792 + 87, 20), "monitor": (792 + 147, 30), "syscall": (792 + 465, 40)}
+
+
+def papers_run(folder, core="Cortex-A9", cycles=None, calls=None, table=None, emulated=False):
+    """A run that measures what the paper did on one core, but for the changes that are given."""
+    run = SyntheticRun(folder, "building-blocks", emulated=emulated)
+    means = {key: each[published.CORES.index(core)] for key, each in published.TABLE_2.items()}
+    for (case, *variant), mean in (means | (cycles or {})).items():
+        run.experiment = "monitor-mutex" if variant else "building-blocks"
+        if mean:
+            add_loop(run, variant[0] if variant else "monitor", case, mean)
+    run.experiment = "monitor-mutex"
+    for case in system_calls.CASES:
+        counts = published.SYSTEM_CALLS[case.replace("harried", "worst")]
+        for variant, count in zip(published.VARIANTS, counts, strict=True):
+            rounds = (calls or {}).get((variant, case), [count] * 3)
+            run.samples(variant, case, "system-calls", rounds, unit="calls")
+    return add_table(run, FIGURE_1 | (table or {}))
+
+
+def ledger(run):
+    stored = open_run(run.write())
+    return {
+        claim.key: claim
+        for each in EXPERIMENTS
+        for claim in each.analyse(ExperimentResults(stored, each.name, CATALOGUE)).claims
+    }
+
+
+def judged(run, key):
+    (found,) = (
+        claim.judged(run.results(module.EXPERIMENT.name))
+        for module in (building_blocks, monitor_mutex, hash_table)
+        for claim in module.CLAIMS
+        if claim.key == key
+    )
+    return found
+
+
+def swapped(one, other):
+    return {"cycles": {one: published.TABLE_2[other][1], other: published.TABLE_2[one][1]}}
+
+
+def swapped_mutexes(case, one, other):
+    return swapped((case, one), (case, other))
+
+
+OPPOSITES = {
+    "system-call-dominates": swapped(("cas",), ("null-syscall",)),
+    "priority-pair": swapped(("prio-pair",), ("spin-pair",)),
+    "atomics-dominate": {"cycles": {("cas",): 2, ("barriers",): 2, ("spin-pair",): 6}},
+    "futex-below-monitor": swapped_mutexes("uncontended", "futex", "monitor"),
+    "monitor-half-of-syscall": swapped_mutexes("uncontended", "monitor", "syscall"),
+    "blocking-syscall": swapped_mutexes("same-core", "syscall", "monitor"),
+    "blocking-monitor": swapped_mutexes("same-core", "monitor", "futex"),
+    "trylock-2": swapped_mutexes("trylock-2", "futex", "monitor"),
+    "trylock-4": swapped_mutexes("trylock-4", "monitor", "syscall"),
+    "system-calls-best": {"calls": {("monitor", "free-pair"): [2]}},
+    "system-calls-monitor": {"calls": {("monitor", "unlock-worst"): [2]}},
+    "system-calls-futex": {"calls": {("futex", "wait-worst"): [5]}},
+    "low-contention": {"table": {"futex": (792 + 465, 20), "syscall": (792 + 87, 40)}},
+    "second-chance": {"table": {"futex": (792 + 87, 40), "syscall": (792 + 465, 20)}},
+}
 
 
 @pytest.mark.parametrize("experiment", EXPERIMENTS, ids=lambda e: e.name)
 def test_nothing_is_decided_without_samples(experiment, tmp_path):
-    run = SyntheticRun(tmp_path, experiment.name).unsupported("monitor", "a stock kernel")
+    run = SyntheticRun(tmp_path, experiment.name, emulated=False)
+    for variant in ("futex", "monitor"):
+        run.unsupported(variant, "a stock kernel")
     findings = experiment.analyse(run.results())
     assert set(verdicts(findings).values()) == {UNKNOWN}
     assert any("a stock kernel" in claim.evidence for claim in findings.claims)
     assert_renders(findings, tmp_path)
-
-
-@pytest.mark.parametrize(("prio_pair", "verdict"), [(12, YES), (13, NO)])
-def test_a_priority_pair_may_cost_twelve_percent(prio_pair, verdict, tmp_path):
-    run = SyntheticRun(tmp_path, "building-blocks")
-    for case, mean in (("prio-pair", prio_pair), ("spin-pair", 38), ("null-syscall", 100)):
-        add_loop(run, "monitor", case, mean)
-    found = verdicts(building_blocks.analyse(run.results()))
-    assert found == {"priority-pair": verdict, "atomics-dominate": UNKNOWN}
 
 
 def test_a_stock_kernel_shows_the_blocks_that_it_can(tmp_path):
@@ -72,73 +138,111 @@ def test_a_stock_kernel_shows_the_blocks_that_it_can(tmp_path):
     assert row(findings, "blocks", "prio-pair") == [None, None]
 
 
-def test_the_papers_own_figures_reproduce_its_claims(tmp_path):
-    findings = monitor_mutex.analyse(cortex_a9_run(tmp_path, emulated=False).results())
-    assert set(verdicts(findings).values()) == {YES}
-    assert_renders(findings, tmp_path)
+@pytest.mark.parametrize(
+    ("core", "unmeasured"),
+    [("Cortex-A8", {"trylock-2", "trylock-4"}), ("Cortex-A9", ()), ("Cortex-A15", {"trylock-4"})],
+)
+def test_the_papers_own_figures_reproduce_its_claims(core, unmeasured, tmp_path):
+    found = {key: claim.verdict for key, claim in ledger(papers_run(tmp_path, core)).items()}
+    assert found == {
+        **{key: UNKNOWN if key in unmeasured else YES for key in OPPOSITES},
+        "monitor-determinism": UNKNOWN,
+        "system-calls-syscall": Verdict.PASSED,
+    }
 
 
-def test_trylock_is_not_decided_on_an_emulator(tmp_path):
-    found = verdicts(monitor_mutex.analyse(cortex_a9_run(tmp_path).results()))
-    assert {key for key in found if found[key] == UNKNOWN} == {"trylock-2", "trylock-4"}
+@pytest.mark.parametrize("experiment", EXPERIMENTS, ids=lambda e: e.name)
+def test_the_papers_figures_render(experiment, tmp_path):
+    assert_renders(experiment.analyse(papers_run(tmp_path).results(experiment.name)), tmp_path)
+
+
+@pytest.mark.parametrize("key", OPPOSITES)
+def test_the_opposite_does_not_reproduce_a_claim(key, tmp_path):
+    verdict = judged(papers_run(tmp_path, **OPPOSITES[key]), key).verdict
+    assert verdict == (BETTER if key == "futex-below-monitor" else NO)
 
 
 @pytest.mark.parametrize(
-    ("series", "mean", "refuted"),
+    ("key", "changes"),
     [
-        (("uncontended", "futex"), 147, "futex-below-monitor"),
-        (("uncontended", "monitor"), 233, "monitor-half-of-syscall"),
-        (("same-core", "syscall"), 1700, "blocking-syscall"),
-        (("same-core", "futex"), 1600, "blocking-monitor"),
-        (("trylock-4", "monitor"), 3200, "trylock-4"),
+        ("futex-below-monitor", {"cycles": {("uncontended", "monitor"): 3 * 87}}),
+        ("blocking-monitor", {"cycles": {("same-core", "monitor"): 1827}}),
+        ("blocking-syscall", {"cycles": {("same-core", "syscall"): 1600}}),
+        ("monitor-half-of-syscall", {"cycles": {("uncontended", "syscall"): 4650}}),
+        ("low-contention", {"table": {"futex": FIGURE_1["monitor"]}}),
+        ("second-chance", {"table": {"futex": (792 + 87, 29)}}),
     ],
 )
-def test_one_wrong_timing_refutes_one_claim(series, mean, refuted, tmp_path):
-    run = cortex_a9_run(tmp_path, {series: mean}, emulated=False)
-    found = verdicts(monitor_mutex.analyse(run.results()))
-    assert [key for key in found if found[key] != YES] == [refuted]
-    assert found[refuted] == NO
+def test_the_papers_order_is_not_enough(key, changes, tmp_path):
+    assert judged(papers_run(tmp_path, **changes), key).verdict == NO
 
 
-def test_an_extra_system_call_is_named(tmp_path):
-    run = cortex_a9_run(tmp_path)
-    run.samples("monitor", "lock-worst", "system-calls", [3] * 4, unit="calls")
-    claims = {claim.key: claim for claim in monitor_mutex.analyse(run.results()).claims}
-    assert claims["system-calls-monitor"].verdict == NO
-    assert "lock-worst takes 3, not 2" in claims["system-calls-monitor"].evidence
+def test_an_emulator_decides_only_long_paths_and_system_calls(tmp_path):
+    claims = ledger(papers_run(tmp_path, emulated=True))
+    assert {key for key in OPPOSITES if claims[key].verdict != UNKNOWN} == {
+        *("blocking-syscall", "blocking-monitor"),
+        *("system-calls-best", "system-calls-monitor", "system-calls-futex"),
+    }
+    assert claims["priority-pair"].values[0].ours == pytest.approx(12 / 38)
 
 
-def table_run(folder, quiet_costs, **board):
-    """Each variant has a quiet bucket, a busy one, and one with too few operations."""
-    run = SyntheticRun(folder, "hash-table", **board)
-    for rank, (variant, cost) in enumerate(quiet_costs.items()):
-        rows = [
-            (0, 0, 110, 60, 40 + rank, 100, 50, 100 * 3000),
-            (0, 1, 100, 0, 0, 100, 0, 100 * cost),
-            (0, 2, 5, 0, 0, 5, 0, 5 * 99999),
-        ]
-        run.rows(variant, "table", "buckets", BUCKET_COLUMNS, rows)
-        run.samples(variant, "no-lock", "operation", [1000])
-        run.samples(variant, "no-contention", "operation", [cost])
+def add_fast_paths(run, futex, monitor):
+    run.experiment = "fast-path"
+    add_loop(run, "futex", "loop", futex)
+    add_loop(run, "monitor", "loop", monitor)
     return run
 
 
+@pytest.mark.parametrize(("monitor", "verdict"), [(11, BETTER), (17, YES), (30, NO)])
+def test_the_hosts_times_compare_the_fast_paths_of_an_emulated_run(monitor, verdict, tmp_path):
+    run = papers_run(tmp_path / "board", emulated=True)
+    host = add_fast_paths(SyntheticRun(tmp_path / "host", emulated=False, unit="ns"), 10, monitor)
+    shutil.copytree(host.write(), run.folder.host_times.path)
+    claim = judged(run, "futex-below-monitor")
+    assert (claim.verdict, claim.values[0].measured_in) == (verdict, "ns on the host")
+
+
+def test_a_stock_kernel_compares_the_fast_paths_alone(tmp_path):
+    run = SyntheticRun(tmp_path, "monitor-mutex", emulated=False, unit="ns")
+    add_loop(run, "futex", "uncontended", 50)
+    assert judged(add_fast_paths(run, 10, 17), "futex-below-monitor").verdict == YES
+
+
+@pytest.mark.parametrize(
+    ("variant", "case", "rounds", "evidence"),
+    [
+        ("monitor", "wait-harried", [7] * 3, "worst wait is 7 against the paper's 5"),
+        ("futex", "notify-harried", [3] * 3, "worst notify is 3 against the paper's 2"),
+        ("monitor", "lock-best", [1, 1, 3], "worst lock is 3 against the paper's 2"),
+        ("syscall", "wait-harried", [3, 4, 3], "wait-worst takes 4, not 3"),
+    ],
+)
+def test_every_round_of_every_case_counts_as_a_worst_case(
+    variant, case, rounds, evidence, tmp_path
+):
+    claim = judged(papers_run(tmp_path, calls={(variant, case): rounds}), f"system-calls-{variant}")
+    assert claim.verdict == (Verdict.FAILED if variant == "syscall" else NO)
+    assert evidence in claim.evidence
+
+
 def test_buckets_are_banded_by_the_operations_that_were_timed(tmp_path):
-    run = table_run(tmp_path, {"futex": 1100, "monitor": 1200, "syscall": 1900})
-    findings = hash_table.analyse(run.results())
-    assert row(findings, "bands", "monitor") == [1200, None, None, None, 3000, None]
+    findings = hash_table.analyse(add_table(SyntheticRun(tmp_path), FIGURE_1).results())
+    assert row(findings, "bands", "monitor") == [792 + 147, None, None, None, 3000, None]
     assert row(findings, "operations", "monitor")[-1] == pytest.approx(100 * 50 / 60)
-    assert verdicts(findings) == {"low-contention": YES, "second-chance": UNKNOWN}
     assert "monitor rests on 83%" in findings.figures[-1].note
     assert all("induced" in item.title for item in (*findings.tables, *findings.figures))
     assert_renders(findings, tmp_path)
 
 
-def test_hardware_decides_both_claims_about_the_table(tmp_path):
-    run = table_run(tmp_path, {"futex": 1300, "monitor": 1200, "syscall": 1900}, emulated=False)
-    findings = hash_table.analyse(run.results())
-    assert verdicts(findings) == {"low-contention": NO, "second-chance": YES}
-    assert "induced" not in findings.method
+def test_contention_on_hardware_is_not_called_induced(tmp_path):
+    assert "induced" not in hash_table.analyse(papers_run(tmp_path).results()).method
+
+
+def test_processes_that_disagree_about_the_table_decide_nothing(tmp_path):
+    run = papers_run(tmp_path)
+    for sleeps in (5, 50) * 3:
+        add_table(run.new_job("futex"), {"futex": (792 + 87, sleeps)})
+    assert judged(run, "second-chance").verdict == Verdict.INCONCLUSIVE
 
 
 def table_plan(profile="paper", cpus=4, **options):
@@ -156,9 +260,18 @@ def test_every_variant_that_spans_cpus_gets_the_papers_pool():
     jobs = table_plan()
     assert {"glibc-normal", "mpcp-du", "monitor"} <= {job.variant for job in jobs}
     assert "pcp" not in {job.variant for job in jobs}
-    assert len({job.args[2:] for job in jobs}) == 1
-    paper = {"--values": str(2**24), "--buckets": "64", "--threads": "4", "--hold": "1000"}
+    pools = {v: [job.args[2:] for job in jobs if job.variant == v] for v in ("monitor", "mpcp-du")}
+    assert pools["monitor"] == pools["mpcp-du"]
+    assert len({settings(job)["--seed"] for job in jobs}) == 8
+    paper = {"--buckets": "64", "--threads": "4", "--hold": "1000"}
     assert paper.items() <= settings(jobs[0]).items()
+
+
+@pytest.mark.parametrize("values", [None, 16, 2**14 + 1, 100_003])
+def test_the_jobs_share_out_the_whole_pool(values):
+    jobs = table_plan(values=values) if values else table_plan()
+    sizes = [int(settings(job)["--values"]) for job in jobs if job.variant == "monitor"]
+    assert sum(sizes) == (values or 2**24)
 
 
 def test_options_and_small_boards_change_the_plan():
@@ -177,10 +290,15 @@ def test_bad_options_say_what_is_allowed(name, text):
         option.parse(text)
 
 
-def test_the_board_makes_the_papers_system_calls(smoke_eval):
+def test_the_board_makes_the_papers_system_calls_in_the_papers_cases_only(smoke_eval):
     results = ExperimentResults(open_run(smoke_eval().path), "monitor-mutex", CATALOGUE)
-    found = verdicts(monitor_mutex.analyse(results))
-    assert [found[f"system-calls-{name}"] for name in ("syscall", "futex", "monitor")] == [YES] * 3
+    findings = monitor_mutex.analyse(results)
+    counted = {case: tuple(row(findings, "system-calls", case)) for case in system_calls.CASES}
+    harried = {"wait-harried": (3, 4, 7), "notify-harried": (3, 3, 4)}
+    assert counted == published.SYSTEM_CALLS | harried
+    found = [verdicts(findings)[f"system-calls-{variant}"] for variant in published.VARIANTS]
+    assert found == [Verdict.PASSED, NO, NO]
+    assert verdicts(findings)["system-calls-best"] == YES
 
 
 def test_the_board_induces_contention_that_only_a_lock_survives(smoke_eval):

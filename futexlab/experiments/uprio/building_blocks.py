@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from futexlab.experiments.claims import ClaimTest, Need, judge
+from futexlab.experiments.claims import judge
+from futexlab.experiments.ledger import PaperClaim, quotient
 from futexlab.experiments.uprio import costs, published
 from futexlab.model.experiment import Experiment, Job, PlanContext
 from futexlab.model.findings import Findings, Number, Table
@@ -23,36 +24,62 @@ need no patched kernel are also filed under futex, and shown where monitor did n
 
 
 def plan(context: PlanContext) -> list[Job]:
-    loops = str(context.by_profile(smoke=4, default=64, paper=64))
+    jobs, loops = context.by_profile(smoke=(1, "4"), default=(8, "8"), paper=(8, "8"))
     return [
-        Job(variant, "fl-building-blocks", ("--variant", variant, "--loops", loops), seconds=0.2)
+        Job(variant, "fl-building-blocks", ("--variant", variant, "--loops", loops), seconds=0.05)
         for variant in context.variants
+        for _ in range(jobs)
     ]
 
 
-def _cost(results: ExperimentResults, variant: str, case: str) -> float | None:
-    return results.mean(variant if variant in results.variants else "futex", case, "pair")
-
+_BARRIERS, _CAS, _SPIN, _PRIO, _CALL = published.BLOCKS
+_FUTEX, _MONITOR = ("uncontended", "futex"), ("uncontended", "monitor")
 
 CLAIMS = (
-    ClaimTest(
-        "priority-pair",
-        "A priority pair costs at most 12% of a null system call.",
-        costs.at_most(0.12, ("prio-pair", "null-syscall")),
-        [Need(_cost, "monitor", case) for case in ("prio-pair", "null-syscall")],
+    PaperClaim(
+        "system-call-dominates",
+        "Table 2 and Observation 1",
+        "A null system call costs 5 to 22 times as much as a compare-and-swap.",
+        costs.cycles(_CALL, _CAS),
+        [costs.quantity("null system call / CAS", costs.over(_CALL, _CAS), costs.UNWEIGHED)],
     ),
-    ClaimTest(
+    PaperClaim(
+        "priority-pair",
+        "Table 2 and Observation 2",
+        "Raising and restoring the priority adds little: a fraction of a spinlock pair, and "
+        "3 to 11% of a null system call.",
+        costs.cycles(_PRIO, _SPIN, _CALL),
+        [
+            costs.quantity(
+                f"priority pair / {name}", costs.over(_PRIO, row), costs.UNWEIGHED, "lower"
+            )
+            for name, row in (("spinlock pair", _SPIN), ("null system call", _CALL))
+        ],
+    ),
+    PaperClaim(
         "atomics-dominate",
-        "A spinlock pair, with its atomic operations, costs more than a priority pair.",
-        costs.ascending(("prio-pair", "spin-pair")),
-        [Need(_cost, "monitor", case) for case in ("prio-pair", "spin-pair")],
-        hardware="The emulator counts an atomic operation or a barrier as any instruction.",
+        "Table 2, Observation 3 and the abstract",
+        "Atomics and barriers make up about half of an uncontended futex pair, and two spinlock "
+        "pairs at least half of a monitor pair.",
+        costs.cycles(_BARRIERS, _CAS, _FUTEX, _SPIN, _MONITOR),
+        [
+            costs.quantity(
+                "two CAS and barriers / futex pair",
+                lambda cost: quotient(2 * cost(_CAS) + cost(_BARRIERS), cost(_FUTEX)),
+                costs.UNWEIGHED,
+            ),
+            costs.quantity(
+                "two spinlock pairs / monitor pair",
+                lambda cost: quotient(2 * cost(_SPIN), cost(_MONITOR)),
+                costs.UNWEIGHED,
+            ),
+        ],
     ),
 )
 
 
 def analyse(results: ExperimentResults) -> Findings:
-    values = {case: _cost(results, "monitor", case) for case in CASES}
+    values = {case: costs.block(results, case) for case in CASES}
     shares = {case: ratio(value, values["null-syscall"]) for case, value in values.items()}
     table = Table(
         key="blocks",

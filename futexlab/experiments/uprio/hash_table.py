@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
-from futexlab.experiments.claims import ClaimTest, Need, judge
-from futexlab.experiments.ledger import UnfitError
+from futexlab.experiments import bands
+from futexlab.experiments.claims import judge
+from futexlab.experiments.ledger import PaperClaim, Quantity, UnfitError, needed, quotient
 from futexlab.experiments.uprio import buckets, costs, published
 from futexlab.experiments.uprio.buckets import BANDS, Buckets
 from futexlab.model import variants
@@ -15,12 +16,14 @@ from futexlab.model.numbers import readable
 from futexlab.results.view import ExperimentResults
 
 DISTRIBUTIONS = ("uniform", "square", "cube")
+_MOST_JOBS, _LEAST_VALUES = 8, 2**13
 
 METHOD = """\
 {threads} SCHED_FIFO threads, one on each core, draw random values from a common pool and add \
 each to one of {buckets} buckets ({distribution} distribution). Each bucket has its own mutex, \
-which is held for {hold} ns of work. Every variant gets the same values, and a run fails unless \
-every bucket ends with the right count and sum. Without locks, {spoilt} buckets ended wrong.
+which is held for {hold} ns of work. A large pool is split among eight processes, each with a \
+table and a seed of its own. Every variant gets the same values, and a run fails unless every \
+bucket ends with the right count and sum. Without locks, {spoilt} buckets ended wrong in all.
 
 An operation's cost is the thread's own time on its CPU from lock to unlock; time asleep is taken \
 out. It is contended if the thread slept, or if another left the bucket while it asked. The \
@@ -59,18 +62,23 @@ def _settings(cpus: int, options: Mapping[str, object]) -> dict[str, object]:
 
 
 def plan(context: PlanContext) -> list[Job]:
-    settings = {
-        "values": context.by_profile(smoke=2**12, default=2**16, paper=2**24),
-        "seed": context.rng("pool").getrandbits(63),
-        **_settings(context.cpus, context.options),
-    }
-    values, hold, threads = (int(str(settings[name])) for name in ("values", "hold", "threads"))
-    args = arguments(**settings)
-    # At worst the operations run one after another, and each blocks.
-    seconds = 0.2 + values * (hold + 15_000) / 1e9
+    settings = _settings(context.cpus, context.options)
+    pool = settings.pop("values", context.by_profile(smoke=2**12, default=2**16, paper=2**24))
+    values, hold, threads = (int(str(n)) for n in (pool, settings["hold"], settings["threads"]))
+    count, rng = max(1, min(_MOST_JOBS, values // _LEAST_VALUES)), context.rng("pool")
+    parts = [((values + number) // count, rng.getrandbits(63)) for number in range(count)]
+    # The fewer the buckets, the more operations block.
+    each_ns = hold + 3000 + 15_000 * min(1, threads / int(str(settings["buckets"])))
     return [
-        Job(variant, "fl-hash-table", ("--variant", variant, *args), seconds, cpus=threads)
+        Job(
+            variant,
+            "fl-hash-table",
+            arguments(variant=variant, values=size, seed=seed, **settings),
+            seconds=0.05 + size * each_ns / 1e9,
+            cpus=threads,
+        )
         for variant in context.variants
+        for size, seed in parts
     ]
 
 
@@ -81,42 +89,68 @@ def _method(results: ExperimentResults) -> str:
     return text + _INDUCED if results.takes_turns else text
 
 
-def _by_variant(results: ExperimentResults) -> dict[str, Buckets]:
-    return {variant: Buckets(results, variant) for variant in results.variants}
+def _papers_three(results: ExperimentResults) -> dict[str, Buckets]:
+    return {variant: Buckets(results, variant) for variant in published.VARIANTS}
 
 
-def _quiet_cost(results: ExperimentResults, variant: str) -> float | None:
-    found = results.once(_by_variant).get(variant)
-    band = found.band(*BANDS[0]) if found else None
-    if found and not band:
+def _quiet_overhead(results: ExperimentResults, variant: str) -> float:
+    """What the mutex adds to an operation, in the least contended buckets."""
+    bare = needed(results, variant, results.mean(variant, "no-lock", "operation"))
+    band = results.once(_papers_three)[variant].band(*BANDS[0])
+    if not band:
         raise UnfitError(f"{variant} has no bucket with enough operations at so little contention")
-    return band.cost if band else None
+    if band.cost <= bare:
+        raise UnfitError(f"{variant} costs no more than the reference without a lock")
+    return band.cost - bare
 
 
-def _slept(results: ExperimentResults, variant: str) -> float | None:
-    found = results.once(_by_variant).get(variant)
-    return found.percent("slept") if found else None
+def _slept(results: ExperimentResults, variant: str) -> float:
+    return needed(results, variant, results.once(_papers_three)[variant].percent("slept"))
 
 
-_ORDER = ("futex", "monitor", "syscall")
+def _less(
+    name: str,
+    figure: Callable[[ExperimentResults, str], float],
+    hardware: str,
+    measured_in: str = "",
+) -> list[Quantity]:
+    """The text gives Figure 1's order and no values, so each step need only be a difference."""
+
+    def step(variant: str, base: str) -> Quantity:
+        return Quantity(
+            f"{name}, {variant} / {base}",
+            lambda results: quotient(figure(results, variant), figure(results, base)),
+            bands.at_most(1 / bands.SAME, is_ratio=True),
+            measured_in,
+            hardware,
+        )
+
+    return [step("futex", "monitor"), step("monitor", "syscall")]
+
+
 CLAIMS = (
-    ClaimTest(
+    PaperClaim(
         "low-contention",
-        f"At up to {BANDS[0][1]}% contention, futex costs less than monitor, and monitor less "
-        "than syscall.",
-        costs.ascending(
-            _ORDER, lambda r: f"{r.counter_unit} per operation, at {buckets.axis_title(r)}"
-        ),
-        [Need(_quiet_cost, variant) for variant in _ORDER],
+        "Figure 1",
+        f"In buckets with little contention (here up to {BANDS[0][1]}%), futex adds less to an "
+        "operation than monitor, and monitor less than syscall.",
+        "That order. The text gives no values",
+        _less("overhead at low contention", _quiet_overhead, costs.UNWEIGHED),
     ),
-    ClaimTest(
+    PaperClaim(
         "second-chance",
+        "Figure 1 and the end of Section 8",
         "A second look in the kernel spares some sleeps: threads sleep less often under monitor "
         "than under syscall, and least under futex.",
-        costs.ascending(_ORDER, lambda results: "percent of operations slept"),
-        [Need(_slept, variant) for variant in _ORDER],
-        hardware="It takes a holder that leaves while another core is entering the kernel. "
-        "Here contention is induced.",
+        "Less contention under monitor than under syscall, and least under futex. The text gives "
+        "no values",
+        _less(
+            "sleeps in the hash table",
+            _slept,
+            "It takes a holder that leaves while another core is entering the kernel. "
+            "Here contention is induced",
+            "shares of operations",
+        ),
     ),
 )
 
@@ -157,7 +191,7 @@ def _bands_table(results: ExperimentResults, by_variant: dict[str, Buckets]) -> 
 
 
 def analyse(results: ExperimentResults) -> Findings:
-    by_variant = results.once(_by_variant)
+    by_variant = {variant: Buckets(results, variant) for variant in results.variants}
     return Findings(
         method=_method(results),
         claims=judge(results, CLAIMS),

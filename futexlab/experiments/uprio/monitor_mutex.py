@@ -5,8 +5,8 @@ from __future__ import annotations
 from functools import partial
 
 from futexlab.experiments import plots
-from futexlab.experiments.claims import ClaimTest, Need, judge
-from futexlab.experiments.uprio import costs, published, system_calls
+from futexlab.experiments.claims import judge
+from futexlab.experiments.uprio import mutex_claims, published, system_calls
 from futexlab.experiments.uprio.published import VARIANTS
 from futexlab.model.experiment import Experiment, Job, PlanContext
 from futexlab.model.findings import Figure, Findings, Number, Table
@@ -30,61 +30,32 @@ System calls are counted in scripted scenarios: by the kernel for syscall and mo
 library for futex. To bring about a worst case, another core wakes a rival while the thread is \
 inside the monitor."""
 
-_IN_TURNS = (
-    "Emulated CPUs take turns, so a trylock figure is the sum of all their instructions, with "
-    "next to no contention and no cache traffic."
-)
-
 
 def plan(context: PlanContext) -> list[Job]:
-    loops = context.by_profile(smoke=1, default=8, paper=32)
+    """A timed case has several processes, since on hardware their layout in memory counts."""
+    jobs, loops = context.by_profile(smoke=(1, 1), default=(8, 1), paper=(8, 4))
     # A short loop costs little, and one in a few spans another emulated CPU's turn.
-    counts = dict.fromkeys(CPUS, loops) | {"uncontended": 8 * loops, "calls": min(loops, 5)}
+    counts = dict.fromkeys(CPUS, loops) | {"uncontended": 8 * loops, "calls": min(jobs, 5)}
     return [
         Job(
             variant,
             "fl-monitor-mutex",
             ("--variant", variant, "--case", case, "--loops", str(counts[case])),
-            seconds=0.1 + 0.1 * loops,
+            seconds=0.1 * counts[case] if case == "calls" else 0.05 * loops,
             cpus=cpus,
             part=case,
         )
         for variant in context.variants
         for case, cpus in CPUS.items()
+        for _ in range(1 if case == "calls" else jobs)
     ]
+
+
+CLAIMS = (*mutex_claims.CLAIMS, *system_calls.CLAIMS)
 
 
 def _cost(results: ExperimentResults, variant: str, case: str) -> float | None:
     return results.mean(variant, case, "pair")
-
-
-def _ascending(key: str, text: str, case: str, *variants: str, hardware: str = "") -> ClaimTest:
-    needs = [Need(_cost, variant, case) for variant in variants]
-    return ClaimTest(key, text, costs.ascending(variants), needs, hardware)
-
-
-def _trylock(cores: int) -> ClaimTest:
-    case = f"trylock-{cores}"
-    statement = f"With {cores} cores trying at once, futex beats monitor, which beats syscall."
-    return _ascending(case, statement, case, "futex", "monitor", "syscall", hardware=_IN_TURNS)
-
-
-_CHEAPEST = "Uncontended, futex costs less than monitor."
-_PRICE = "Blocking on one core, syscall costs less than monitor: a fast path has its price."
-_SIMPLER = "Blocking on one core, monitor costs less than futex."
-CLAIMS = (
-    _ascending("futex-below-monitor", _CHEAPEST, "uncontended", "futex", "monitor"),
-    ClaimTest(
-        "monitor-half-of-syscall",
-        "Uncontended, monitor costs at most half of syscall.",
-        costs.at_most(0.5, ("monitor", "syscall")),
-        [Need(_cost, variant, "uncontended") for variant in ("monitor", "syscall")],
-    ),
-    _ascending("blocking-syscall", _PRICE, "same-core", "syscall", "monitor"),
-    _ascending("blocking-monitor", _SIMPLER, "same-core", "monitor", "futex"),
-    *map(_trylock, (2, 4)),
-    *system_calls.CLAIMS,
-)
 
 
 def _against_syscall(results: ExperimentResults, case: str, variant: str) -> float | None:
@@ -106,7 +77,7 @@ def _table(results: ExperimentResults) -> Table:
             )
             for case, variant in published.MUTEXES
         ],
-        note=_IN_TURNS if results.takes_turns else "",
+        note=f"{mutex_claims.IN_TURNS}." if results.takes_turns else "",
     )
 
 

@@ -44,6 +44,7 @@ MUTEXES: dict[tuple[str, ...], Cycles] = {
     ("trylock-4", "futex"): (None, 779, None),
     ("trylock-4", "monitor"): (None, 2445, None),
 }
+TABLE_2 = BLOCKS | MUTEXES
 
 # Sections 7.1 and 7.2, for each of VARIANTS.
 SYSTEM_CALLS = {
