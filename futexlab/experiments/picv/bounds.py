@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from futexlab.experiments import plots
-from futexlab.experiments.claims import ClaimTest, Need, Outcome
+from futexlab.experiments import bands, plots
+from futexlab.experiments.ledger import PaperClaim, Quantity, UnfitError, needed
 from futexlab.experiments.picv.published import VARIANTS
-from futexlab.experiments.picv.recorded import RecordedSet, recorded_sets
+from futexlab.experiments.picv.recorded import RecordedSet, in_ms, recorded_sets
 from futexlab.model.findings import Figure
 from futexlab.results.view import ExperimentResults
 from futexlab.rta.model import MS
@@ -38,13 +38,17 @@ class Tally:
     def exceeded(self) -> int:
         return sum(worst > bound for bound, worst in self.pairs)
 
+    @property
+    def closest(self) -> float | None:
+        """The highest share of its bound that a response time reached."""
+        return max((worst / bound for bound, worst in self.pairs), default=None)
+
     def describe(self) -> str:
         if not self.pairs:
             return "no client has a bound"
-        closest = max(worst / bound for bound, worst in self.pairs)
         return (
             f"{self.exceeded} of {len(self.pairs)} worst response times exceeded their bounds, "
-            f"and the highest was {closest:.1%} of its bound"
+            f"and the highest was {self.closest:.1%} of its bound"
         )
 
 
@@ -52,25 +56,37 @@ def random_tallies(results: ExperimentResults) -> dict[str, Tally]:
     return {variant: Tally.of(recorded_sets(results, variant, "random")) for variant in VARIANTS}
 
 
-def _tally(results: ExperimentResults, variant: str) -> Tally | None:
-    tally = results.once(random_tallies)[variant]
-    return tally if tally.sets else None
+def _closest(results: ExperimentResults) -> float:
+    tally = results.once(random_tallies)["picv"]
+    if tally.sets and not tally.exceeded and tally.bounded_sets < MIN_RANDOM_SETS:
+        raise UnfitError(f"It takes {MIN_RANDOM_SETS} schedulable sets to bear this out")
+    return needed(results, "picv", tally.closest)
 
 
-def _within_bounds(results: ExperimentResults, picv: Tally) -> Outcome:
-    evidence = f"{picv.bounded_sets} of {picv.sets} sets are schedulable; {picv.describe()}."
-    if control := _tally(results, "condvar"):
-        evidence += f" Under condvar, in {control.sets} of the sets, {control.describe()}."
-    too_few = not picv.exceeded and picv.bounded_sets < MIN_RANDOM_SETS
-    return None if too_few else not picv.exceeded, evidence
+def _remark(results: ExperimentResults) -> str:
+    return " ".join(
+        f"Under {variant}, in {tally.sets} sets of which {tally.bounded_sets} are schedulable, "
+        f"{tally.describe()}."
+        for variant, tally in reversed(results.once(random_tallies).items())
+        if tally.sets
+    )
 
 
-RANDOM_CLAIM = ClaimTest(
+RANDOM_CLAIM = PaperClaim(
     "random-sets",
-    f"In at least {MIN_RANDOM_SETS} random task sets, no response time under picv exceeds "
-    "its bound, with the measured overheads inside the recurrence.",
-    _within_bounds,
-    [Need(_tally, "picv")],
+    "Section 6.2, with Equation 1",
+    "In other task sets too, no response time under picv exceeds its bound.",
+    "Every set that was tried agreed with the analysis. The sets are not given",
+    [
+        Quantity(
+            "highest response time / bound, random sets",
+            _closest,
+            bands.at_most(1, is_ratio=True),
+            in_ms,
+            guarantee=True,
+        )
+    ],
+    remark=_remark,
 )
 
 

@@ -6,21 +6,17 @@ from collections.abc import Sequence
 from functools import partial
 
 from futexlab.experiments import plots
-from futexlab.experiments.claims import ClaimTest, Need, Outcome, judge
+from futexlab.experiments.claims import judge
 from futexlab.experiments.picv import bounds, published, tasksets
-from futexlab.experiments.picv.bounds import Tally
 from futexlab.experiments.picv.published import PAPER, VARIANTS
 from futexlab.experiments.picv.recorded import RecordedSet, recorded_sets
-from futexlab.model.distribution import Distribution
+from futexlab.experiments.picv.response_claims import CLAIMS, OWN_CHECK
 from futexlab.model.experiment import Experiment, Job, Option, PlanContext
 from futexlab.model.findings import Cell, Figure, Findings, Number, Table
-from futexlab.model.numbers import readable
 from futexlab.results.view import ExperimentResults
 from futexlab.rta import analysis
 from futexlab.rta.model import MS, TaskSet, ms_text
 
-_BELOW_BOUND_MS = 0.6
-_NEAR = 0.03
 _MAX_PLOTS = 4
 _STATISTICS = ("variant", "client", "average", "90th percentile", "maximum")
 
@@ -31,8 +27,9 @@ is a helper of that wait. A response time runs from a job's planned release to i
 
 Work is a counted busy loop. Each run first measures what a release, a call and the timer tick \
 cost, and shortens the work so that with these it stays just below each WCET. "Bound" is the \
-analysis of the WCETs. "With overheads" is the analysis of the work that was done, with the \
-worst overheads measured in the same boot inside the recurrence."""
+analysis of the WCETs. "With overheads" is the analysis of the most CPU time that each piece of \
+work took, interrupts included, with the worst overheads measured in the same boot inside the \
+recurrence. Verdicts use the second."""
 
 _RANDOM_METHOD = """
 
@@ -44,9 +41,11 @@ client is first released just after a less urgent one has begun a call."""
 def plan(context: PlanContext) -> list[Job]:
     own = context.options.get("taskset")
     taskset = own if isinstance(own, TaskSet) else tasksets.paper_taskset()
-    # The paper's set repeats itself every 600 ms.
-    duration = context.by_profile(smoke=600, default=12_000, paper=60_000) * MS
-    jobs = [_job(variant, taskset, duration, random=False) for variant in context.variants]
+    # The paper's set repeats itself every 600 ms. Each job meets the tick at another phase.
+    count, ms = context.by_profile(smoke=(2, 600), default=(6, 1_800), paper=(1, 60_000))
+    if own:
+        count, ms = 1, count * ms
+    jobs = [_job(v, taskset, ms * MS, random=False) for v in context.variants] * count
     if own:
         return jobs
 
@@ -73,7 +72,7 @@ def analyse(results: ExperimentResults) -> Findings:
     stated = _stated_bounds(taskset)
     tables = [_responses(results, stated, runs["picv"]), _parameters(taskset), _overheads(runs)]
     if taskset != tasksets.paper_taskset():
-        return Findings(_METHOD, judge(results, [OWN_CLAIM]), tables, [_cdfs(results, stated)])
+        return Findings(_METHOD, judge(results, [OWN_CHECK]), tables, [_cdfs(results, stated)])
 
     tallies, claims = results.once(bounds.random_tallies), judge(results, CLAIMS)
     figures = [_cdfs(results, {name: stated[name] for name in published.BOUND_MS})]
@@ -88,58 +87,6 @@ def _ms(ns: int | None) -> Number:
 
 def _stated_bounds(taskset: TaskSet) -> dict[str, int | None]:
     return {response.client.name: response.bound for response in analysis.analyse(taskset)}
-
-
-def _analysis_agrees(_: ExperimentResults) -> Outcome:
-    stated = _stated_bounds(tasksets.paper_taskset())
-    each = (f"{name} {readable(_ms(stated[name]).value)} ms" for name in published.BOUND_MS)
-    return all(stated[n] == ms * MS for n, ms in published.BOUND_MS.items()), f"{', '.join(each)}."
-
-
-def _maxima(variant: str, statement: str, ranges: dict[str, tuple[float, float]]) -> ClaimTest:
-    def test(_: ExperimentResults, *responses: Distribution) -> Outcome:
-        holds, evidence = True, []
-        for (name, (low, high)), found in zip(ranges.items(), responses, strict=True):
-            holds &= low <= (found.max or 0) <= high
-            evidence.append(f"{name} {found.max:.3f} ms in {found.n:,} jobs")
-        return holds, ", ".join(evidence) + "."
-
-    needs = [Need(ExperimentResults.distribution, variant, name, "response") for name in ranges]
-    return ClaimTest(f"maxima-{variant}", statement, test, needs)
-
-
-def _own_set_is_bounded(_: ExperimentResults, runs: Sequence[RecordedSet]) -> Outcome:
-    tally = Tally.of(runs)
-    evidence = f"{tally.describe().capitalize()}."
-    unbounded = dict.fromkeys(n for run in runs for n, b in run.bounds().items() if b is None)
-    if unbounded:
-        evidence += f" The set is not schedulable: there is no bound for {', '.join(unbounded)}."
-    return None if unbounded and not tally.exceeded else not tally.exceeded, evidence
-
-
-_THEIR_MAXIMA = {name: published.RESPONSE_MS["condvar", name][2] for name in published.BOUND_MS}
-CLAIMS = (
-    ClaimTest(
-        "analysis", "The analysis bounds client1 by 19 ms and client2 by 29 ms.", _analysis_agrees
-    ),
-    _maxima(
-        "picv",
-        "With picv the maxima lie within 18.4 to 19 ms and 28.4 to 29 ms.",
-        {name: (ms - _BELOW_BOUND_MS, ms) for name, ms in published.BOUND_MS.items()},
-    ),
-    _maxima(
-        "condvar",
-        f"Without it they come within {_NEAR:.0%} of 33.8 ms and 38.6 ms.",
-        {name: (ms * (1 - _NEAR), ms * (1 + _NEAR)) for name, ms in _THEIR_MAXIMA.items()},
-    ),
-    bounds.RANDOM_CLAIM,
-)
-OWN_CLAIM = ClaimTest(
-    "own-set",
-    "Under picv no response time of this task set exceeds its bound with overheads.",
-    _own_set_is_bounded,
-    [Need(recorded_sets, "picv", "taskset")],
-)
 
 
 def _bound_cell(found: Sequence[int | None]) -> Cell:
@@ -250,6 +197,6 @@ EXPERIMENT = Experiment(
             tasksets.runnable_taskset,
         ),
     ),
-    # Any slower, and the overheads would not fit between the paper's maxima and its bounds.
+    # This only saves time: the bounds hold the overheads, whatever the clock makes of them.
     time_shift=1,
 )

@@ -8,8 +8,10 @@ from functools import partial
 
 import numpy as np
 
-from futexlab.experiments import plots
-from futexlab.experiments.claims import ClaimTest, Need, Outcome, judge
+from futexlab.experiments import bands, plots
+from futexlab.experiments.claims import judge
+from futexlab.experiments.ledger import PaperClaim, Quantity, UnfitError, quotient
+from futexlab.experiments.picv import words
 from futexlab.experiments.picv.published import PAPER, US_PER_HELPER, VARIANTS
 from futexlab.model.distribution import Distribution
 from futexlab.model.experiment import Experiment, Job, PlanContext
@@ -19,8 +21,6 @@ from futexlab.results.view import ExperimentResults
 
 HELPERS = range(1, 17)
 _LOWER, _UPPER = range(1, 9), range(9, 17)
-_TOLERANCE = 0.25
-_NOISE = 0.001
 
 Times = Mapping[int, Distribution]
 
@@ -33,14 +33,15 @@ switches, less the cost of an empty measurement."""
 
 def plan(context: PlanContext) -> list[Job]:
     calls = context.by_profile(smoke=20, default=500, paper=24_000)
-    period_ms = context.by_profile(smoke=1, default=1, paper=10)
-    options = ("--calls", str(calls), "--period", str(period_ms * 1_000_000))
+    # The shorter period divides no tick's, so that all counts of helpers meet as many ticks.
+    period_us = context.by_profile(smoke=1_370, default=1_370, paper=10_000)
+    options = ("--calls", str(calls), "--period", str(period_us * 1000))
     return [
         Job(
             variant,
             "fl-picv-helpers",
             ("--variant", variant, "--helpers", str(count), *options),
-            0.1 + calls * period_ms / 1000,
+            0.1 + (calls + 2 * count) * period_us / 1e6,
         )
         for variant in context.variants
         for count in HELPERS
@@ -84,36 +85,65 @@ def _times(results: ExperimentResults, variant: str) -> Times:
 
 
 def _slope(times: Times, counts: range) -> float:
-    """Of the medians, which a stray interrupt does not move."""
-    medians = np.array([times[count].median for count in counts], dtype=float)
-    return float(np.polyfit(counts, medians, 1)[0])
+    return float(np.polyfit(counts, [_mean(times[count]) for count in counts], 1)[0])
 
 
-def _all_times(results: ExperimentResults, variant: str) -> Times | None:
+def _all_times(results: ExperimentResults, variant: str) -> Times:
     times = _times(results, variant)
-    return times if len(times) == len(HELPERS) else None
+    if len(times) < len(HELPERS):
+        raise UnfitError(results.why_missing(variant))
+    return times
 
 
-def _is_linear(results: ExperimentResults, times: Times) -> Outcome:
-    lower, upper = _slope(times, _LOWER), _slope(times, _UPPER)
-    evidence = (
-        f"One more helper adds {readable(lower)} {results.counter_unit} to the median from 1 to "
-        f"8, and {readable(upper)} from 9 to 16."
-    )
-    # With no cost to see, the noise would decide.
-    visible = lower > _NOISE * (times[1].median or 0)
-    return upper <= (1 + _TOLERANCE) * lower if visible else None, evidence
+def _growth(results: ExperimentResults) -> float:
+    increases = _increases({variant: _all_times(results, variant) for variant in VARIANTS})
+    return (1 + increases[HELPERS[-1]]) / (1 + increases[HELPERS[0]])
 
 
-CLAIMS = [
-    ClaimTest(
+def _bend(results: ExperimentResults) -> float:
+    times = _all_times(results, "picv")
+    return quotient(_slope(times, _UPPER), _slope(times, _LOWER))
+
+
+def _our_rate(results: ExperimentResults) -> str:
+    times = _times(results, "picv")
+    if len(times) < len(HELPERS):
+        return ""
+    return f"Here a helper adds {readable(_slope(times, HELPERS), 0)} {results.counter_unit}"
+
+
+CLAIMS = (
+    PaperClaim(
         "linear",
-        "The cost grows no faster than linearly: from 9 to 16 helpers, one more costs at most "
-        f"{_TOLERANCE:.0%} more than from 1 to 8.",
-        _is_linear,
-        [Need(_all_times, "picv")],
-    )
-]
+        "Figure 13",
+        "A round trip's overhead grows with the helpers, at a roughly steady rate.",
+        "One rate from 1 to 16 helpers",
+        [
+            Quantity(
+                "picv / condvar, 16 helpers / 1",
+                _growth,
+                bands.at_least(bands.SAME, is_ratio=True),
+            ),
+            Quantity("cost of a helper, 9 to 16 / 1 to 8", _bend, words.ROUGHLY_EQUAL),
+        ],
+        remark=words.REMARK,
+    ),
+    PaperClaim(
+        "per-helper",
+        "Section 6.3, on Figure 13",
+        f"A further helper adds about {US_PER_HELPER} µs to a round trip.",
+        f"{US_PER_HELPER} µs",
+        untested="It is a time on the paper's processor, and the text has no other to divide by",
+        remark=_our_rate,
+    ),
+    PaperClaim(
+        "complexity",
+        "Section 4.4",
+        "Waiting, waking, and adding or removing a helper are linear in the tasks that they reach.",
+        "O(n), by analysis",
+        untested="We time neither longer chains nor the adding and removing of helpers",
+    ),
+)
 
 
 def _mean(found: Distribution) -> float:

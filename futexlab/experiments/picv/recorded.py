@@ -18,13 +18,17 @@ class RecordedSet:
     stated: TaskSet
     """With the WCETs, and no overheads."""
     executed: TaskSet
-    """With the work that was really done, and the worst overheads measured in that boot."""
+    """With the most CPU time that each piece of work took, and the boot's worst overheads."""
     worst: Mapping[str, int]
     """The longest response time of each client that had a job."""
 
     def bounds(self) -> dict[str, int | None]:
         """With the overheads inside the recurrence."""
         return {response.client.name: response.bound for response in analyse(self.executed)}
+
+
+def in_ms(results: ExperimentResults) -> str:
+    return results.time_unit("ms")
 
 
 def recorded_sets(results: ExperimentResults, variant: str, case: str) -> list[RecordedSet]:
@@ -38,7 +42,7 @@ def recorded_sets(results: ExperimentResults, variant: str, case: str) -> list[R
     found = []
     for job, rows in clients.items():
         stated, executed = (
-            _taskset(rows, calls[job], servers[job], names, column) for column in ("wcet", "work")
+            _taskset(rows, calls[job], servers[job], names, column) for column in ("wcet", "took")
         )
         pairs = zip(stated.clients, rows, strict=True)
         worst = {client.name: row["worst"] for client, row in pairs if row["jobs"]}
@@ -52,6 +56,9 @@ def _by_job(
     grouped = defaultdict(list)
     for record in results.rows(variant, case, table).to_dict("records"):
         row = {str(column): int(value) for column, value in record.items()}
+        if "work" in row:
+            # Older runs lack the column, and a client without jobs has 0 in it.
+            row["took"] = max(row["work"], row.get("took", 0))
         grouped[row["run"], row["job"]].append(row)
     return grouped
 

@@ -8,9 +8,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
-from futexlab.experiments import plots
-from futexlab.experiments.claims import ClaimTest, Need, Outcome, judge
+from futexlab.experiments import bands, plots
+from futexlab.experiments.claims import judge
+from futexlab.experiments.ledger import PaperClaim, Quantity, UnfitError, quotient
 from futexlab.experiments.picv.published import PAPER, VARIANTS
+from futexlab.experiments.picv.recorded import in_ms
 from futexlab.model.experiment import Experiment, Job, PlanContext
 from futexlab.model.findings import Cell, Figure, Findings, Number, Table
 from futexlab.results.view import ExperimentResults
@@ -140,33 +142,60 @@ def _longest_inversion(runs: Sequence[Schedule]) -> float:
     return max(run.inversion() for run in runs) / MS
 
 
-def _priority_is_lent(key: str, statement: str, case: str, thread: int) -> ClaimTest:
-    def test(_: ExperimentResults, condvar: list[Schedule], picv: list[Schedule]) -> Outcome:
-        lent = all(run.lent_and_returned(thread) for run in picv)
-        without, under_picv = _longest_inversion(condvar), _longest_inversion(picv)
-        return lent and without > 0 and under_picv == 0, (
-            f"The annoyer ran for {without:.1f} ms of the wait under condvar and for "
-            f"{under_picv:g} ms under picv. There the {THREADS[thread]} "
-            f"{'ran' if lent else 'did not run'} at the consumer's priority and then at its own."
-        )
+def _both(results: ExperimentResults, case: str) -> list[list[Schedule]]:
+    """Under condvar and under picv, if the first shows that there is an inversion to avoid."""
+    found = {variant: schedules(results, variant, case) for variant in VARIANTS}
+    for variant, runs in found.items():
+        if not runs:
+            raise UnfitError(results.why_missing(variant))
+    if not _longest_inversion(found["condvar"]):
+        raise UnfitError("Even without helpers, the annoyer did not run during the wait")
+    return list(found.values())
 
-    return ClaimTest(key, statement, test, [Need(schedules, v, case) for v in VARIANTS])
+
+def _inversion(case: str, label: str) -> Quantity:
+    def find(results: ExperimentResults) -> float:
+        return _longest_inversion(_both(results, case)[1])
+
+    return Quantity(f"inversion under picv, {label}", find, bands.exactly(0), in_ms, guarantee=True)
+
+
+def _borrowers(case: str, label: str, *threads: int) -> Quantity:
+    def find(results: ExperimentResults) -> float:
+        return min(sum(map(run.lent_and_returned, threads)) for run in _both(results, case)[1])
+
+    name = f"raised and then restored, {label}"
+    return Quantity(name, find, bands.exactly(len(threads)), "threads", guarantee=True)
+
+
+def _saved(results: ExperimentResults) -> float:
+    condvar, picv = _both(results, "inversion")
+    return quotient(_longest_wait(condvar) - _longest_wait(picv), _longest_inversion(condvar))
 
 
 CLAIMS = (
-    _priority_is_lent(
+    PaperClaim(
         "no-inversion",
+        "Figure 6",
         "Without helpers the annoyer runs while the consumer waits. With picv the producer "
         "runs at the consumer's priority until it signals, and the annoyer does not run.",
-        "inversion",
-        PRODUCER,
+        "The whole inversion is avoided",
+        [
+            _inversion("inversion", "direct"),
+            _borrowers("inversion", "direct", PRODUCER),
+            Quantity("waiting saved / inversion under condvar", _saved, bands.alike(1), in_ms),
+        ],
     ),
-    _priority_is_lent(
+    PaperClaim(
         "through-a-mutex",
+        "Figure 7",
         "The consumer's priority passes through the producer to the holder of a stock PI "
         "mutex, and is given back.",
-        "mutex",
-        HOLDER,
+        "Producer and holder run at the consumer's priority, and the annoyer waits",
+        [
+            _inversion("mutex", "through a mutex"),
+            _borrowers("mutex", "through a mutex", PRODUCER, HOLDER),
+        ],
     ),
 )
 

@@ -74,12 +74,14 @@ static void record_client(const char *set, int index, const struct client *clien
 	for (size_t job = 0; job < client->nr_jobs; job++)
 		if (client->responses[job] > worst)
 			worst = client->responses[job];
-	RECORD_ROW(set, "clients", "client,priority,period,deadline,offset,wcet,work,jobs,worst",
+	RECORD_ROW(set, "clients",
+		   "client,priority,period,deadline,offset,wcet,work,took,jobs,worst",
 		   index, client->prio, client->period, client->deadline, client->offset,
-		   client->compute.wcet, client->compute.work, client->nr_jobs, worst);
+		   client->compute.wcet, client->compute.work, client->compute.took,
+		   client->nr_jobs, worst);
 	for (const struct call *call = client->calls; call < client->calls + client->nr_calls; call++)
-		RECORD_ROW(set, "calls", "client,server,wcet,work",
-			   index, call->server, call->piece.wcet, call->piece.work);
+		RECORD_ROW(set, "calls", "client,server,wcet,work,took", index, call->server,
+			   call->piece.wcet, call->piece.work, call->piece.took);
 }
 
 static void record_system(const char *set, const struct system *system,

@@ -18,6 +18,17 @@ static void get_ready(struct system *system, const char *name)
 	pthread_barrier_wait(&system->ready);
 }
 
+/* The thread's clock stops while others run, so no preemption or inversion hides in "took". */
+static void do_piece(struct fl_work *work, struct piece *piece)
+{
+	uint64_t start = fl_clock_ns(CLOCK_THREAD_CPUTIME_ID), took;
+
+	fl_work_for(work, piece->work);
+	took = fl_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start;
+	if (took > piece->took)
+		piece->took = took;
+}
+
 static void *serve(void *arg)
 {
 	struct server *server = arg;
@@ -33,7 +44,7 @@ static void *serve(void *arg)
 		call = item;
 		if (!call)
 			return NULL;
-		fl_work_for(&work, call->piece.work);
+		do_piece(&work, &call->piece);
 		FL_MUST(picv_queue_push(&call->reply, NULL, 0));
 	}
 }
@@ -58,7 +69,7 @@ static void *release_jobs(void *arg)
 		uint64_t release = system->start + client->offset + job * client->period;
 
 		fl_sleep_until(release);
-		fl_work_for(&work, client->compute.work);
+		do_piece(&work, &client->compute);
 		for (int i = 0; i < client->nr_calls; i++)
 			make_call(client, &client->calls[i]);
 		client->responses[job] = fl_now() - release;

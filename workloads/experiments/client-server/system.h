@@ -13,6 +13,8 @@
 /* What the task set allows for a piece of a job, and how much busy work is done in it. */
 struct piece {
 	uint64_t wcet, work;
+	/* The most CPU time that this work took, with the interrupts that hit it. */
+	uint64_t took;
 };
 
 struct server {

@@ -14,10 +14,13 @@
 #include "bench/samples.h"
 #include "bench/task.h"
 
-enum metric { FUTEX, WAKE, WAIT, LOCK_PI_ATOMIC, DONATE, WITHDRAW, EMPTY_CALL, EMPTY_SPAN, METRICS };
+enum metric {
+	FUTEX, WAKE, WAIT, LOCK_PI, UNLOCK_PI, LOCK_PI_ATOMIC, DONATE, WITHDRAW,
+	EMPTY_CALL, EMPTY_SPAN, METRICS
+};
 
 static const char *const metric_names[METRICS] = {
-	"do-futex", "wake", "wait", "lock-pi-atomic", "donate", "withdraw",
+	"do-futex", "wake", "wait", "lock-pi", "unlock-pi", "lock-pi-atomic", "donate", "withdraw",
 	"empty-call", "empty-span",
 };
 
@@ -62,6 +65,13 @@ static void add_call(struct reader *reader, const struct call *call)
 	case FUTEX_WAIT_BITSET:
 	case RTFUTEX_PICV_WAIT:
 		fl_samples_add(&reader->samples[WAIT], call->cycles, call->foreign);
+		break;
+	case FUTEX_LOCK_PI:
+	case FUTEX_LOCK_PI2:
+		fl_samples_add(&reader->samples[LOCK_PI], call->cycles, call->foreign);
+		break;
+	case FUTEX_UNLOCK_PI:
+		fl_samples_add(&reader->samples[UNLOCK_PI], call->cycles, call->foreign);
 		break;
 	}
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * fl-picv-overhead --variant V --case NAME --producers N --consumers N --annoyers N
- *	--pinned 0|1 --time calls|spans --second NS --seconds N --seed N
+ *	--pinned 0|1 --helpers 0|1 --time calls|spans --second NS --seconds N --seed N
  *
  * The producer-consumer benchmark of the PI-CV paper, in which "a second" lasts
  * --second nanoseconds. Whole futex() calls and the spans inside them are timed in
@@ -41,6 +41,7 @@ struct kind {
 };
 
 static enum rtf_variant variant;
+static bool with_helpers;
 static struct picv_queue queue;
 static pthread_barrier_t gate;
 static uint64_t second, start, end;
@@ -87,7 +88,7 @@ static void *run(void *arg)
 
 	*self->tid = gettid();
 	FL_MUST(picv_queue_open(&queue));
-	if (variant == RTF_PICV && self->kind->declare)
+	if (with_helpers && self->kind->declare)
 		FL_MUST(self->kind->declare(&queue, *self->tid));
 	fl_record_thread(self->kind->option);
 	pthread_barrier_wait(&gate);
@@ -145,6 +146,7 @@ int main(int argc, char **argv)
 	for (int kind = 0; kind < KINDS; kind++)
 		counts[kind] = fl_arg_number(kinds[kind].option, 1, MAX_OF_A_KIND);
 	pinned = fl_arg_number("pinned", 0, 1);
+	with_helpers = fl_arg_number("helpers", 0, 1) && variant == RTF_PICV;
 	flags = probe_flags(fl_arg_text("time"));
 	second = fl_arg_number("second", 100 * FL_US, FL_S);
 	seconds = fl_arg_number("seconds", 1, 3600);
