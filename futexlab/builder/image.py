@@ -63,6 +63,13 @@ class Image:
             ) from error
         return cls(folder, manifest)
 
+    @property
+    def is_preempt_rt(self) -> bool:
+        """A user's own options can make it so without the flavour."""
+        config = (self.folder / CONFIG).read_bytes() if CONFIG in self.manifest.checksums else b""
+        flavours = self.manifest.kernel.flavour.split("+")
+        return "preempt-rt" in flavours or b"CONFIG_PREEMPT_RT=y" in config.splitlines()
+
 
 def build_image(
     cache: Cache,

@@ -72,7 +72,7 @@ def _describe(source: Source, rows: list[SummaryRow], threads: bool | None, titl
     lines = [printable(str(source.path))] if titled else []
     if manifest := source.manifest:
         board = manifest.board.label
-        lines.append(printable(f"{manifest.run}: {board}, kernel {manifest.kernel.release}"))
+        lines.append(printable(f"{manifest.run}: {board}, kernel {manifest.kernel_label()}"))
     if not (manifest is None if threads is None else threads):
         rows = [row for row in rows if row.thread == ALL_THREADS]
     if not rows:

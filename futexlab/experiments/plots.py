@@ -57,6 +57,9 @@ _STYLES = {
     "fulock-kco": (_PURPLE, ":"),
     "condvar": (_RED, "-."),
     "picv": (_BLUE, "-."),
+    # On PREEMPT_RT. Each is drawn beside its plain self, so its bars need another colour.
+    "futex@rt": (_GREEN, "-."),
+    "prio-inherit@rt": (_ORANGE, "-."),
 }
 _ALL_STYLES = [(colour, line) for line in _LINES for colour in PALETTE]
 

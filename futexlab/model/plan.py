@@ -31,6 +31,7 @@ class Task:
     outside_io: bool = False
     unprivileged: bool = False
     """Whether it is from an experiment's ``host_plan``."""
+    preempt_rt: bool = False
 
     @property
     def limit_seconds(self) -> int:
@@ -66,6 +67,11 @@ class Plan:
     @property
     def unprivileged(self) -> bool:
         return bool(self.tasks) and all(task.unprivileged for task in self.tasks)
+
+    @property
+    def preempt_rt(self) -> bool:
+        """Whether it needs a PREEMPT_RT kernel."""
+        return any(task.preempt_rt for task in self.tasks)
 
     def render(self, environment: Mapping[str, str]) -> bytes:
         lines: list[tuple[str, ...]] = [("futexlab-plan", "1")]

@@ -48,13 +48,12 @@ class Origin:
 
     @classmethod
     def of(cls, manifest: Manifest, complete: bool = True, experiment: str | None = None) -> Origin:
-        board, kernel = manifest.board, manifest.kernel
         remarks = {"INCOMPLETE RUN": not complete, "TRACED RUN": manifest.traced}
         if steal := manifest.notable_steal(experiment):
             remarks[f"STEAL TIME UP TO {steal:.1%}"] = True
         return cls(
-            board.label,
-            kernel.release + ("" if kernel.flavour == "default" else f" ({kernel.flavour})"),
+            manifest.board.label,
+            manifest.kernel_label(experiment),
             "; ".join(remark for remark, applies in remarks.items() if applies),
         )
 

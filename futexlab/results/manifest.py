@@ -6,6 +6,7 @@ from pathlib import Path
 
 from futexlab.model.boards import Board
 from futexlab.model.catalogue import Extension
+from futexlab.model.experiment import RT
 from futexlab.model.request import Request
 from futexlab.results.run_record import RunRecord
 from futexlab.results.virtual import STOLEN, Steal, VirtualMachine
@@ -43,11 +44,24 @@ class KernelInfo(Extensible):
     flavour: str = "default"
     source: str = ""
 
+    @property
+    def label(self) -> str:
+        """Its name as it goes with every figure."""
+        return self.release + ("" if self.flavour == "default" else f" ({self.flavour})")
+
+
+class FurtherKernel(Extensible):
+    """One that some boots had in place of the run's. Its keys mean what the manifest's do."""
+
+    kernel: KernelInfo
+    checksums: dict[str, str] = {}
+    setup: dict[str, str] = {}
+
 
 class ExperimentInfo(Extensible):
     name: str
     variants: list[str]
-    """Those of its variants that the user selected."""
+    """Those of its variants that the user selected, and their baselines on PREEMPT_RT."""
     unit: str = ""
     """What its counter counts. It differs from the run's when ``time_shift`` is not 0."""
     time_shift: int = 0
@@ -79,6 +93,8 @@ class BootInfo(Extensible):
     stopped: bool = False
     """Whether futexlab ended it early. A resumed run repeats it."""
     wall_seconds: float | None = None
+    kernel: KernelInfo | None = None
+    """If it was not the run's own."""
     boot_id: str | None = None
     """On a rack, where one boot serves many of these."""
     conditions: Conditions | None = None
@@ -120,6 +136,8 @@ class Manifest(RunRecord):
     board: BoardInfo
     virtual_machine: VirtualMachine | None = None
     kernel: KernelInfo
+    preempt_rt: FurtherKernel | None = None
+    """The kernel of the variants whose names end in ``@rt``, unless the run's own served them."""
     unit: str
     profile: str
     seed: int
@@ -140,6 +158,12 @@ class Manifest(RunRecord):
     checks: list[CheckInfo] = []
     unsupported: list[Unsupported] = []
     notes: list[str] = []
+
+    def kernel_label(self, experiment: str | None = None) -> str:
+        """Every kernel behind the figures of the run, or of one experiment."""
+        boots = (boot for boot in self.boots if experiment in (None, boot.experiment))
+        further = next((boot.kernel for boot in boots if boot.kernel), None)
+        return self.kernel.label + (f", and {further.label} for {RT}" if further else "")
 
     def notable_steal(self, experiment: str | None = None) -> float | None:
         """The largest share of a boot that one CPU lost to the host, if that is notable."""

@@ -12,7 +12,7 @@ import numpy as np
 from futexlab.errors import FutexlabError
 from futexlab.model.catalogue import Catalogue
 from futexlab.model.distribution import Distribution, Floats
-from futexlab.model.experiment import Experiment
+from futexlab.model.experiment import RT, Experiment
 from futexlab.model.series import SeriesKey
 from futexlab.model.summary import natural_order
 from futexlab.results.manifest import ExperimentInfo, Unsupported
@@ -92,12 +92,13 @@ class ExperimentResults:
         """Those that it declared when it was measured. ``None`` if they are not known."""
         if variant in self.manifest.traits:
             return frozenset(self.manifest.traits[variant])
-        known = self._catalogue.variants.get(variant)
+        known = self._catalogue.variants.get(variant.removesuffix(RT))
         return known.traits if known else None
 
     def is_own(self, variant: str) -> bool:
         """Whether it came from the user's folder, so that no paper's claim is about it."""
-        return bool(self.manifest.extension and variant in self.manifest.extension.variants)
+        extension = self.manifest.extension
+        return bool(extension and variant.removesuffix(RT) in extension.variants)
 
     def time_unit(self, unit: str) -> str:
         return f"emulated {unit}" if self.emulated else unit
@@ -114,7 +115,8 @@ class ExperimentResults:
         if reasons:
             return f"{variant} is unsupported here: {reasons[0]}"
         if variant not in self._info.variants and variant not in self.variants:
-            return f"{variant} was not selected"
+            unplanned = variant.removesuffix(RT) in self._info.variants
+            return f"{variant} was not {'part of this run' if unplanned else 'selected'}"
         return (
             f"{variant} has no such samples" if self._run.complete else f"{variant} is unfinished"
         )

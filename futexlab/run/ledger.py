@@ -4,11 +4,20 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TypeVar
 
+from futexlab.model.experiment import RT
 from futexlab.results.folder import RunFolder
-from futexlab.results.manifest import BootInfo, CheckInfo, Conditions, Manifest, Unsupported
+from futexlab.results.manifest import (
+    BootInfo,
+    CheckInfo,
+    Conditions,
+    FurtherKernel,
+    Manifest,
+    Unsupported,
+)
 from futexlab.results.normalise import discard_normalised
 from futexlab.results.rack import RackFolder, RackManifest
 from futexlab.results.records import Check, Fact, FinishedJob
@@ -97,6 +106,7 @@ class Ledger:
             if earlier.sha256 and not earlier.stopped:
                 self._planned[boot.title] = earlier
                 return
+        system = self._system_of(boot)
         self.boots.append(boot)
         self._repetitions[boot.title] = repetition
         self._planned[boot.title] = BootInfo(
@@ -105,7 +115,13 @@ class Ledger:
             seed=repetition.seed,
             raw=raw,
             console=str(boot.console.relative_to(self.folder.path)),
+            kernel=None if system is self.manifest else system.kernel,
         )
+
+    def _system_of(self, boot: Boot) -> Manifest | FurtherKernel:
+        """Where its kernel and its set-up are recorded."""
+        further = self.manifest.preempt_rt
+        return further if further and boot.plan.preempt_rt else self.manifest
 
     def _rest_of(self, boot: Boot, outcome: Outcome) -> Boot | None:
         """A further boot for the other variants, if a user's program has brought this one down."""
@@ -122,7 +138,7 @@ class Ledger:
         self._save()
 
     def ended(self, boot: Boot, outcome: Outcome) -> Boot | None:
-        errors = outcome.errors + self._surprises(outcome) + _empty_gates(outcome)
+        errors = outcome.errors + self._surprises(boot, outcome) + _empty_gates(outcome)
         _add(self.manifest.errors, [f"{boot.title}: {e} (see {boot.console})" for e in errors])
         info = self._planned[boot.title]
         info.complete, info.stopped = not errors, outcome.stopped
@@ -132,7 +148,7 @@ class Ledger:
         info.steal = outcome.steal
         self.manifest.notes += _disturbances(boot.title, outcome.conditions)
         for name, value in outcome.facts.items():
-            if self.manifest.setup.setdefault(name, value) != value:
+            if self._system_of(boot).setup.setdefault(name, value) != value:
                 _add(self.manifest.notes, [f"During {boot.title}, {name} was {value}."])
         for job in outcome.jobs:
             self._note_job(job)
@@ -163,21 +179,25 @@ class Ledger:
             state.error, state.complete = self.manifest.stopped_because, self.manifest.complete
             self._rack.errors[self.folder.name] = self.manifest.errors
 
-    def _surprises(self, outcome: Outcome) -> list[str]:
+    def _surprises(self, boot: Boot, outcome: Outcome) -> list[str]:
         """Ways in which the board that ran is not the one that the manifest describes."""
         expected = {
-            "kernel_release": self.manifest.kernel.release,
+            "kernel_release": self._system_of(boot).kernel.release,
             "cpus": str(self.manifest.board.cpus),
         }
-        return [
+        surprises = [
             f"the board's {name} is {outcome.facts[name]} instead of {value}"
             for name, value in expected.items()
             if outcome.facts.get(name, value) != value
         ]
+        model = outcome.facts.get("preemption", "unknown")
+        if boot.plan.preempt_rt and outcome.jobs and model.partition(" ")[0] != "PREEMPT_RT":
+            surprises.append(f"the board's preemption is {model} instead of PREEMPT_RT")
+        return surprises
 
     def _note_job(self, job: FinishedJob) -> None:
         for check in job.of_kind(Check):
-            self._note_check(check)
+            self._note_check(replace(check, variant=check.variant + RT * job.variant.endswith(RT)))
         for fact in job.of_kind(Fact):
             facts = self.manifest.job_setup.setdefault(f"{job.experiment}/{job.variant}", {})
             facts[fact.name] = sorted({*facts.get(fact.name, ()), fact.value})

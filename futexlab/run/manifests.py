@@ -8,6 +8,7 @@ from datetime import datetime
 from futexlab import __version__
 from futexlab.errors import FutexlabError
 from futexlab.model.catalogue import Catalogue
+from futexlab.model.experiment import RT
 from futexlab.model.plan import Plan
 from futexlab.model.request import Request
 from futexlab.results.manifest import BoardInfo, ExperimentInfo, Manifest
@@ -26,7 +27,7 @@ def new_manifest(
     catalogue: Catalogue,
 ) -> Manifest:
     traced, built = bool(request.trace_buffer_kib), board.provenance
-    chosen = {name for selection in board.selections for name in selection.variants}
+    chosen = {name for selection in board.selections for name in board.variants(selection)}
     return Manifest(
         run=run,
         started=started,
@@ -37,12 +38,18 @@ def new_manifest(
         board=board.machine.board,
         virtual_machine=built.virtual_machine,
         kernel=built.kernel,
+        preempt_rt=built.preempt_rt,
         unit=board.machine.unit(Plan(())),
         profile=request.profile,
         seed=request.seed,
         repetitions=request.repeats,
         experiments=[_describe(selection, board) for selection in board.selections],
-        traits={n: sorted(v.traits) for n, v in catalogue.variants.items() if n in chosen},
+        traits={
+            name + ending: sorted(variant.traits)
+            for ending in ("", RT)
+            for name, variant in catalogue.variants.items()
+            if name + ending in chosen
+        },
         versions={"futexlab": __version__, "python": platform.python_version()} | built.versions,
         checksums=built.checksums,
         setup=built.setup,
@@ -69,7 +76,7 @@ def require_same(manifest: Manifest, board: BoardPlan) -> None:
     # Ansible only carries files to a board and back.
     if changed := [n for n in now if then.get(n) != now[n] and n != "ansible-core"]:
         raise FutexlabError(f"these have changed since the run began: {', '.join(changed)}")
-    planned = [(each.experiment.name, list(each.variants)) for each in board.selections]
+    planned = [(each.experiment.name, board.variants(each)) for each in board.selections]
     if planned != [(info.name, info.variants) for info in manifest.experiments]:
         raise FutexlabError("the experiments or their variants have changed since the run began")
 
@@ -78,6 +85,8 @@ def _system(built: Manifest | Provenance, board: BoardInfo) -> dict[str, object]
     others: dict[str, object] = {"kernel release": built.kernel.release, "cpus": board.cpus}
     if machine := built.virtual_machine:
         others["the host's cores"] = board.description, machine.cpus, machine.others_on
+    further = built.preempt_rt
+    others["the PREEMPT_RT kernel"] = further and (further.kernel.release, further.checksums)
     return {**built.checksums, **built.versions, **others}
 
 
@@ -85,7 +94,7 @@ def _describe(selection: Selection, board: BoardPlan) -> ExperimentInfo:
     plan = next(r.plan for r in board.repetitions if r.experiment == selection.experiment.name)
     return ExperimentInfo(
         name=selection.experiment.name,
-        variants=list(selection.variants),
+        variants=board.variants(selection),
         unit=board.machine.unit(plan),
         time_shift=plan.time_shift,
         options=selection.option_texts,

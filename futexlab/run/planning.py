@@ -6,7 +6,7 @@ import random
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from futexlab.model.experiment import Job, PlanContext
+from futexlab.model.experiment import RT, Job, PlanContext
 from futexlab.model.plan import CHECK_PROGRAM, Plan, Task
 from futexlab.model.request import Request
 from futexlab.model.variants import Variant
@@ -37,6 +37,14 @@ class BoardPlan:
     repetitions: Sequence[Repetition]
     provenance: Provenance
 
+    def variants(self, selection: Selection) -> list[str]:
+        """The selected ones, and then their baselines on PREEMPT_RT, whether they run or not."""
+        own = [each for each in self.repetitions if each.experiment == selection.experiment.name]
+        names = {task.variant for each in own for task in each.plan.tasks if task.role == "measure"}
+        names |= {entry.variant or "" for each in own for entry in each.unsupported}
+        baselines = sorted(name for name in names if name.endswith(RT))
+        return list(dict.fromkeys([*selection.variants, *baselines]))
+
 
 def plan_board(
     selections: Sequence[Selection],
@@ -55,6 +63,8 @@ def plan_board(
     ]
     if machine.emulator_per_plan:
         repetitions = [part for whole in repetitions for part in split_by_outside_io(whole)]
+    if not machine.is_preempt_rt:
+        repetitions = [part for whole in repetitions for part in split_by_kernel(whole)]
     repetitions = [part for whole in repetitions for part in split_by_privilege(whole)]
     provenance = machine.ready_for([repetition.plan for repetition in repetitions])
     return BoardPlan(machine, selections, repetitions, provenance)
@@ -89,31 +99,38 @@ def plan_repetition(
     # If nothing at all can run without the rights, the target refuses the run instead.
     lacking = target.lacking_rights() if on_host else None
     obstacles = [
-        (job, _obstacle(job, target, lock_variants) or lacking) for job in experiment.plan(context)
+        (job, _obstacle(job, target, lock_variants) or _no_kernel(job, target, request) or lacking)
+        for job in experiment.plan(context)
     ]
     jobs = [job for job, obstacle in obstacles if not obstacle]
     context.rng(f"order of {name}").shuffle(jobs)
 
-    timed = {_lock_of(job, lock_variants) for job in jobs}
-    gates = [variant for variant in lock_variants if variant in timed]
+    def gate(job: Job) -> str:
+        lock = _lock_of(job, lock_variants)
+        return lock and lock + RT * job.preempt_rt
+
+    gates = {gate(job) for job in jobs}
     checks = [
         Task(
             (CHECK_PROGRAM, "--variant", variant),
             _CHECK_SECONDS,
             name,
-            variant,
+            variant + ending,
             number,
             role="check",
             limit=_CHECK_LIMIT_SECONDS,
+            preempt_rt=bool(ending),
         )
-        for variant in gates
+        for ending in ("", RT)
+        for variant in lock_variants
+        if variant + ending in gates
     ]
 
     def task(job: Job) -> Task:
         argv, filed_under = (job.program, *job.args), (name, job.variant, number)
         return Task(argv, job.seconds, *filed_under, part=job.part, outside_io=job.outside_io)
 
-    measurements = [replace(task(job), gate=_lock_of(job, lock_variants)) for job in jobs]
+    measurements = [replace(task(job), gate=gate(job), preempt_rt=job.preempt_rt) for job in jobs]
     measurements += [replace(task(job), unprivileged=True) for job in unprivileged]
     layers = {layer for job in (*jobs, *unprivileged) for layer in job.layers}
     plan = Plan(
@@ -130,6 +147,19 @@ def plan_repetition(
     if request.trace_buffer_kib and jobs:
         plan = traced(plan, request.trace_buffer_kib, target.board.cpus)
     return Repetition(name, number, context.seed, plan, _unsupported(name, obstacles + on_host))
+
+
+def split_by_kernel(whole: Repetition) -> list[Repetition]:
+    """For a machine whose own kernel is not PREEMPT_RT."""
+    if not whole.plan.preempt_rt:
+        return [whole]
+
+    def plan(preempt_rt: bool) -> Plan:
+        own = tuple(task for task in whole.plan.tasks if task.preempt_rt == preempt_rt)
+        return replace(whole.plan, tasks=own)
+
+    further = replace(whole, plan=plan(True), suffix=f"{whole.suffix}+rt")
+    return [replace(whole, plan=plan(False)), further]
 
 
 def split_by_outside_io(whole: Repetition) -> list[Repetition]:
@@ -177,7 +207,18 @@ def _with_checks(plan: Plan, jobs: Sequence[Task]) -> Plan:
 
 
 def _lock_of(job: Job, lock_variants: Mapping[str, Variant]) -> str:
-    return next((name for name in (job.variant, job.runs) if name in lock_variants), "")
+    names = job.variant.removesuffix(RT), job.runs
+    return next((name for name in names if name in lock_variants), "")
+
+
+def _no_kernel(job: Job, target: Machine, request: Request) -> str | None:
+    if not job.preempt_rt or target.is_preempt_rt:
+        return None
+    if target.why_no_further_kernel:
+        return f"needs a PREEMPT_RT kernel, and {target.why_no_further_kernel}"
+    if request.trace_buffer_kib:
+        return "needs a PREEMPT_RT kernel, which a traced run has only with FLAVOUR=preempt-rt"
+    return None
 
 
 def _obstacle(job: Job, target: Machine, lock_variants: Mapping[str, Variant]) -> str | None:

@@ -17,7 +17,7 @@ from futexlab.errors import FutexlabError
 from futexlab.layers import Layer
 from futexlab.model.plan import Plan
 from futexlab.model.request import Request
-from futexlab.results.manifest import BoardInfo, KernelInfo
+from futexlab.results.manifest import BoardInfo, FurtherKernel, KernelInfo
 from futexlab.results.rack import RackManifest
 from futexlab.results.virtual import VirtualMachine
 from futexlab.targets.outcome import Boot, Outcome
@@ -31,6 +31,7 @@ class Provenance:
     notes: list[str] = field(default_factory=list)
     setup: dict[str, str] = field(default_factory=dict)
     virtual_machine: VirtualMachine | None = None
+    preempt_rt: FurtherKernel | None = None
 
 
 @dataclass(frozen=True)
@@ -87,6 +88,10 @@ class Machine(ABC):
 
     A virtual machine runs in real time, so its devices spoil no repeatable run."""
     why_no_plugin: str | None = "needs an emulator that futexlab starts, to load its plugin"
+    is_preempt_rt = False
+    """Whether its own kernel is."""
+    why_no_further_kernel: str | None = "this machine runs another"
+    """Why it cannot boot a PREEMPT_RT kernel besides its own."""
 
     def lacking_rights(self) -> str | None:
         """Why real-time jobs cannot run on it, if they cannot."""

@@ -58,6 +58,7 @@ class HostTarget(LocalTarget):
     def __init__(self, sources: Sources = OURS) -> None:
         self._sources = sources
         self.has_variants = host_devices.VARIANTS.exists()
+        self.is_preempt_rt = "PREEMPT_RT" in platform.version().split()
         self.why_no_probe = host_devices.why_no_probe()
         self._programs: Path | None = None
         self._loops: Path | None = None

@@ -13,6 +13,7 @@ from futexlab.errors import FutexlabError
 from futexlab.layers import Layer
 from futexlab.model.plan import Plan, Task
 from futexlab.results.bundle import stored_frame
+from futexlab.results.manifest import FurtherKernel
 from futexlab.support.processes import Command
 from futexlab.targets.base import Driver, Machine, Provenance, Target, Work
 from futexlab.targets.collector import ToStore
@@ -49,6 +50,10 @@ class LocalTarget(Target, Machine):
         """The same for plans with the emulator's plugin."""
         raise FutexlabError(f"{self.name} has no emulator to load a plugin")
 
+    def provide_preempt_rt(self) -> FurtherKernel:
+        """The same for plans that need PREEMPT_RT, if its own kernel is not."""
+        raise FutexlabError(f"{self.name} cannot boot a further kernel")
+
     def provide_for(self, plans: Iterable[Plan]) -> dict[str, str]:
         """After ``prepare``, and before these plans are launched."""
         plans = list(plans)
@@ -78,7 +83,10 @@ class LocalTarget(Target, Machine):
 
     def ready_for(self, plans: Sequence[Plan]) -> Provenance:
         provenance = self.prepare()
-        return replace(provenance, versions=provenance.versions | self.provide_for(plans))
+        versions = provenance.versions | self.provide_for(plans)
+        wanted = not self.is_preempt_rt and any(plan.preempt_rt for plan in plans)
+        further = self.provide_preempt_rt() if wanted else None
+        return replace(provenance, versions=versions, preempt_rt=further)
 
     @contextmanager
     def use(self, work: Work) -> Iterator[Driver]:

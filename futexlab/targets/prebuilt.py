@@ -29,6 +29,8 @@ class PrebuiltTarget(QemuTarget):
         flavours = [part for part in image.manifest.kernel.flavour.split("+") if part != "default"]
         super().__init__(catalogue.boards[name], flavours=flavours)
         self.image = image
+        self.is_preempt_rt = image.is_preempt_rt
+        self.why_no_further_kernel = "this image has another"
         # Buildroot has a C library and library folders of its own.
         self.takes_layers = image.manifest.builder == "default"
         if SYMBOLS not in image.manifest.checksums:

@@ -14,11 +14,13 @@ from futexlab.builder.image import INITRAMFS, KERNEL, SYMBOLS, Image, build_imag
 from futexlab.builder.kernel import KernelBuild
 from futexlab.builder.plugin import PluginRefusedError, build_plugin, plugin_option
 from futexlab.builder.rootfs import ARCHIVE, build_layer
+from futexlab.errors import FutexlabError
 from futexlab.layers import Layer
 from futexlab.model.boards import Board
 from futexlab.model.plan import Plan, Task
+from futexlab.model.platforms import require_preempt_rt
 from futexlab.model.sources import OURS, Sources
-from futexlab.results.manifest import BoardInfo
+from futexlab.results.manifest import BoardInfo, FurtherKernel
 from futexlab.support.processes import Command, version_of
 from futexlab.targets.base import Provenance
 from futexlab.targets.collector import ToStore
@@ -70,7 +72,10 @@ class QemuTarget(LocalTarget):
         self._kernel_source = kernel_source
         self._flavours = flavours
         self.has_variants = "unpatched" not in flavours
+        self.is_preempt_rt = "preempt-rt" in flavours
+        self.why_no_further_kernel = _why_no_preempt_rt(board, kernel_source)
         self.image: Image | None = None
+        self._preempt_rt_image: Image | None = None
         self._layers: dict[Layer, Path] = {}
         self._tracer = b""
         self._plugin: Path | None = None
@@ -112,6 +117,14 @@ class QemuTarget(LocalTarget):
             self._tracer, version = lttng.build_tracer(cache, build)
         return {lttng.PACKAGE: version}
 
+    def provide_preempt_rt(self) -> FurtherKernel:
+        flavours = sorted([*self._flavours, "preempt-rt"])
+        self._preempt_rt_image = build_image(
+            Cache.default(), self.description, self._kernel_source, flavours, self._sources
+        )
+        built = self._preempt_rt_image.manifest
+        return FurtherKernel(kernel=built.kernel, checksums=built.checksums)
+
     def provide_plugin(self) -> None:
         """If QEMU refuses it, the jobs that need it say so, and end as unsupported."""
         packages.ensure(packages.NATIVE)
@@ -125,10 +138,9 @@ class QemuTarget(LocalTarget):
     def to_store(self, plan: Plan, scratch: Path) -> ToStore:
         if not self._plugin_for(plan):
             return super().to_store(plan, scratch)
-        assert self.image
         (scratch / FOLDER).mkdir()
         files = cpio.contents(self._initramfs(plan, self._environment(plan)))
-        symbols = self.image.folder / SYMBOLS
+        symbols = self._image_for(plan) / SYMBOLS
         return PluginRecords(scratch / FOLDER, self.description.arch, symbols, files).to_store
 
     def unit(self, plan: Plan) -> str:
@@ -166,7 +178,6 @@ class QemuTarget(LocalTarget):
         environment: Mapping[str, str],
     ) -> Command:
         """Boots its image with its devices, on any processors. ``environment`` is for the jobs."""
-        assert self.image
         (scratch / INITRAMFS).write_bytes(self._initramfs(plan, environment))
         plugin = self._plugin_for(plan)
         cpus = min(processors.count, plan.most_cpus or processors.count)
@@ -182,7 +193,7 @@ class QemuTarget(LocalTarget):
             *processors.options,
             *("-smp", str(cpus), "-m", str(self._memory_mib(plan))),
             *(plugin_option(plugin, FOLDER) if plugin else ()),
-            *("-kernel", self.image.folder / KERNEL, "-initrd", INITRAMFS),
+            *("-kernel", self._image_for(plan) / KERNEL, "-initrd", INITRAMFS),
             *("-append", " ".join(arguments)),
             *("-chardev", f"file,id=console,append=on,path={log}", "-serial", "chardev:console"),
             # A file never makes the guest wait, as a pipe would, so runs stay repeatable.
@@ -194,13 +205,17 @@ class QemuTarget(LocalTarget):
             *(("-device", f"virtio-rng-{bus}") if plan.traced and not plan.outside_io else ()),
         ]
 
+    def _image_for(self, plan: Plan) -> Path:
+        image = self._preempt_rt_image if plan.preempt_rt and not self.is_preempt_rt else self.image
+        assert image
+        return image.folder
+
     def _initramfs(self, plan: Plan, environment: Mapping[str, str]) -> bytes:
-        assert self.image
         files = {f"root/{name}": data for name, data in plan.files.items()}
         files["etc/futexlab/plan"] = plan.render(environment)
         extra = cpio.archive({name: cpio.file(data) for name, data in files.items()})
         extra += self._tracer if plan.traced else b""
-        parts = [self.image.folder / INITRAMFS, *(self._layers[layer] for layer in plan.layers)]
+        parts = [self._image_for(plan) / INITRAMFS, *(self._layers[each] for each in plan.layers)]
         return b"".join(part.read_bytes() for part in parts) + extra
 
     def _plugin_for(self, plan: Plan) -> Path | None:
@@ -245,6 +260,14 @@ class QemuTarget(LocalTarget):
             arguments.append("skew_tick=1")
             arguments += self._emulation.counting
         return arguments
+
+
+def _why_no_preempt_rt(board: Board, kernel_source: Path | None) -> str | None:
+    try:
+        require_preempt_rt(board.name, board.arch, own_source=bool(kernel_source))
+    except FutexlabError as refusal:
+        return str(refusal)
+    return None
 
 
 def _outside_devices(scratch: Path, bus: str) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from futexlab.builder import packages
 from futexlab.model.boards import KVM
 from futexlab.model.plan import Plan, Task
-from futexlab.results.manifest import BoardInfo
+from futexlab.results.manifest import BoardInfo, FurtherKernel
 from futexlab.support.processes import Command
 from futexlab.support.progress import step
 from futexlab.targets.base import Provenance
@@ -41,6 +41,8 @@ class KvmTarget(LocalTarget):
         self.has_variants = guest.has_variants
         self.takes_layers = guest.takes_layers
         self.can_trace = guest.can_trace
+        self.is_preempt_rt = guest.is_preempt_rt
+        self.why_no_further_kernel = guest.why_no_further_kernel
         self.placement = place(board.cpus, os.sched_getaffinity(0))
         cpus = len(self.placement.cpus)
         self.board = BoardInfo(
@@ -84,6 +86,9 @@ class KvmTarget(LocalTarget):
 
     def provide_for(self, plans: Iterable[Plan]) -> dict[str, str]:
         return self._guest.provide_for(plans)
+
+    def provide_preempt_rt(self) -> FurtherKernel:
+        return self._guest.provide_preempt_rt()
 
     def why_so_few_cpus(self) -> str:
         if self.board.cpus == self._description.cpus:

@@ -26,6 +26,8 @@ _NO_CONSOLE = "The board has no console setting, so its console log is empty."
 
 
 class RackBoard(Machine):
+    why_no_further_kernel = "the board's image has another (FLAVOUR=preempt-rt picks one)"
+
     def __init__(
         self,
         catalogue: Catalogue,
@@ -40,6 +42,7 @@ class RackBoard(Machine):
         self.settings = settings
         self.image = image
         self.has_variants = "unpatched" not in image.manifest.kernel.flavour.split("+")
+        self.is_preempt_rt = image.is_preempt_rt
         self.takes_layers = image.manifest.builder == "default"
         self.board = BoardInfo.of(settings.description)
         self._sources = catalogue.sources
