@@ -12,6 +12,7 @@ from typing import Any
 
 import matplotlib
 from cycler import cycler
+from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure as Canvas
 from matplotlib.layout_engine import ConstrainedLayoutEngine
@@ -47,6 +48,10 @@ STYLE: dict[Any, Any] = {
     "legend.edgecolor": "none",
     "legend.handlelength": 2.6,
 }
+NARROW = 268
+"""The width in points of a figure for a phone, where the page has 358 pixels for it."""
+LETTER = 0.57
+"""The mean width of a letter, as a share of the font's size."""
 _STAMP_POINTS = 7
 _STAMP_LINE_INCHES = 0.14
 _STAMP_LETTERS_PER_INCH = 17
@@ -80,6 +85,15 @@ def render(figure: Figure, origin: Origin, name: str) -> Drawing:
     # XML cannot hold control characters, not even as entities.
     text = re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", "\N{REPLACEMENT CHARACTER}", svg.getvalue())
     return Drawing(text, pdf.getvalue())
+
+
+def axes_at(canvas: Canvas, left: float, top: float, width: float, height: float) -> Axes:
+    """Axes at a fixed place, in points from the upper left. The canvas then lays out nothing."""
+    canvas.set_layout_engine(None)
+    across, down = 72 * canvas.get_size_inches()
+    return canvas.add_axes(
+        (left / across, 1 - (top + height) / down, width / across, height / down)
+    )
 
 
 def _compose(figure: Figure, origin: Origin) -> Canvas:

@@ -9,16 +9,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from futexlab.errors import FutexlabError
+from futexlab.experiments.bands import Band
 from futexlab.experiments.programs import experiment as program
 from futexlab.model.catalogue import Catalogue
 from futexlab.model.experiment import Paper
 from futexlab.model.findings import ON_OWN_CHECKS
 from futexlab.report import accounting, virtual_machine
+from futexlab.report.answer import answer, paper_part, undecided
 from futexlab.report.host_times import host_sections
 from futexlab.report.page import ReportFolder, report_folder
+from futexlab.report.paper_plot import figure_text
 from futexlab.report.sections import Section, build_section
 from futexlab.report.tables import Origin
-from futexlab.report.verdicts import ledgers, own_checks, tally, write_claims
+from futexlab.report.verdicts import citation, ledgers, own_checks, tally, write_claims
 from futexlab.results.manifest import ExperimentInfo
 from futexlab.results.normalise import Run, open_run
 
@@ -38,6 +41,10 @@ class Part:
     paper: Paper | None
     sections: list[Section]
 
+    @property
+    def name(self) -> str:
+        return citation(self.paper) if self.paper else "Further experiments"
+
 
 def write_board_report(run_dir: Path, reports_dir: Path, catalogue: Catalogue) -> Path:
     """Write ``reports_dir/<run>/``, and return the path of its page.
@@ -50,8 +57,12 @@ def write_board_report(run_dir: Path, reports_dir: Path, catalogue: Catalogue) -
         on_host = host_sections(run, catalogue, folder)
         parts = _parts(run, on_host, catalogue, folder)
         sections = [section for part in parts for section in part.sections]
+        papers, own = ledgers(sections, catalogue), own_checks(sections)
+        first = answer(run, catalogue, folder)
+        paper_parts = [paper_part(run, ledger, folder) for ledger in papers if ledger.entries]
+        everything = [*sections, first.section, *(part.section for part in paper_parts)]
         with folder.drawing():
-            for section in sections:
+            for section in everything:
                 section.collect_figures()
         for section in sections:
             section.keep(run)
@@ -60,8 +71,7 @@ def write_board_report(run_dir: Path, reports_dir: Path, catalogue: Catalogue) -
             folder.add_table(virtual_machine.SECTION, table, replace(origin, remark=""))
             for table in virtual_machine.tables(run.manifest)
         ]
-        papers = ledgers(sections, catalogue)
-        write_claims(run, sections, papers, folder.path)
+        write_claims(run, everything, papers, folder.path)
         shutil.copyfile(run.folder.manifest_path, folder.path / run.folder.manifest_path.name)
         (folder.path / run.folder.summary_path.name).write_bytes(run.summary())
         folder.write_page(
@@ -71,16 +81,22 @@ def write_board_report(run_dir: Path, reports_dir: Path, catalogue: Catalogue) -
             origin=origin,
             about_machine=about_machine,
             parts=parts,
-            sections=sections,
+            sections=everything,
+            answer=first,
+            paper_parts=paper_parts,
+            undecided=undecided(papers),
             on_host=[section for section in on_host.values() if section.tables],
             papers=papers,
-            own_checks=tally(own_checks(sections), ON_OWN_CHECKS),
+            own_checks=own,
+            own_tally=tally(own, ON_OWN_CHECKS),
+            figure_text=figure_text,
+            Band=Band,
             unsupported=accounting.unsupported(run.manifest.unsupported),
             checks=accounting.checks(run.manifest),
             outcomes=Counter(check.outcome for check in run.manifest.checks),
         )
     index = destination / "index.html"
-    if problems := [*run.problems, *(f.message for s in sections for f in s.failures)]:
+    if problems := [*run.problems, *(f.message for s in everything for f in s.failures)]:
         raise ReportError(problems, index)
     return index
 
