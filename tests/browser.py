@@ -38,3 +38,33 @@ def assert_sound(page, index):
     for link in page.eval_on_selector_all("a", "all => all.map(e => e.getAttribute('href'))"):
         assert link[1:] in ids if link.startswith("#") else (index.parent / link).is_file(), link
     assert page.locator("script, img").count() == 0
+
+
+_LABELS = """svg => {
+    const frame = svg.getBoundingClientRect(), scale = frame.width / svg.viewBox.baseVal.width;
+    const labels = [...svg.querySelectorAll("text")].filter(e => e.textContent.trim()).map(e => {
+        const box = e.getBoundingClientRect(), matrix = e.getCTM();
+        const pixels = parseFloat(getComputedStyle(e).fontSize) * scale;
+        return {text: e.textContent, box, pixels, slanted: Math.abs(matrix.a * matrix.b) > 0.01};
+    });
+    const faults = [];
+    labels.forEach(({text, box, pixels, slanted}, index) => {
+        if (pixels < 8) faults.push(`${text}: ${pixels.toFixed(1)} px`);
+        if (box.left < frame.left - 1 || box.right > frame.right + 1 ||
+            box.top < frame.top - 2 || box.bottom > frame.bottom + 2)
+            faults.push(`${text}: clipped`);
+        for (const {text: name, box: other} of labels.slice(0, index)) {
+            const across = Math.min(box.right, other.right) - Math.max(box.left, other.left);
+            const down = Math.min(box.bottom, other.bottom) - Math.max(box.top, other.top);
+            // A line's box has some room above and below its letters.
+            if (across > 1 && down > pixels / 4 && !slanted)
+                faults.push(`${text}: overlaps ${name}`);
+        }
+    });
+    return faults;
+}"""
+
+
+def label_faults(svg):
+    """The labels of a figure that are too small, cut off or on top of each other as shown."""
+    return svg.evaluate(_LABELS)

@@ -137,14 +137,14 @@ def test_page_in_a_browser(index):
     with opened(index) as page:
         assert_sound(page, index)
         assert page.locator(".banner").count() == 0
-        summary = page.inner_text("#summary")
-        assert "2 reproduced" in summary and "needs three CPUs" in summary
-        assert ODD in page.inner_text("#experiment-one .claims")
+        assert "2 reproduced" in page.inner_text("#paper-1")
+        assert "needs three CPUs" in page.inner_text("#about")
+        assert page.inner_text("main").count(f"It is cheaper {ODD}") == 2
         ours, theirs = (page.locator(f"#table-one-{k}").bounding_box() for k in ("cost", "theirs"))
         assert ours["y"] == theirs["y"] and theirs["x"] >= ours["x"] + ours["width"]
         assert page.locator("#figure-one-curves svg").bounding_box()["height"] > 200
 
-        page.click("nav >> text=two")
+        page.click("nav >> text='two'")
         assert 0 <= round(page.locator("#experiment-two h3").bounding_box()["y"]) < 100
         assert not page.is_visible("#table-two-statistics")
         page.click("#experiment-two summary >> text=Statistics of every series")

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from futexlab.model.distribution import Distribution, Floats
+from futexlab.model.experiment import RT
 
 if TYPE_CHECKING:
     # Annotations elsewhere name these too, so that planning a run never loads Matplotlib.
@@ -33,7 +34,7 @@ _BLACK, _ORANGE, _SKY, _GREEN, _BLUE, _RED, _PURPLE = PALETTE = (
 _LINES = ("-", "--", ":", "-.")
 
 # A family shares a colour. Its baselines are broken lines and its paper's proposal is solid.
-_STYLES = {
+_STYLES: dict[str, tuple[str, Any]] = {
     "glibc-normal": (_BLACK, ":"),
     "prio-inherit": (_BLACK, "--"),
     "prio-protect": (_ORANGE, "--"),
@@ -61,6 +62,14 @@ _STYLES = {
     "futex@rt": (_GREEN, "-."),
     "prio-inherit@rt": (_ORANGE, "-."),
 }
+# On PREEMPT_RT a variant keeps its colour, and gets dashes that no other has.
+_ON_RT = {
+    "-": (0, (7, 2)),
+    "--": (0, (4, 1, 1, 1, 1, 1)),
+    ":": (0, (1, 3.5)),
+    "-.": (0, (7, 1, 2, 1)),
+}
+_STYLES |= {name + RT: (colour, _ON_RT[line]) for name, (colour, line) in _STYLES.items()}
 _ALL_STYLES = [(colour, line) for line in _LINES for colour in PALETTE]
 
 _STEPS = 200
@@ -140,7 +149,7 @@ def _short(value: float) -> str:
     return f"{float(mantissa):g}e{int(exponent)}"
 
 
-def _style_of(name: str) -> tuple[str, str]:
+def _style_of(name: str) -> tuple[str, Any]:
     return _STYLES.get(name) or _ALL_STYLES[zlib.crc32(name.encode()) % len(_ALL_STYLES)]
 
 

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from futexlab.experiments import cross_cpu
 from futexlab.experiments.bands import SAME, short
 from futexlab.experiments.fast_path_time import CONFIDENCE, SHARED, Ratio, ratio
 from futexlab.report.locks import Group, Lock, Locks, as_called
+from futexlab.results.view import ExperimentResults
 
 BASELINE = "prio-inherit"
 _SITUATIONS: dict[str, Callable[[frozenset[str]], bool]] = {
@@ -79,6 +81,8 @@ def _price(fit: list[Lock], group: Group, locks: Locks) -> str:
     text += f". Blocked up to {short(best.worst)} {locks.time_unit}."
     if hand_over := as_called(costs, best.name, "contended"):
         text += f" Hand-over on one core: {short(hand_over)} {costs.counter_unit}."
+    if across := _across_cores(best.name, costs):
+        text += f" Across cores: {across:.2f} times {cross_cpu.BASELINE}'s."
     notes = {
         "Enters the kernel even when uncontended": group.in_kernel,
         "Needs a ceiling": "needs_ceiling" in best.traits,
@@ -89,6 +93,17 @@ def _price(fit: list[Lock], group: Group, locks: Locks) -> str:
         more = f" and {len(close) - _MOST_NAMED} more" if len(close) > _MOST_NAMED else ""
         text += f" Too close to call: {', '.join(close[:_MOST_NAMED])}{more}."
     return text
+
+
+def _across_cores(name: str, costs: ExperimentResults) -> float | None:
+    """The price of a hand-over between cores, in the case in which it is highest."""
+    results = costs.sibling("cross-cpu")
+    if not results or name == cross_cpu.BASELINE:
+        return None
+    pairs = (
+        [results.median(v, c, "pair") for v in (name, cross_cpu.BASELINE)] for c in cross_cpu.CASES
+    )
+    return max((own / base for own, base in pairs if own and base), default=None)
 
 
 def _ratio(lock: Lock, base: Lock, group: Group) -> Ratio | None:
