@@ -28,7 +28,7 @@ def _three_threads_job(context: PlanContext, variant: str) -> Job:
 
 
 def _progress_job(context: PlanContext, variant: str) -> Job:
-    # The paper lowers TB after about 40 seconds.
+    # The paper seems to lower TB after about 40 seconds. Its figure is garbled in our scan.
     slice_us = context.by_profile(smoke=2_500, default=10_000, paper=1_000_000)
     args = arguments(variant=variant, case=progress.CASE, slice_us=slice_us, slices=SLICES)
     seconds = 1 + len(progress.PHASES) * SLICES * slice_us / 1e6

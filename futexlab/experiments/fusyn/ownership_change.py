@@ -5,31 +5,40 @@ from __future__ import annotations
 from functools import partial
 
 from futexlab.experiments import plots
-from futexlab.experiments.claims import ClaimTest, Need, Outcome, judge
+from futexlab.experiments.claims import judge
 from futexlab.experiments.fusyn import published
+from futexlab.experiments.fusyn.ownership_claims import (
+    CLAIMS,
+    FEW_WAITERS,
+    MANY_WAITERS,
+    MOST_WAITERS,
+    pair,
+)
 from futexlab.model.experiment import Experiment, Job, PlanContext, arguments
 from futexlab.model.findings import Cell, Figure, Findings, Number, Table
-from futexlab.model.numbers import UNKNOWN, difference, ratio, readable
+from futexlab.model.numbers import UNKNOWN, difference, ratio
 from futexlab.results.view import ExperimentResults
 
-OURS, STOCK = "fulock-pi", "prio-inherit"
-VARIANTS = ("glibc-normal", STOCK, "prio-protect", "fulock", OURS, "fulock-pp", "fulock-kco")
+OURS = published.VARIANT
+VARIANTS = (
+    "glibc-normal",
+    "prio-inherit",
+    "prio-protect",
+    "fulock",
+    OURS,
+    "fulock-pp",
+    "fulock-kco",
+)
 IO_LOADS = ("net-load", "disk-load")
 LOADS = ("idle", *IO_LOADS)
-FEW_WAITERS, MOST_WAITERS = 10, 2048
-
-SCALING_LIMIT = 1.5
-# What we take "stays stable" and "slightly slower" to mean.
-STABLE_LIMIT = 1.1
-SLIGHTLY_SLOWER = 1.25
 
 METHOD = """\
 Threads of equal priority on one CPU pass a lock round. The owner drops below the waiters, \
 reads the counter and unlocks; the thread that has waited longest preempts it, and reads the \
 counter as its lock call returns. A fulock's unlock is serialized here. A sample counts only if \
 the next owner had slept in that call, and for a fulock the kernel confirms the length of the \
-queue beforehand. Jitter is the 99th percentile less the 1st. Hand-overs include the cost of one \
-measurement; the uncontended pair has it taken off.
+queue beforehand. The claims compare means, as the paper does. Jitter is the 99th percentile less \
+the 1st. Hand-overs include the cost of one measurement; the uncontended pair has it taken off.
 
 net-load is ten TCP streams over loopback. disk-load is four threads that read a scratch device \
 past the page cache. Both are time-sharing threads, which run in the pauses between hand-overs, \
@@ -40,7 +49,7 @@ reach a hand-over only through interrupts and the scheduler's bookkeeping."""
 def _job(context: PlanContext, variant: str, case: str, samples: int, **more: int) -> Job:
     seed = context.rng(case).getrandbits(32)
     args = arguments(variant=variant, case=case, samples=samples, seed=seed, **more)
-    series = 18 if more else 1
+    series = 19 if more else 1
     seconds = 2 + series * samples * 2e-4 + more.get("up_to", 0) * 1e-3
     return Job(
         variant, "fl-ownership-change", args, seconds, part=case, outside_io=case in IO_LOADS
@@ -49,99 +58,29 @@ def _job(context: PlanContext, variant: str, case: str, samples: int, **more: in
 
 def plan(context: PlanContext) -> list[Job]:
     samples = context.by_profile(smoke=50, default=1000, paper=10_000)
-    each_length = context.by_profile(smoke=20, default=200, paper=4096)
     jobs = []
     for variant in context.variants:
         # Starting thousands of threads is most of the work.
-        most = FEW_WAITERS if context.profile == "smoke" and variant != OURS else MOST_WAITERS
+        few, many = (MANY_WAITERS, MOST_WAITERS) if variant == OURS else (FEW_WAITERS, MANY_WAITERS)
+        most = few if context.profile == "smoke" else many
+        # One tick in a hand-over must not move the mean that a claim rests on.
+        each = context.by_profile(smoke=20, default=1000 if variant == OURS else 200, paper=4096)
         jobs += [_job(context, variant, case, samples) for case in (*LOADS, "uncontended")]
-        jobs.append(_job(context, variant, "waiters", each_length, up_to=most))
+        jobs.append(_job(context, variant, "waiters", each, up_to=most))
     return jobs
 
 
 def _handover(results: ExperimentResults, variant: str, case: str) -> float | None:
     """Zero is a clock too coarse to see it."""
-    return results.median(variant, case, "handover") or None
+    return results.mean(variant, case, "handover") or None
 
 
 def _by_waiters(results: ExperimentResults, variant: str) -> dict[int, float]:
     return {
-        int(case.removeprefix("waiters-")): median
+        int(case.removeprefix("waiters-")): mean
         for case in results.cases(variant)
-        if case.startswith("waiters-") and (median := _handover(results, variant, case))
+        if case.startswith("waiters-") and (mean := _handover(results, variant, case))
     }
-
-
-def _pair(results: ExperimentResults, variant: str) -> float | None:
-    pair = results.median(variant, "uncontended", "pair")
-    return difference(pair, results.median(variant, "empty", "probe"))
-
-
-def _scales(results: ExperimentResults, one: float, most: float) -> Outcome:
-    evidence = (
-        f"{OURS}: {readable(most)} against {readable(one)} "
-        f"{results.counter_unit}, {most / one:.2f} times (the paper: "
-        f"{published.MANY_WAITERS_US / published.FEW_WAITERS_US:.1f} times)"
-    )
-    if results.emulated:
-        evidence += "; the paper suspects caches, which the emulator lacks"
-    return most / one <= SCALING_LIMIT, evidence
-
-
-def _is_stable(_: ExperimentResults, *few: float) -> Outcome:
-    spread = max(few) / min(few)
-    return spread <= STABLE_LIMIT, (
-        f"{OURS}: the largest median is {spread:.2f} times the smallest (limit {STABLE_LIMIT})"
-    )
-
-
-def _against_stock(limit: float, results: ExperimentResults, ours: float, stock: float) -> Outcome:
-    evidence = f"{readable(ours)} against {readable(stock)} {results.counter_unit}"
-    return ours <= limit * stock, evidence
-
-
-def _load_slows(results: ExperimentResults, idle: float, net: float, disk: float) -> Outcome:
-    evidence = f"{OURS}: {net / idle:.2f} and {disk / idle:.2f} times the idle median"
-    if stalled := [case for case in IO_LOADS if not results.count(OURS, case, "load bytes")]:
-        return None, f"{stalled[0]} moved no data"
-    if results.emulated:
-        return None, f"{evidence}, but the emulator has no caches or buses for load to compete for"
-    return min(net, disk) / idle > STABLE_LIMIT, evidence
-
-
-CLAIMS = (
-    ClaimTest(
-        "many-waiters",
-        f"Hand-over with 2,048 waiters costs at most {SCALING_LIMIT} times that with one.",
-        _scales,
-        [Need(_handover, OURS, f"waiters-{n}") for n in (1, MOST_WAITERS)],
-    ),
-    ClaimTest(
-        "few-waiters",
-        "Hand-over is stable from one to ten waiters.",
-        _is_stable,
-        [Need(_handover, OURS, f"waiters-{n + 1}") for n in range(FEW_WAITERS)],
-    ),
-    ClaimTest(
-        "uncontended-pair",
-        f"The uncontended {OURS} pair costs no more than glibc's {STOCK} pair.",
-        partial(_against_stock, 1),
-        [Need(_pair, variant) for variant in (OURS, STOCK)],
-    ),
-    ClaimTest(
-        "near-glibc",
-        f"Hand-over under {OURS} is at worst slightly slower than under glibc's {STOCK} "
-        f"({SLIGHTLY_SLOWER} times).",
-        partial(_against_stock, SLIGHTLY_SLOWER),
-        [Need(_handover, variant, "idle") for variant in (OURS, STOCK)],
-    ),
-    ClaimTest(
-        "load",
-        "Network and disk load each slow the hand-over.",
-        _load_slows,
-        [Need(_handover, OURS, case) for case in LOADS],
-    ),
-)
 
 
 def _load_table(results: ExperimentResults) -> Table:
@@ -153,11 +92,11 @@ def _load_table(results: ExperimentResults) -> Table:
                 continue
             counts = results.counts(variant, case)
             rate = ratio(counts.get("load bytes"), counts.get("elapsed ns", 0) / 1e3)
-            slower = ratio(samples.median, _handover(results, variant, "idle"))
+            slower = ratio(samples.mean, _handover(results, variant, "idle"))
             jitter = difference(samples.quantile(0.99), samples.quantile(0.01))
-            figures = (samples.median, samples.quantile(0.99), samples.max, jitter)
+            figures = (samples.mean, samples.median, samples.quantile(0.99), samples.max, jitter)
             rows.append((variant, case, *map(Number, figures), Number(slower, 2), Number(rate)))
-    columns = ("variant", "case", "p50", "p99", "max", "jitter", "p50 ÷ idle", "load, MB/s")
+    columns = ("variant", "case", "mean", "p50", "p99", "max", "jitter", "÷ idle", "load, MB/s")
     return Table("load", "Hand-over under load", results.counter_unit, columns, rows)
 
 
@@ -178,11 +117,11 @@ def _waiters_table(results: ExperimentResults, curves: dict[str, dict[int, float
     rows: list[tuple[Cell, ...]] = [
         (
             variant,
-            *(Number(medians.get(n)) for n in (1, FEW_WAITERS, 128, MOST_WAITERS)),
-            Number(ratio(medians.get(MOST_WAITERS), medians.get(1)), 2),
+            *(Number(means.get(n)) for n in (1, FEW_WAITERS, 128, MANY_WAITERS)),
+            Number(ratio(means.get(MANY_WAITERS), means.get(1)), 2),
             _boosted(results, variant),
         )
-        for variant, medians in curves.items()
+        for variant, means in curves.items()
     ]
     columns = ("variant", "1 waiter", "10", "128", "2,048", "2,048 ÷ 1", "unlocker boosted")
     note = (
@@ -190,12 +129,12 @@ def _waiters_table(results: ExperimentResults, curves: dict[str, dict[int, float
         "A stock PI mutex does not boost an owner that lowers itself below waiters who were "
         "already queued when it took over."
     )
-    title = "Median hand-over against the number of waiters"
+    title = "Mean hand-over against the number of waiters"
     return Table("waiters", title, results.counter_unit, columns, rows, note)
 
 
 def _pair_table(results: ExperimentResults) -> Table:
-    rows = [(variant, Number(_pair(results, variant))) for variant in results.variants]
+    rows = [(variant, Number(pair(results, variant))) for variant in results.variants]
     note = "Through rtf_mutex_lock() and rtf_mutex_unlock(), with nothing inlined."
     title = "Uncontended lock and unlock"
     return Table("pair", title, results.counter_unit, ("variant", "p50"), rows, note)
@@ -203,12 +142,12 @@ def _pair_table(results: ExperimentResults) -> Table:
 
 def _draw_waiters(curves: dict[str, dict[int, float]], unit: str, canvas: plots.Canvas) -> None:
     few, many = canvas.subplots(1, 2, sharey=True)
-    for variant, medians in curves.items():
-        start = {n: median for n, median in medians.items() if n <= FEW_WAITERS}
+    for variant, means in curves.items():
+        start = {n: mean for n, mean in means.items() if n <= FEW_WAITERS}
         look = {"marker": ".", "label": variant, **plots.style(variant)}
         few.plot(list(start), list(start.values()), **look)
-        many.plot(list(medians), list(medians.values()), **look)
-    few.set(xlabel="waiters", ylabel=f"median hand-over, {unit}", ylim=(0, None))
+        many.plot(list(means), list(means.values()), **look)
+    few.set(xlabel="waiters", ylabel=f"mean hand-over, {unit}", ylim=(0, None))
     many.set(xlabel="waiters", xscale="log")
     plots.add_legend(many)
 
@@ -223,7 +162,7 @@ def _draw_tails(results: ExperimentResults, canvas: plots.Canvas) -> None:
 
 def analyse(results: ExperimentResults) -> Findings:
     unit = results.counter_unit
-    curves = {v: medians for v in results.variants if (medians := _by_waiters(results, v))}
+    curves = {v: means for v in results.variants if (means := _by_waiters(results, v))}
     return Findings(
         method=METHOD,
         claims=judge(results, CLAIMS),

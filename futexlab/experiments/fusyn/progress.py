@@ -5,8 +5,9 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING
 
-from futexlab.experiments import plots
-from futexlab.experiments.claims import ClaimTest, Need, Outcome
+from futexlab.experiments import bands, plots
+from futexlab.experiments.fusyn.published import VARIANT
+from futexlab.experiments.ledger import PaperClaim, Quantity, UnfitError
 from futexlab.model.findings import Cell, Figure, Number, Table
 from futexlab.results.view import ExperimentResults
 
@@ -14,7 +15,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 CASE = "progress"
-VARIANTS = ("fulock-pi", "prio-inherit", "fulock", "glibc-normal")
+CONTROL = "fulock"
+VARIANTS = (VARIANT, "prio-inherit", CONTROL, "glibc-normal")
 PHASES = ("TL holds", "TB waits", "TB lowered", "TB holds")
 THREADS = ("TL", "TP", "TB", "TF")
 
@@ -42,34 +44,69 @@ def _rates(rows: pd.DataFrame) -> pd.DataFrame:
     return gained[list(THREADS)].div(gained["ns"] / 1e9, axis=0)
 
 
-def _boost_comes_and_goes(_: ExperimentResults, rows: pd.DataFrame) -> Outcome:
-    rates = _rates(rows)
-    first, boosted, lowered = rates["TP"].tolist()[:3]
-    if not first:
-        return None, "TP never ran before TB waited"
-    owner = rates["TL"].tolist()
-    return boosted < STOPPED * first and lowered > GOING * first and owner[1] > owner[0], (
-        f"TP ran at {boosted / first:.0%} of its first rate while TB waited, "
-        f"and at {lowered / first:.0%} once TB was lowered"
-    )
+def _all_rates(results: ExperimentResults) -> dict[str, pd.DataFrame]:
+    return {variant: _rates(rows) for variant, rows in _timelines(results).items()}
 
 
-CLAIM = ClaimTest(
+def _against_first(
+    thread: str, phase: str, results: ExperimentResults, variant: str = VARIANT
+) -> float:
+    if (rates := results.once(_all_rates).get(variant)) is None:
+        raise UnfitError(results.why_missing(variant))
+    by_phase = rates[thread].tolist()
+    if not by_phase[0]:
+        raise UnfitError(f"{thread} never ran before TB waited")
+    return float(by_phase[PHASES.index(phase)] / by_phase[0])
+
+
+def _while_boosted(results: ExperimentResults) -> float:
+    share = _against_first("TP", "TB waits", results)
+    if share <= STOPPED and _against_first("TP", "TB waits", results, CONTROL) < GOING:
+        raise UnfitError(f"TP also slows down under {CONTROL}, which has no inheritance")
+    return share
+
+
+def _units(results: ExperimentResults) -> str:
+    return f"units of work per {results.time_unit('second')}"
+
+
+CLAIM = PaperClaim(
     "progress",
-    "While TB waits for a fulock with inheritance, its owner runs ahead of TP. "
+    "Figure 7",
+    "While TB waits for a fulock with inheritance, its owner TL runs in place of TP. "
     "Lowering TB takes that boost away again.",
-    _boost_comes_and_goes,
-    [Need(ExperimentResults.rows, "fulock-pi", CASE, "progress")],
+    "TP makes no progress while TB waits, and goes on once TB is lowered. This is the caption's "
+    "account: the curves are lost in our scan, and its times are uncertain.",
+    [
+        Quantity(
+            "TP's rate while TB waits ÷ before",
+            _while_boosted,
+            bands.at_most(STOPPED, 0, is_ratio=True),
+            _units,
+        ),
+        Quantity(
+            "TL's rate while TB waits ÷ before",
+            partial(_against_first, "TL", "TB waits"),
+            bands.at_least(bands.SAME, is_ratio=True),
+            _units,
+        ),
+        Quantity(
+            "TP's rate once TB is lowered ÷ at first",
+            partial(_against_first, "TP", "TB lowered"),
+            bands.at_least(GOING, is_ratio=True),
+            _units,
+        ),
+    ],
 )
 
 
 def tables(results: ExperimentResults) -> list[Table]:
     rows: list[tuple[Cell, ...]] = [
         (variant, name, *(Number(float(rate)) for rate in rates))
-        for variant, timeline in _timelines(results).items()
-        for name, rates in zip(PHASES, _rates(timeline).to_numpy(), strict=False)
+        for variant, by_phase in results.once(_all_rates).items()
+        for name, rates in zip(PHASES, by_phase.to_numpy(), strict=False)
     ]
-    unit = f"units of work per {results.time_unit('second')}"
+    unit = _units(results)
     columns = ("variant", "phase", *THREADS)
     title = "Progress in each phase"
     return [Table("progress-rates", title, unit, columns, rows, detail=True)] if rows else []

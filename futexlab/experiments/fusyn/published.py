@@ -11,8 +11,14 @@ PAPER = Paper(
     platform="two Pentium III at 850 MHz, fusyn 2.3",
 )
 
+VARIANT = "fulock-pi"
+"""The fulock that the claims are tested on. The paper names a protocol only for Figure 7."""
+
+LOAD_US = {"idle": 60, "net-load": 110, "disk-load": 130}
+LOAD_SLOWDOWN = {case: us / LOAD_US["idle"] for case, us in LOAD_US.items() if case != "idle"}
 FEW_WAITERS_US = 18
 MANY_WAITERS_US = 50
+MANY_WAITERS_GROWTH = MANY_WAITERS_US / FEW_WAITERS_US
 _ERROR_US = 10
 
 
@@ -36,7 +42,7 @@ def _table(key: str, title: str, values: dict[str, int], note: str) -> Table:
 LOAD = _table(
     "load",
     "Serialized ownership change under load",
-    {"idle": 60, "net-load": 110, "disk-load": 130},
+    LOAD_US,
     "The paper's clock resolved 10 µs. It puts the jitter that fusyn adds to NPTL's at 1 µs "
     "idle and 0.3 µs loaded, and calls those two figures no more than a hint.",
 )

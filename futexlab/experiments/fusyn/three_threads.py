@@ -5,8 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import partial
 
-from futexlab.experiments import plots
+from futexlab.experiments import bands, plots
 from futexlab.experiments.claims import ClaimTest, Need, Outcome
+from futexlab.experiments.ledger import PaperClaim, Quantity, UnfitError
 from futexlab.model.distribution import Distribution
 from futexlab.model.findings import Figure, Number, Table
 from futexlab.model.numbers import difference, ratio, readable
@@ -14,6 +15,8 @@ from futexlab.results.view import ExperimentResults
 
 CASE = "three-threads"
 CONTROL = "glibc-normal"
+PLAIN, PROTOCOLS = "fulock", ("fulock-pi", "fulock-pp", "fulock-kco")
+"""The paper's own locks."""
 SECTION_US = 1000
 MIDDLE_US = 2000
 
@@ -69,12 +72,14 @@ def _control(results: ExperimentResults, variant: str) -> Rounds | None:
 
 
 def _promised(results: ExperimentResults, _: str) -> dict[str, Rounds]:
-    """Any variant of ours that promises a bound will do."""
+    """Any variant of ours that promises a bound will do, but for the paper's."""
     outcomes = results.once(_outcomes)
     return {
         name: outcome
         for name, outcome in outcomes.items()
-        if _promises_bound(results, name) == "yes" and not results.is_own(name)
+        if _promises_bound(results, name) == "yes"
+        and name not in PROTOCOLS
+        and not results.is_own(name)
     }
 
 
@@ -99,7 +104,37 @@ def _are_bounded(results: ExperimentResults, promised: dict[str, Rounds]) -> Out
     return not broken, evidence
 
 
+def _percent_inverted(results: ExperimentResults, variant: str) -> float:
+    if (rounds := results.once(_outcomes).get(variant)) is None:
+        raise UnfitError(results.why_missing(variant))
+    return 100 * rounds.inverted / rounds.blocking.n
+
+
+def _despite_protocol(variant: str, results: ExperimentResults) -> float:
+    inverted = _percent_inverted(results, variant)
+    if not inverted and not _percent_inverted(results, PLAIN):
+        raise UnfitError(f"{PLAIN} was never inverted either, though it has no protocol")
+    return inverted
+
+
 CLAIMS = (
+    PaperClaim(
+        "bounded-with-protocol",
+        "Section 1.2, Figures 1, 3 and 4",
+        "Inheritance and protection keep a middle thread from prolonging the high thread's wait.",
+        "The middle thread never preempts the owner, as it does without a protocol. The paper "
+        "draws this and measures nothing.",
+        [
+            Quantity(
+                f"inversions under {variant}",
+                partial(_despite_protocol, variant),
+                bands.exactly(0),
+                measured_in="% of rounds",
+                guarantee=True,
+            )
+            for variant in PROTOCOLS
+        ],
+    ),
     ClaimTest(
         "unbounded-without-protocol",
         "Without a protocol, the high thread waits for as long as the middle one runs.",
@@ -107,10 +142,10 @@ CLAIMS = (
         [Need(_control, CONTROL)],
     ),
     ClaimTest(
-        "bounded-with-protocol",
-        "Inheritance, ceilings and boosting keep the middle thread out of that wait.",
+        "bounded-elsewhere",
+        "The other variants that promise a bound keep the middle thread out of that wait.",
         _are_bounded,
-        [Need(_promised, "fulock-pi")],
+        [Need(_promised, "prio-inherit")],
     ),
 )
 

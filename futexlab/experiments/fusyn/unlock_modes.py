@@ -7,15 +7,16 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import product
 
-from futexlab.experiments import plots
+from futexlab.experiments import bands, plots
 from futexlab.experiments.claims import ClaimTest, Need, Outcome, judge
-from futexlab.experiments.fusyn.published import PAPER
+from futexlab.experiments.fusyn import stealing
+from futexlab.experiments.fusyn.published import PAPER, VARIANT
+from futexlab.experiments.ledger import PaperClaim, Quantity, needed
 from futexlab.model.distribution import Distribution
 from futexlab.model.experiment import Experiment, Job, PlanContext, arguments
 from futexlab.model.findings import Figure, Findings, Number, Table
 from futexlab.results.view import ExperimentResults
 
-VARIANT = "fulock-pi"
 MODES = ("serialized", "parallel", "auto")
 POLICIES = {"fifo": 10, "other": 0}
 THREADS = 4
@@ -29,7 +30,9 @@ them on several.
 
 Fairness is Jain's index of the threads' shares of the grants, averaged over the repetitions: \
 1 if all are equal, {1 / THREADS} if one thread gets everything. A request is overtaken by each \
-grant to another thread while it waits. The paper describes this trade but gives no figures."""
+grant to another thread while it waits. The paper describes this trade but gives no figures.
+
+{stealing.METHOD}"""
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,7 @@ def plan(context: PlanContext) -> list[Job]:
             grants=grants,
         )
         jobs.append(Job(variant, "fl-unlock-modes", args, 1 + grants * 2e-5, cpus, part=case))
-    return jobs
+    return jobs + stealing.plan(context)
 
 
 def jain_index(shares: list[int]) -> float:
@@ -95,23 +98,15 @@ def _by_case(results: ExperimentResults) -> ByCase:
     return {case: outcome for case in cases if (outcome := _outcome(results, case))}
 
 
-def _convoy(_: ExperimentResults, found: ByCase) -> Outcome:
-    ratios = [
-        found[f"parallel-{policy}"].throughput / found[f"serialized-{policy}"].throughput
-        for policy in POLICIES
-    ]
-    return min(ratios) > 1, (
-        f"on one CPU, parallel unlock gave {ratios[0]:.2f} times the throughput for real-time "
-        f"threads and {ratios[1]:.2f} times for time-sharing ones"
+def _convoy(policy: str, results: ExperimentResults) -> float:
+    """In the placement in which serializing costs least."""
+    found = results.once(_by_case)
+    pairs = (
+        (found.get(f"serialized-{policy}{suffix}"), found.get(f"parallel-{policy}{suffix}"))
+        for suffix in ("", "-spread")
     )
-
-
-def _no_stealing(_: ExperimentResults, found: ByCase) -> Outcome:
-    serialized, parallel = (found[f"{mode}-fifo"].overtaken.max or 0 for mode in MODES[:2])
-    return serialized < THREADS <= parallel, (
-        f"among {THREADS} real-time threads a request was overtaken at most {serialized:,.0f} "
-        f"times with serialized unlock, and {parallel:,.0f} times with parallel"
-    )
+    ratios = (slow.throughput / fast.throughput for slow, fast in pairs if slow and fast)
+    return needed(results, VARIANT, max(ratios, default=None))
 
 
 def _automatic(_: ExperimentResults, found: ByCase) -> Outcome:
@@ -131,14 +126,31 @@ def _on_one_cpu(results: ExperimentResults, _: str) -> ByCase | None:
     return found if all(f"{m}-{p}" in found for m, p in product(MODES, POLICIES)) else None
 
 
-CLAIMS = [
-    ClaimTest(key, statement, test, [Need(_on_one_cpu, VARIANT)])
-    for key, statement, test in (
-        ("convoy", "Serialized unlock costs throughput, since it keeps a convoy alive.", _convoy),
-        ("no-stealing", "Only serialized unlock keeps waiters from being passed.", _no_stealing),
-        ("automatic", "Automatic unlock serializes for real-time waiters only.", _automatic),
-    )
-]
+CLAIMS = (
+    PaperClaim(
+        "convoy",
+        "Section 1.2 and footnote 3",
+        "Serialized unlock costs much throughput, since it keeps a convoy alive.",
+        "A severe loss in many cases. The paper argues this and measures nothing.",
+        [
+            Quantity(
+                f"throughput, serialized ÷ parallel, {name} threads",
+                partial(_convoy, policy),
+                bands.at_most(1 / bands.FACTOR, is_ratio=True),
+                measured_in=lambda results: f"grants per {results.time_unit('ms')}",
+            )
+            for policy, name in zip(POLICIES, ("real-time", "time-sharing"), strict=True)
+        ],
+        remark="The limit is ours, and the loss shrinks as the work between hand-overs grows",
+    ),
+    stealing.CLAIM,
+    ClaimTest(
+        "automatic",
+        "Automatic unlock serializes for real-time waiters only.",
+        _automatic,
+        [Need(_on_one_cpu, VARIANT)],
+    ),
+)
 
 
 def _table(results: ExperimentResults, found: ByCase) -> Table:
@@ -174,10 +186,10 @@ def _draw(found: ByCase, unit: str, canvas: plots.Canvas) -> None:
 def analyse(results: ExperimentResults) -> Findings:
     found, claims = results.once(_by_case), judge(results, CLAIMS)
     if not found:
-        return Findings(METHOD, claims)
+        return Findings(METHOD, claims, stealing.tables(results))
     unit = results.time_unit("ms")
     figure = Figure("trade", "Throughput against fairness", unit, partial(_draw, found, unit))
-    return Findings(METHOD, claims, [_table(results, found)], [figure])
+    return Findings(METHOD, claims, [_table(results, found), *stealing.tables(results)], [figure])
 
 
 EXPERIMENT = Experiment(

@@ -52,15 +52,30 @@ static void run_uncontended(size_t count)
 	fl_samples_record(&samples);
 }
 
-/* One to ten as in the paper's Figure 8, then powers of two for its Figure 9. */
+/* One to ten as in the paper's Figure 8, then for its Figure 9 powers of two, and @most. */
 static void run_waiters(unsigned int most, size_t count)
 {
-	for (unsigned int n = 1; n <= most; n = n < 10 ? n + 1 : n == 10 ? 16 : 2 * n) {
+	for (unsigned int n = 1;; n = n < 10 ? n + 1 : n == 10 ? 16 : 2 * n) {
+		unsigned int waiters = n < most ? n : most;
 		char name[32];
 
-		snprintf(name, sizeof(name), "waiters-%u", n);
-		relay_measure(name, n, count);
+		snprintf(name, sizeof(name), "waiters-%u", waiters);
+		relay_measure(name, waiters, count);
+		if (waiters == most)
+			return;
 	}
+}
+
+/* So that a hand-over can be given in microseconds. */
+static void record_counter_rate(const char *name)
+{
+	uint64_t start = fl_now(), ns;
+	uint32_t first = fl_counter();
+
+	while ((ns = fl_now() - start) < FL_MS)
+		;
+	fl_record_count(name, "counter steps", (uint32_t)(fl_counter() - first));
+	fl_record_count(name, "counter ns", ns);
 }
 
 static void run_under_load(const char *name, size_t count)
@@ -71,7 +86,9 @@ static void run_under_load(const char *name, size_t count)
 		load_start_network();
 	else if (!strcmp(name, "disk-load"))
 		load_start_disk();
-	else if (strcmp(name, "idle"))
+	else if (!strcmp(name, "idle"))
+		record_counter_rate(name);
+	else
 		fl_fail("unknown case \"%s\"", name);
 
 	bytes = load_bytes();
