@@ -174,13 +174,13 @@ CLAIMS = [
 def test_each_verdict_has_a_mark_of_its_own_shape():
     canvas = Canvas()
     ledger = Ledger(PAPERS[0], [Entry("e", claim) for claim in CLAIMS[: len(ON_CLAIMS)]])
-    paper_figure(ledger, narrow=True).draw(canvas)
+    paper_figure(ledger, "ns", narrow=True).draw(canvas)
     marks = [line for line in canvas.axes[0].lines if len(line.get_xdata()) == 1]
     shapes = {
         (m.get_marker(), m.get_fillstyle(), m.get_markerfacecolor() == "white") for m in marks
     }
     assert len(shapes) == len(marks) == len(ON_CLAIMS)
-    assert paper_figure(Ledger(PAPERS[0], [Entry("e", CLAIMS[-2])]), narrow=False) is None
+    assert paper_figure(Ledger(PAPERS[0], [Entry("e", CLAIMS[-2])]), "ns", narrow=False) is None
 
 
 @pytest.fixture(scope="module")

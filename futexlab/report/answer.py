@@ -63,7 +63,7 @@ def paper_part(run: Run, ledger: Ledger, folder: ReportFolder) -> PaperPart:
         ]
         table = Table(ledger.key or "unnamed", f"The claims of {ledger.name}", "", _COLUMNS, rows)
         part.table = folder.add_table(part.section.name, table, origin)
-        _plan(part.section, partial(paper_figure, ledger), origin, folder)
+        _plan(part.section, partial(paper_figure, ledger, run.manifest.unit), origin, folder)
     return part
 
 

@@ -109,7 +109,8 @@ def _compose(figure: Figure, origin: Origin) -> Canvas:
         for which, axis in (("x", ax.xaxis), ("y", ax.yaxis)):
             if isinstance(axis.get_major_formatter(), LogFormatter):
                 plain_ticks(ax, which)  # The usual labels are mathtext, which is switched off.
-    canvas.text(0.005, 0.01, "\n".join(stamp), size=_STAMP_POINTS, color="#555555", va="bottom")
+    corner = 0.04 / width, 0.04 / (height + footer)
+    canvas.text(*corner, "\n".join(stamp), size=_STAMP_POINTS, color="#555555", va="bottom")
     # Laying out is most of the work, so do it once for both formats.
     if engine := canvas.get_layout_engine():
         engine.execute(canvas)

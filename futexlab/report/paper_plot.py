@@ -69,7 +69,7 @@ class _Row:
 
 
 def reference(value: Value) -> float | None:
-    """What the paper has: its figure, or else the limit that it states."""
+    """The paper's figure, or else the test's limit, or the middle between two."""
     limits = [end for end in value.accepted if end is not None]
     if value.published is not None or not limits:
         return value.published
@@ -89,33 +89,36 @@ def figure_text(value: Value, figure: float | None) -> str:
     return short(figure) + (TIMES if value.is_ratio and figure is not None else "")
 
 
-def paper_figure(ledger: Ledger, *, narrow: bool) -> Figure | None:
+def paper_figure(ledger: Ledger, unit: str, *, narrow: bool) -> Figure | None:
+    """A row names what it was measured in, unless it is a ratio of figures in ``unit``."""
     layout = _NARROW if narrow else _WIDE
-    rows = [row for _, claim in ledger.entries for row in _rows(claim, layout)]
+    rows = [row for _, claim in ledger.entries for row in _rows(claim, unit, layout)]
     if not rows:
         return None
     note = (
-        f"Each mark is our value divided by the paper's, or by its limit where it prints no "
-        f"figure. An arrow is off the scale. A value with {TIMES} is a ratio of two figures."
+        "Each mark is our value divided by the paper's. Where the paper prints no figure, the "
+        "test's limit stands in for it, with ≤, ≥ or ≈. An arrow means off the scale. A value "
+        f"with {TIMES} is a ratio of two figures."
     )
     if rest := len(ledger.entries) - sum(row.value is None for row in rows):
-        note += f" Claims without a figure of ours are in the table alone: {rest}."
+        note += f" Without a figure of ours, and so in the ledger alone: {rest} of the claims."
     height = layout.head + sum(row.height for row in rows) + _AXIS
     return Figure(
         ledger.key or "unnamed",
         f"{ledger.name}: the paper's values beside ours",
-        "ratio to the paper's value",
+        f"ratio to the paper's value, from {unit} unless a row says otherwise",
         partial(_draw, rows, layout),
         note,
         (layout.width / 72, height / 72),
     )
 
 
-def _rows(claim: Claim, layout: _Layout) -> list[_Row]:
+def _rows(claim: Claim, unit: str, layout: _Layout) -> list[_Row]:
     rows = []
     for value in claim.values:
         if value.ours is not None and not math.isnan(value.ours) and reference(value) is not None:
-            name = value.name if value.is_ratio else f"{value.name} ({value.measured_in})"
+            is_plain = value.is_ratio and value.measured_in == unit
+            name = value.name if is_plain else f"{value.name} ({value.measured_in})"
             lines = textwrap.wrap(name, int(layout.names / (LETTER * _SIZE)))
             rows.append(_Row(claim, value, lines, _LINE * (len(lines) + layout.is_stacked) + 2.5))
     bold_letters = int((layout.width - 6) / (1.15 * LETTER * _SIZE))
@@ -175,7 +178,9 @@ def _mark(ax: Axes, value: Value, y: float, layout: _Layout) -> None:
         outwards = 1 if at > 1 else -1
         ax.plot(x(value.ours) + 8 * outwards, y, ">" if at > 1 else "<", color=look["color"], ms=4)
     ink = {"color": look["color"], "style": "italic"} if undecided else {}
-    sign = "" if value.published is not None else "≤" if low is None else "≈" if high else "≥"
+    sign = (
+        "" if value.published is not None else "≤" if low is None else "≥" if high is None else "≈"
+    )
     _text(ax, layout.published, y, sign + figure_text(value, base), ha="right")
     _text(ax, layout.ours, y, figure_text(value, value.ours), ha="right", **ink)
     if not layout.is_stacked:
