@@ -82,9 +82,11 @@ def _lack(claim: Claim) -> str:
 
 
 def _origin(run: Run, experiments: Iterable[str]) -> Origin:
-    """With the worst steal time of these experiments."""
-    worst = max(experiments, key=lambda name: run.manifest.notable_steal(name) or 0)
-    return Origin.of(run.manifest, run.complete, worst)
+    """With the worst steal time of these experiments, and every kernel that they ran on."""
+    manifest, names = run.manifest, list(experiments)
+    worst = max(names, key=lambda name: manifest.notable_steal(name) or 0)
+    kernel = max((manifest.kernel_label(name) for name in names), key=len)
+    return replace(Origin.of(manifest, run.complete, worst), kernel=kernel)
 
 
 def _plan(
