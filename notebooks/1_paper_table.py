@@ -30,10 +30,15 @@ display(table.swaplevel(axis=1).sort_index(axis=1, level=0, sort_remaining=False
 
 # %% [markdown]
 # The paper counted cycles on a Cortex-A9, so only ratios compare. Each deferred-update protocol
-# is set against the same baseline as in the paper.
+# is set against the same baseline as in the paper. An unlock that ends a deferred preemption has
+# a case of its own, and counts as uncontended here.
 
 # %%
-mean = rows.set_index(["variant", "metric"])["mean"]
+free = run.summary.query("experiment == 'lock-overhead' and case in ('uncontended', 'deferred')")
+sums = (
+    free.assign(total=free["mean"] * free["n"]).groupby(["variant", "metric"])[["total", "n"]].sum()
+)
+mean = sums["total"] / sums["n"]
 reductions = []
 for variant, operation in mean.index:
     baseline = published.baseline(variant)

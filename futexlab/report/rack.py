@@ -13,6 +13,7 @@ from futexlab.model.catalogue import Catalogue
 from futexlab.model.findings import Cell, Number, Table
 from futexlab.model.series import SeriesKey
 from futexlab.model.summary import SummaryRow, natural_order, summarise
+from futexlab.report import rack_claims
 from futexlab.report.page import report_folder
 from futexlab.report.run import ReportError, write_board_report
 from futexlab.report.tables import Origin
@@ -53,19 +54,25 @@ def write_rack_report(run_dir: Path, reports_dir: Path, catalogue: Catalogue) ->
     destination = reports_dir / folder.name
     if (destination / "index.html").exists():
         _require_samples(folder, rack.boards, destination)
-    boards, problems = {}, []
+    boards, runs, claims, problems = {}, {}, {}, []
     for name, state in rack.boards.items():
         try:
-            run = open_run(folder.board(name).path)
+            run = runs[name] = open_run(folder.board(name).path)
             rows = (summarise(series)[0] for series in run.store.series())
             by_key = {(row.key, row.unit): row for row in rows}
             boards[name] = _Board(state, run.manifest, by_key, run.complete)
-            write_board_report(run.folder.path, destination / BOARDS, catalogue)
+            index = write_board_report(run.folder.path, destination / BOARDS, catalogue)
+            claims[name] = rack_claims.read_claims(index)
+        except ReportError as error:
+            problems.append(f"{name}: {error}")
+            claims[name] = rack_claims.read_claims(error.index)
         except FutexlabError as error:
             problems.append(f"{name}: {error}")
     origin = _origin(boards, rack.complete and not problems)
     with report_folder(destination) as page:
         shutil.copyfile(folder.manifest_path, page.path / folder.manifest_path.name)
+        across = rack_claims.across_processors(runs, catalogue, page, origin)
+        papers = rack_claims.by_paper(claims, across.claim if across else None)
         page.write_page(
             "rack.html",
             rack=rack,
@@ -73,6 +80,11 @@ def write_rack_report(run_dir: Path, reports_dir: Path, catalogue: Catalogue) ->
             problems=problems,
             overview=page.add_table("rack", _overview(boards), origin),
             setup=page.add_table("rack", _setup(boards), origin),
+            across=across,
+            papers={
+                paper: [page.add_table("claims", table, origin) for table in tables]
+                for paper, tables in papers.items()
+            },
             experiments={
                 experiment: [page.add_table(experiment, table, origin) for table in tables]
                 for experiment, tables in _comparisons(boards).items()

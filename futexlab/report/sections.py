@@ -139,7 +139,7 @@ def _add_findings(
             with section.guarded(f"table {table.key}"):
                 if odd := [c for row in table.rows for c in row if not isinstance(c, Cell)]:
                     raise FutexlabError(f"the cell {odd[0]!r} is neither a str nor a Number")
-                source = _published_origin(section.paper) if table.published else origin
+                source = published_origin(section.paper) if table.published else origin
                 shown.append(folder.add_table(section.name, table, source))
         if shown:
             (section.details if group[0].detail else section.tables).append(shown)
@@ -159,6 +159,6 @@ def _side_by_side(tables: list[Table]) -> list[list[Table]]:
     ]
 
 
-def _published_origin(paper: Paper | None) -> Origin:
+def published_origin(paper: Paper | None) -> Origin:
     source = f"by {paper.authors} ({paper.year}) for {paper.platform}" if paper else "elsewhere"
     return Origin(f"Published {source}", remark="not measured here")

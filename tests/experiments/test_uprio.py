@@ -147,6 +147,7 @@ def test_the_papers_own_figures_reproduce_its_claims(core, unmeasured, tmp_path)
     assert found == {
         **{key: UNKNOWN if key in unmeasured else YES for key in OPPOSITES},
         "monitor-determinism": UNKNOWN,
+        "across-processors": UNKNOWN,
         "system-calls-syscall": Verdict.PASSED,
     }
 

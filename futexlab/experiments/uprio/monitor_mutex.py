@@ -6,7 +6,7 @@ from functools import partial
 
 from futexlab.experiments import plots
 from futexlab.experiments.claims import judge
-from futexlab.experiments.uprio import mutex_claims, published, system_calls
+from futexlab.experiments.uprio import mutex_claims, processors, published, system_calls
 from futexlab.experiments.uprio.published import VARIANTS
 from futexlab.model.experiment import Experiment, Job, PlanContext
 from futexlab.model.findings import Figure, Findings, Number, Table
@@ -51,7 +51,7 @@ def plan(context: PlanContext) -> list[Job]:
     ]
 
 
-CLAIMS = (*mutex_claims.CLAIMS, *system_calls.CLAIMS)
+CLAIMS = (*mutex_claims.CLAIMS, processors.CLAIM, *system_calls.CLAIMS)
 
 
 def _cost(results: ExperimentResults, variant: str, case: str) -> float | None:
