@@ -17,6 +17,7 @@ make eval     set up what is missing, then build, run, analyse and report
   TRACE=1       record the jobs with LTTng, for `futexlab trace`
   INVENTORY=    with TARGET=rack, the Ansible inventory of the boards
   LIMIT=        only these hosts or groups of the inventory
+  SHARE=1       share the run out among the boards of one type, and pool their samples
   RESUME=       run what this run in results/ left undone
 make rack-up  start emulated boards on loopback, and write build/rack/inventory.yml
   BOARDS=       how many (default 2)
@@ -63,10 +64,12 @@ FUTEXLAB := $(if $(FUTEXLAB_CONTAINER),futexlab,.venv/bin/futexlab)
 VARIABLES := TARGET PROFILE EXPERIMENTS VARIANTS SEED REPEATS SET KERNEL_SRC FLAVOUR TRACE
 VARIABLES += IMAGE BOARD BUILDROOT BUILDROOT_CONFIG SSH_KEY ENGINE ENGINE_ARGS DURATION
 VARIABLES += SECTIONS WITH KERNEL_CONFIG
-VARIABLES += INVENTORY LIMIT RESUME BOARDS NETBOOT
+VARIABLES += INVENTORY LIMIT SHARE RESUME BOARDS NETBOOT
 $(foreach name,$(VARIABLES),$(eval override export $(name) := $$(value $(name))))
 MAKEOVERRIDES :=
 option = $${$(2):+"--$(1)=$$$(2)"}
+flag = case "$$$(2)" in 1) set -- "$$@" --$(1) ;; 0 | "") ;; \
+	*) echo "Error: $(2) is 1 or 0, not '$$$(2)'" >&2; exit 2 ;; esac
 
 .PHONY: help eval image docker-eval docker-shell list notebook lint venv venv-dev
 .PHONY: quick test test-all torture bench
@@ -78,8 +81,7 @@ help:
 
 eval: venv
 	@set -f; for setting in $$SET; do set -- "$$@" "--set=$$setting"; done; \
-	case "$$TRACE" in 1) set -- "$$@" --trace ;; 0 | "") ;; \
-		*) echo "Error: TRACE is 1 or 0, not '$$TRACE'" >&2; exit 2 ;; esac; \
+	$(call flag,trace,TRACE); $(call flag,share,SHARE); \
 	exec $(FUTEXLAB) eval $(call option,target,TARGET) $(call option,profile,PROFILE) \
 		$(call option,experiments,EXPERIMENTS) $(call option,variants,VARIANTS) \
 		$(call option,seed,SEED) $(call option,repeats,REPEATS) \

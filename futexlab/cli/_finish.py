@@ -45,7 +45,8 @@ def finish(
         is_cut_short = bool(manifest.stopped_because)
     else:
         for name, state in manifest.boards.items():
-            click.echo(f"{name} ({state.type}): {'complete' if state.complete else 'INCOMPLETE'}")
+            what = ", ".join(state.members) or state.type
+            click.echo(f"{name} ({what}): {'complete' if state.complete else 'INCOMPLETE'}")
         is_cut_short = any(state.error for state in manifest.boards.values())
     click.echo(f"Results: {run.folder.path}")
     if index:

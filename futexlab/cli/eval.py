@@ -71,6 +71,11 @@ from futexlab.targets.kvm import access
 )
 @click.option("--limit", metavar="PATTERN", help="Only these hosts or groups of the inventory.")
 @click.option(
+    "--share",
+    is_flag=True,
+    help="Share the run out among a rack's boards of one type, and pool their samples.",
+)
+@click.option(
     "--resume",
     "earlier",
     type=click.Path(path_type=Path),
@@ -106,6 +111,7 @@ def command(
     image: Path | None,
     inventory: Path | None,
     limit: str | None,
+    share: bool,
     earlier: Path | None,
     trace: bool,
     trace_buffer: int | None,
@@ -133,7 +139,9 @@ def command(
             chosen = open_target(catalogue, name, kernel_source, flavours, image)
         require_writable(reports)
         buffer_kib = trace_buffer or (DEFAULT_BUFFER_KIB if trace else None)
-        request = Request(profile, experiments, variants, seed, repeats, settings, buffer_kib)
+        request = Request(
+            profile, experiments, variants, seed, repeats, settings, buffer_kib, share
+        )
         run = with_host_times(measure(request, chosen, results, catalogue), catalogue)
     again = ["futexlab", "eval", "--resume", str(run.folder.path)]
     finish(run, reports, catalogue, resume=again + ["--with", str(extension)] * bool(extension))

@@ -58,9 +58,6 @@ _STYLES: dict[str, tuple[str, Any]] = {
     "fulock-kco": (_PURPLE, ":"),
     "condvar": (_RED, "-."),
     "picv": (_BLUE, "-."),
-    # On PREEMPT_RT. Each is drawn beside its plain self, so its bars need another colour.
-    "futex@rt": (_GREEN, "-."),
-    "prio-inherit@rt": (_ORANGE, "-."),
 }
 # On PREEMPT_RT a variant keeps its colour, and gets dashes that no other has.
 _ON_RT = {

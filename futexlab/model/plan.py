@@ -32,6 +32,8 @@ class Task:
     unprivileged: bool = False
     """Whether it is from an experiment's ``host_plan``."""
     preempt_rt: bool = False
+    round: int = 0
+    """The same for the jobs of several variants that are compared with each other."""
 
     @property
     def limit_seconds(self) -> int:

@@ -20,3 +20,5 @@ class Request:
     """Each is ``EXPERIMENT.NAME=VALUE``."""
     trace_buffer_kib: int | None = None
     """If given, LTTng traces the jobs, with this much room for each CPU's events."""
+    share: bool = False
+    """Whether a rack's boards of one type share the run, instead of each running all of it."""

@@ -81,13 +81,17 @@ class Conditions(Extensible):
 
 
 class BootInfo(Extensible):
-    """One repetition of one experiment. Paths are relative to the run's folder."""
+    """One repetition of one experiment, or a part of it. Paths are relative to the run's folder."""
 
     experiment: str
     repetition: int
     seed: int
     raw: str
     console: str
+    plan_key: str | None = None
+    """A digest of its plan, by which a resumed run knows that it has planned the same."""
+    board: str | None = None
+    """Which one ran it, if several shared the run."""
     sha256: str | None = None
     complete: bool = False
     stopped: bool = False
@@ -100,6 +104,11 @@ class BootInfo(Extensible):
     conditions: Conditions | None = None
     steal: Steal | None = None
     """In a virtual machine."""
+
+    @property
+    def ended(self) -> bool:
+        """Whether it ran to its end or failed, so that a resumed run does not repeat it."""
+        return bool(self.sha256) and not self.stopped
 
 
 class CheckInfo(Extensible):

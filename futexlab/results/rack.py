@@ -16,10 +16,14 @@ RACK = "rack"
 
 
 class BoardState(Extensible):
+    """Of one board, or of all those of one type if they share the run."""
+
     type: str
     deploy: str
     image: Path
     build_id: str
+    members: list[str] = []
+    """The boards that share it."""
     complete: bool = False
     incidents: list[str] = []
     """Each time that it hung, died or came up wrong, and what was done about it."""
@@ -41,6 +45,12 @@ class RackManifest(RunRecord):
     reports: Path | None = None
     """Where its report goes, also when it is resumed."""
 
+    @property
+    def hosts(self) -> dict[str, BoardState]:
+        """By their names in the inventory."""
+        states = self.boards.items()
+        return {host: state for name, state in states for host in state.members or [name]}
+
 
 class BoardFolder(RunFolder):
     """One boot serves many plans, so they share a console log."""
@@ -51,6 +61,10 @@ class BoardFolder(RunFolder):
 
     def console_path(self, experiment: str, repetition: int) -> Path:
         return self.console_log
+
+    def member(self, name: str) -> BoardFolder:
+        """In a shared run, one board's logs, plans and inbox."""
+        return BoardFolder(self.path / "members" / name)
 
     @property
     def ansible_log(self) -> Path:

@@ -30,6 +30,8 @@ class Listener(Protocol):
 class Assignment:
     """One board's share of a run."""
 
+    shares = False
+
     def __init__(
         self, machine: Machine, folder: Path, boots: Sequence[Boot], listener: Listener
     ) -> None:
@@ -44,6 +46,11 @@ class Assignment:
         self.label = ""
         self.on_progress: Callable[[], None] = lambda: None
         self._listener = listener
+
+    @property
+    def jobs_queued(self) -> int:
+        """Those that wait for whichever board is free first."""
+        return 0
 
     def started(self, boot: Boot) -> None:
         self._listener.started(boot)
@@ -62,8 +69,7 @@ class Assignment:
     def run(self) -> None:
         """What goes wrong ends up in ``error``, and does not stop the other boards."""
         try:
-            with self.machine.use(self) as driver:
-                self._persist(driver)
+            self._work()
         except FutexlabError as cause:
             self.error = str(cause)
         except OSError as cause:
@@ -75,9 +81,19 @@ class Assignment:
         if self.label and self.error not in (None, INTERRUPTED):
             say(f"  {self.label}{self.error}")
 
+    def _work(self) -> None:
+        with self.machine.use(self) as driver:
+            self._persist(driver)
+
+    def _has_plans(self) -> bool:
+        return bool(self.waiting)
+
+    def _note(self, incident: str) -> None:
+        self._listener.note_incident(incident)
+
     def _persist(self, driver: Driver) -> None:
         retries = driver.retries
-        while self.waiting:
+        while self._has_plans():
             lost = driver.attempt()
             if self.waiting and self.stop.is_set():
                 raise FutexlabError(INTERRUPTED)
@@ -93,7 +109,7 @@ class Assignment:
             self.waiting.remove(lost.during)
             self.waiting.append(lost.during)
         incident = f"{lost.incident}. {driver.recover()}"
-        self._listener.note_incident(incident)
+        self._note(incident)
         say(f"  {self.label}{incident}")
 
 
@@ -118,5 +134,7 @@ def _show(progress: Step, assignments: Sequence[Assignment]) -> None:
         each.jobs_ended + sum(len(boot.plan.tasks) for boot in list(each.waiting))
         for each in assignments
     )
+    # Boards of one type have one queue.
+    total += sum({e.machine.board.name: e.jobs_queued for e in assignments if e.shares}.values())
     doing = "; ".join(each.label + each.doing for each in assignments)
     progress.update(f"{done} of {total} jobs done; {doing}")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -19,9 +20,11 @@ from futexlab.results.manifest import (
     Unsupported,
 )
 from futexlab.results.normalise import discard_normalised
-from futexlab.results.rack import RackFolder, RackManifest
+from futexlab.results.rack import BoardFolder, RackFolder, RackManifest
 from futexlab.results.records import Check, Fact, FinishedJob
-from futexlab.run.planning import Repetition, remainder
+from futexlab.run.forecast import forecast, is_long, roughly
+from futexlab.run.pace import plan_seconds
+from futexlab.run.planning import BoardPlan, Repetition, remainder
 from futexlab.support.files import sha256_of
 from futexlab.support.progress import duration, say
 from futexlab.targets.outcome import FAILED_CHECK, Boot, Outcome
@@ -55,20 +58,25 @@ class RackLedger:
 
 
 class Ledger:
-    """One board's manifest. Of a run that was cut short, it plans the boots that did not end."""
+    """One board's manifest, or that of the boards which share a run, each from its own thread.
 
-    def __init__(
-        self, folder: RunFolder, repetitions: Sequence[Repetition], rack: RackLedger | None = None
-    ) -> None:
+    Of a run that was cut short, it plans the boots that did not end.
+    """
+
+    def __init__(self, folder: RunFolder, board: BoardPlan, rack: RackLedger | None = None) -> None:
         self.folder = folder
         self.manifest = manifest = folder.manifest()
         self.boots: list[Boot] = []
+        self._board = board
+        self._is_long = is_long(board, manifest.profile)
         self._rack = rack
+        self._writing = threading.RLock()
+        self._batches: dict[tuple[int, str, int], list[Boot]] = defaultdict(list)
         self._earlier = {info.raw: info for info in manifest.boots}
         self._planned: dict[str, BootInfo] = {}
         self._repetitions: dict[str, Repetition] = {}
         self._started: set[str] = set()
-        for repetition in repetitions:
+        for repetition in board.repetitions:
             _add(manifest.unsupported, repetition.unsupported)
             if repetition.plan.tasks:
                 self._plan(repetition)
@@ -89,7 +97,7 @@ class Ledger:
         self._save()
 
     def _plan(self, repetition: Repetition) -> None:
-        name, number = repetition.experiment + repetition.suffix, repetition.number
+        name, number = repetition.name, repetition.number
         several = self.manifest.repetitions > 1
         boot = Boot(
             f"{name} (repetition {number})" if several else name,
@@ -99,24 +107,57 @@ class Ledger:
             self.folder.traces_path / f"{name}.{number}" if repetition.plan.traced else None,
             self.manifest.identity,
         )
-        raw = str(boot.raw.relative_to(self.folder.path))
-        if earlier := self._earlier.get(raw):
+        self._repetitions[boot.title] = repetition
+        self._batches[repetition.batch_key].append(boot)
+        if earlier := self._earlier.get(repetition.raw):
             # If it was cut short, its finished jobs count until it is repeated.
             self._started.add(boot.title)
-            if earlier.sha256 and not earlier.stopped:
+            if earlier.ended:
                 self._planned[boot.title] = earlier
                 return
-        system = self._system_of(boot)
         self.boots.append(boot)
-        self._repetitions[boot.title] = repetition
+        self._enter(boot, earlier.board if earlier else None)
+
+    def _enter(self, boot: Boot, board: str | None) -> Boot:
+        """As still to run. A ``board`` that shares the run has a console log of its own."""
+        repetition, system = self._repetitions[boot.title], self._system_of(boot)
+        if board:
+            boot = replace(boot, console=BoardFolder(self.folder.path).member(board).console_log)
         self._planned[boot.title] = BootInfo(
             experiment=repetition.experiment,
-            repetition=number,
+            repetition=repetition.number,
             seed=repetition.seed,
-            raw=raw,
+            raw=repetition.raw,
             console=str(boot.console.relative_to(self.folder.path)),
             kernel=None if system is self.manifest else system.kernel,
+            plan_key=repetition.plan_key,
+            board=board,
         )
+        return boot
+
+    def open_batches(self) -> list[list[Boot]]:
+        """Each repetition's longest first, so that the boards finish together."""
+
+        def order(batch: list[Boot]) -> tuple[int, float]:
+            seconds = sum(plan_seconds(boot.plan, self._board.machine) for boot in batch)
+            return self._planned[batch[0].title].repetition, -seconds
+
+        batches = self._batches.values()
+        left = [own for own in batches if not all(self._planned[b.title].ended for b in own)]
+        return sorted(left, key=order)
+
+    def holder_of(self, batch: Sequence[Boot]) -> str | None:
+        return self._planned[batch[0].title].board
+
+    def claim(self, batch: Sequence[Boot], board: str) -> list[Boot]:
+        """What ``board`` has to run. It repeats what another ran, or the variants would differ."""
+        with self._writing:
+            own = self.holder_of(batch) == board
+            left = [boot for boot in batch if not (own and self._planned[boot.title].ended)]
+            claimed = [self._enter(boot, board) for boot in left]
+            self._started.update(boot.title for boot in left)
+            self._save()
+        return claimed
 
     def _system_of(self, boot: Boot) -> Manifest | FurtherKernel:
         """Where its kernel and its set-up are recorded."""
@@ -134,10 +175,23 @@ class Ledger:
         return self.boots[-1]
 
     def started(self, boot: Boot) -> None:
-        self._started.add(boot.title)
-        self._save()
+        with self._writing:
+            self._started.add(boot.title)
+            self._save()
 
     def ended(self, boot: Boot, outcome: Outcome) -> Boot | None:
+        with self._writing:
+            self._record(boot, outcome)
+            ahead = forecast(self._board, self.manifest.boots).seconds
+        board = f"{self._planned[boot.title].board or self.folder.name}: " if self._rack else ""
+        how = "FAILED after" if outcome.errors else "done in"
+        left = f"; about {roughly(ahead)} left" * (
+            self._is_long and ahead > 0 and not outcome.stopped
+        )
+        say(f"  {board}{boot.title}: {how} {duration(outcome.wall_seconds)}{left}")
+        return self._rest_of(boot, outcome)
+
+    def _record(self, boot: Boot, outcome: Outcome) -> None:
         errors = outcome.errors + self._surprises(boot, outcome) + _empty_gates(outcome)
         _add(self.manifest.errors, [f"{boot.title}: {e} (see {boot.console})" for e in errors])
         info = self._planned[boot.title]
@@ -147,20 +201,18 @@ class Ledger:
         info.boot_id, info.conditions = outcome.boot_id, outcome.conditions
         info.steal = outcome.steal
         self.manifest.notes += _disturbances(boot.title, outcome.conditions)
+        where = f"On {info.board}" if info.board else f"During {boot.title}"
         for name, value in outcome.facts.items():
             if self._system_of(boot).setup.setdefault(name, value) != value:
-                _add(self.manifest.notes, [f"During {boot.title}, {name} was {value}."])
+                _add(self.manifest.notes, [f"{where}, {name} was {value}."])
         for job in outcome.jobs:
             self._note_job(job)
         self._save()
-        board = f"{self.folder.name}: " if self._rack else ""
-        how = "FAILED after" if outcome.errors else "done in"
-        say(f"  {board}{boot.title}: {how} {duration(outcome.wall_seconds)}")
-        return self._rest_of(boot, outcome)
 
     def note_incident(self, incident: str) -> None:
-        self.manifest.errors.append(incident)
-        self._save()
+        with self._writing:
+            self.manifest.errors.append(incident)
+            self._save()
         if self._rack:
             self._rack.manifest.boards[self.folder.name].incidents.append(incident)
             self._rack.save()
@@ -185,6 +237,9 @@ class Ledger:
             "kernel_release": self._system_of(boot).kernel.release,
             "cpus": str(self.manifest.board.cpus),
         }
+        # PCs are all of one type, whatever their processors.
+        if self._board.sharers and "cpu_model" in self.manifest.setup:
+            expected["cpu_model"] = self.manifest.setup["cpu_model"]
         surprises = [
             f"the board's {name} is {outcome.facts[name]} instead of {value}"
             for name, value in expected.items()

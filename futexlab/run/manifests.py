@@ -24,9 +24,10 @@ def new_manifest(
     request: Request,
     target: Target,
     board: BoardPlan,
+    built: Provenance,
     catalogue: Catalogue,
 ) -> Manifest:
-    traced, built = bool(request.trace_buffer_kib), board.provenance
+    traced = bool(request.trace_buffer_kib)
     chosen = {name for selection in board.selections for name in board.variants(selection)}
     return Manifest(
         run=run,
@@ -68,9 +69,9 @@ def require_extension(manifest: Manifest, catalogue: Catalogue) -> None:
         raise FutexlabError(f"the folder {now.name} has changed since the run began")
 
 
-def require_same(manifest: Manifest, board: BoardPlan) -> None:
+def require_same(manifest: Manifest, board: BoardPlan, built: Provenance) -> None:
     """Samples of two systems, or of two sets of experiments, must not end up in one run."""
-    then, now = _system(manifest, manifest.board), _system(board.provenance, board.machine.board)
+    then, now = _system(manifest, manifest.board), _system(built, board.machine.board)
     # The host builds only what its user has the rights to run.
     now |= dict.fromkeys(manifest.checksums.keys() - now.keys())
     # Ansible only carries files to a board and back.
@@ -79,6 +80,10 @@ def require_same(manifest: Manifest, board: BoardPlan) -> None:
     planned = [(each.experiment.name, board.variants(each)) for each in board.selections]
     if planned != [(info.name, info.variants) for info in manifest.experiments]:
         raise FutexlabError("the experiments or their variants have changed since the run began")
+    keys = {each.raw: each.plan_key for each in board.repetitions}
+    for boot in manifest.boots:
+        if boot.raw not in keys or boot.plan_key not in (None, keys[boot.raw]):
+            raise FutexlabError(f"the plans of {boot.experiment} have changed since the run began")
 
 
 def _system(built: Manifest | Provenance, board: BoardInfo) -> dict[str, object]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -18,15 +18,18 @@ from futexlab.results.manifest import Manifest
 from futexlab.results.normalise import require_intact
 from futexlab.results.rack import RackFolder, RackManifest, open_folder
 from futexlab.run.driving import Assignment, drive
+from futexlab.run.forecast import describe, forecast, is_long
 from futexlab.run.interrupts import interrupts_deferred
 from futexlab.run.ledger import Ledger, RackLedger
 from futexlab.run.manifests import new_manifest, require_extension, require_same
 from futexlab.run.planning import BoardPlan, plan_board
 from futexlab.run.selection import select
+from futexlab.run.sharing import Pool
 from futexlab.support.files import new_folder
 from futexlab.support.locks import locked
+from futexlab.support.progress import say
 from futexlab.targets import reopen_target
-from futexlab.targets.base import Target, hang_seconds
+from futexlab.targets.base import Target, by_folder, hang_seconds
 
 
 @dataclass(frozen=True)
@@ -45,16 +48,19 @@ def measure(
     """
     require_writable(results)
     boards = _plan(request, target, catalogue)
+    for board in boards:
+        _announce(board, request)
+    built = [board.build() for board in boards]
     started = datetime.now(UTC)
     kind = f"{request.profile}-traced" if request.trace_buffer_kib else request.profile
     path = new_folder(results, name) if name else create_folder(results, started, target.name, kind)
     rack = target.rack_manifest(path.name, started, request)
     with _locked(path):
-        for board in boards:
+        for board, provenance in zip(boards, built, strict=True):
             folder = _folder_of(board, path, rack)
             run = f"{path.name}/{folder.name}" if rack else path.name
             folder.lay_out()
-            manifest = new_manifest(run, started, request, target, board, catalogue)
+            manifest = new_manifest(run, started, request, target, board, provenance, catalogue)
             manifest.write(folder.manifest_path)
         return _run(target, boards, path, rack)
 
@@ -79,8 +85,11 @@ def resume(path: Path, catalogue: Catalogue, reports: Path | None = None) -> Mea
             return Measured(folder, earlier, interrupted=False)
         target = reopen_target(catalogue, earlier)
         boards = _plan(earlier.request, target, catalogue)
-        for planned in boards:
-            require_same(_folder_of(planned, folder.path, rack).manifest(), planned)
+        manifests = [_folder_of(planned, folder.path, rack).manifest() for planned in boards]
+        for planned, manifest in zip(boards, manifests, strict=True):
+            _announce(planned, earlier.request, manifest)
+        for planned, manifest in zip(boards, manifests, strict=True):
+            require_same(manifest, planned, planned.build())
         return _run(target, boards, folder.path, rack)
 
 
@@ -106,13 +115,33 @@ def _plan(request: Request, target: Target, catalogue: Catalogue) -> list[BoardP
             "this target cannot be traced: tracing needs an emulated board or kvm, with the "
             "default image, since LTTng's modules are built for its kernel"
         )
+    if request.share and not target.can_share:
+        raise FutexlabError(f"only the boards of a rack can share a run, and this is {target.name}")
     hang_seconds()
     selections = select(request, catalogue.experiments, catalogue.variants)
-    return [plan_board(selections, request, each, catalogue.variants) for each in target.machines()]
+    groups = by_folder(target.machines(), request).values()
+    return [plan_board(selections, request, each, catalogue.variants) for each in groups]
+
+
+def _announce(board: BoardPlan, request: Request, earlier: Manifest | None = None) -> None:
+    ahead = forecast(board, earlier.boots if earlier else ())
+    if ahead.left and is_long(board, request.profile):
+        say(describe(board, ahead, resumed=bool(earlier)))
 
 
 def _folder_of(board: BoardPlan, run: Path, rack: RackManifest | None) -> RunFolder:
-    return RackFolder(run.absolute()).board(board.machine.name) if rack else RunFolder(run)
+    return RackFolder(run.absolute()).board(board.name) if rack else RunFolder(run)
+
+
+def _assign(
+    board: BoardPlan, ledger: Ledger
+) -> tuple[Sequence[Assignment], Callable[[], str | None]]:
+    """Who runs its plans, and a way to learn afterwards why not all of them ran."""
+    if board.sharers:
+        pool = Pool(ledger, board.sharers)
+        return pool.works, pool.conclude
+    work = Assignment(board.machine, ledger.folder.path, ledger.boots, ledger)
+    return [work], lambda: work.error
 
 
 def _run(
@@ -122,16 +151,13 @@ def _run(
     try:
         with interrupts_deferred() as stop:
             overall = RackLedger(RackFolder(path.absolute()), rack) if rack else None
-            ledgers = [Ledger(_folder_of(b, path, rack), b.repetitions, overall) for b in boards]
-            works = [
-                Assignment(board.machine, ledger.folder.path, ledger.boots, ledger)
-                for board, ledger in zip(boards, ledgers, strict=True)
-            ]
+            ledgers = [Ledger(_folder_of(b, path, rack), b, overall) for b in boards]
+            shares = [_assign(*each) for each in zip(boards, ledgers, strict=True)]
             try:
-                drive(target.name, works, stop)
+                drive(target.name, [work for works, _ in shares for work in works], stop)
             finally:
-                for ledger, work in zip(ledgers, works, strict=True):
-                    ledger.close(work.error)
+                for ledger, (_, why_not_all) in zip(ledgers, shares, strict=True):
+                    ledger.close(why_not_all())
                 if overall:
                     overall.close()
     except KeyboardInterrupt:

@@ -1,18 +1,25 @@
-"""Turning an experiment's jobs into the plan for one boot."""
+"""Turning an experiment's jobs into the plans for its boots."""
 
 from __future__ import annotations
 
 import random
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
 
+from futexlab.errors import FutexlabError
 from futexlab.model.experiment import RT, Job, PlanContext
 from futexlab.model.plan import CHECK_PROGRAM, Plan, Task
 from futexlab.model.request import Request
 from futexlab.model.variants import Variant
+from futexlab.results.folder import RunFolder
 from futexlab.results.manifest import Unsupported
+from futexlab.run.cutting import cut, rounds_of
+from futexlab.run.pace import plan_seconds, task_seconds
 from futexlab.run.selection import Selection
 from futexlab.run.tracing import traced
+from futexlab.support.files import key_of
 from futexlab.targets.base import Machine, Provenance
 
 _CHECK_SECONDS = 3
@@ -28,6 +35,25 @@ class Repetition:
     unsupported: list[Unsupported]
     suffix: str = ""
     """Tells a repetition's further boots from its first."""
+    batch: int = 0
+    """A repetition's boots with the same number never go to different boards."""
+
+    @property
+    def name(self) -> str:
+        return self.experiment + self.suffix
+
+    @cached_property
+    def raw(self) -> str:
+        """Its file, as the manifest names it."""
+        return str(RunFolder(Path()).raw_path(self.name, self.number))
+
+    @property
+    def batch_key(self) -> tuple[int, str, int]:
+        return self.number, self.experiment, self.batch
+
+    @property
+    def plan_key(self) -> str:
+        return key_of(self.plan.render({}).decode())
 
 
 @dataclass(frozen=True)
@@ -35,7 +61,24 @@ class BoardPlan:
     machine: Machine
     selections: Sequence[Selection]
     repetitions: Sequence[Repetition]
-    provenance: Provenance
+    sharers: Sequence[Machine] = ()
+    """If boards of one type share it, all of them. ``machine`` is the first."""
+
+    @property
+    def name(self) -> str:
+        return self.machine.board.name if self.sharers else self.machine.name
+
+    @cached_property
+    def expected(self) -> list[tuple[Repetition, float]]:
+        """Each boot, with the seconds that it should take by the wall clock."""
+        return [(r, plan_seconds(r.plan, self.machine)) for r in self.repetitions if r.plan.tasks]
+
+    def build(self) -> Provenance:
+        """What the plans need. No real board is touched."""
+        plans = [repetition.plan for repetition in self.repetitions]
+        if not self.sharers:
+            return self.machine.ready_for(plans)
+        return _of_all(self.sharers, [machine.ready_for(plans) for machine in self.sharers])
 
     def variants(self, selection: Selection) -> list[str]:
         """The selected ones, and then their baselines on PREEMPT_RT, whether they run or not."""
@@ -49,13 +92,14 @@ class BoardPlan:
 def plan_board(
     selections: Sequence[Selection],
     request: Request,
-    machine: Machine,
+    machines: Sequence[Machine],
     lock_variants: Mapping[str, Variant],
 ) -> BoardPlan:
-    """Plan, and build what the plans need.
+    """For one board, or for those that share a run.
 
     A board warms up over hours, so each repetition has all experiments before the next.
     """
+    machine = machines[0]
     repetitions = [
         plan_repetition(selection, number, request, machine, lock_variants)
         for number in range(request.repeats)
@@ -66,8 +110,27 @@ def plan_board(
     if not machine.is_preempt_rt:
         repetitions = [part for whole in repetitions for part in split_by_kernel(whole)]
     repetitions = [part for whole in repetitions for part in split_by_privilege(whole)]
-    provenance = machine.ready_for([repetition.plan for repetition in repetitions])
-    return BoardPlan(machine, selections, repetitions, provenance)
+    if request.profile == "paper":
+        repetitions = [part for whole in repetitions for part in split_by_length(whole, machine)]
+    return BoardPlan(machine, selections, repetitions, machines if request.share else ())
+
+
+def _of_all(machines: Sequence[Machine], built: Sequence[Provenance]) -> Provenance:
+    """Their samples are pooled, so they must be alike."""
+    first, names = built[0], ", ".join(machine.name for machine in machines)
+    for machine, other in zip(machines, built, strict=True):
+        differences = {
+            "images": (other.kernel, other.checksums) != (first.kernel, first.checksums),
+            "numbers of CPUs": machine.board.cpus != machines[0].board.cpus,
+        }
+        if what := " and ".join(name for name, differs in differences.items() if differs):
+            raise FutexlabError(
+                f"{machines[0].name} and {machine.name} cannot share a run: their {what} differ"
+            )
+    notes = [f"These boards shared the run, and their samples are pooled: {names}."]
+    notes += dict.fromkeys(note for each in built for note in each.notes)
+    setup = {name: ", ".join(dict.fromkeys(b.setup[name] for b in built)) for name in first.setup}
+    return replace(first, notes=notes, setup=setup)
 
 
 def repetition_seed(seed: int, repetition: int) -> int:
@@ -103,7 +166,8 @@ def plan_repetition(
         for job in experiment.plan(context)
     ]
     jobs = [job for job, obstacle in obstacles if not obstacle]
-    context.rng(f"order of {name}").shuffle(jobs)
+    order = list(zip(jobs, rounds_of(jobs), strict=True))
+    context.rng(f"order of {name}").shuffle(order)
 
     def gate(job: Job) -> str:
         lock = _lock_of(job, lock_variants)
@@ -130,7 +194,10 @@ def plan_repetition(
         argv, filed_under = (job.program, *job.args), (name, job.variant, number)
         return Task(argv, job.seconds, *filed_under, part=job.part, outside_io=job.outside_io)
 
-    measurements = [replace(task(job), gate=gate(job), preempt_rt=job.preempt_rt) for job in jobs]
+    measurements = [
+        replace(task(job), gate=gate(job), preempt_rt=job.preempt_rt, round=place)
+        for job, place in order
+    ]
     measurements += [replace(task(job), unprivileged=True) for job in unprivileged]
     layers = {layer for job in (*jobs, *unprivileged) for layer in job.layers}
     plan = Plan(
@@ -187,6 +254,18 @@ def split_by_privilege(whole: Repetition) -> list[Repetition]:
         return replace(whole.plan, tasks=own)
 
     return [replace(whole, plan=plan(True), suffix="+loops"), replace(whole, plan=plan(False))]
+
+
+def split_by_length(whole: Repetition, machine: Machine) -> list[Repetition]:
+    """The host's own jobs stay together, since their order is part of their method."""
+    jobs = [task for task in whole.plan.tasks if task.role == "measure"]
+    boots = cut(jobs, lambda task: task_seconds(task, machine))
+    if len(boots) < 2 or whole.plan.unprivileged:
+        return [whole]
+    return [
+        replace(whole, plan=_with_checks(whole.plan, own), suffix=f"{whole.suffix}+{n:03}", batch=b)
+        for n, (b, own) in enumerate(boots, 1)
+    ]
 
 
 def remainder(whole: Repetition, done: int) -> Repetition | None:

@@ -93,7 +93,7 @@ def open_rack(
 def reopen_target(catalogue: Catalogue, run: Manifest | RackManifest) -> Target:
     """The target that this run began on."""
     if isinstance(run, RackManifest):
-        return open_rack(catalogue, run.inventory, ",".join(run.boards), earlier=run)
+        return open_rack(catalogue, run.inventory, ",".join(run.hosts), earlier=run)
     if image := run.given.get("image"):
         return open_target(catalogue, run.target, image=image)
     flavours = [name for name in run.kernel.flavour.split("+") if name in FLAVOURS]

@@ -11,7 +11,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from futexlab.errors import FutexlabError
 from futexlab.layers import Layer
@@ -49,6 +49,8 @@ class Work(Protocol):
     waiting: list[Boot]
     """Those that have not ended, in the order in which they are to run."""
     stop: threading.Event
+    shares: bool
+    """Whether it shares a run with other boards, so that more may come once these have ended."""
 
     def started(self, boot: Boot) -> None: ...
 
@@ -105,6 +107,9 @@ class Machine(ABC):
         """Why an unprivileged job cannot have this layer. It may try, to find out."""
         return None
 
+    def boots_at_once(self, plan: Plan) -> int:
+        return 1
+
     @abstractmethod
     def unit(self, plan: Plan) -> str:
         """What the board's counter counts under this plan."""
@@ -123,6 +128,7 @@ class Target(ABC):
 
     name: str
     can_trace = False
+    can_share = False
 
     @abstractmethod
     def machines(self) -> Sequence[Machine]: ...
@@ -135,6 +141,17 @@ class Target(ABC):
     def given(self) -> dict[str, Path]:
         """The user's ``image`` or ``kernel_source``, by which a resumed run opens it again."""
         return {}
+
+
+M = TypeVar("M", bound=Machine)
+
+
+def by_folder(machines: Sequence[M], request: Request) -> dict[str, list[M]]:
+    """Each board has a run of its own, or else each type has one that its boards share."""
+    found: dict[str, list[M]] = {}
+    for machine in machines:
+        found.setdefault(machine.board.name if request.share else machine.name, []).append(machine)
+    return found
 
 
 def hang_seconds() -> float | None:

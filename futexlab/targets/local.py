@@ -71,9 +71,6 @@ class LocalTarget(Target, Machine):
     def supervisor(self) -> Supervisor:
         return Supervisor()
 
-    def boots_at_once(self, plan: Plan) -> int:
-        return 1
-
     def timeout(self, plan: Plan, task: Task | None) -> Timeout:
         """For ``task`` to end, or without one, for the runner to speak."""
         return Timeout(wall_seconds=120 + 2 * (task.limit_seconds if task else 0))

@@ -4,7 +4,7 @@ import signal
 import threading
 from dataclasses import replace
 
-from futexlab.model.experiment import Experiment
+from futexlab.model.experiment import Experiment, Job
 from futexlab.model.findings import Findings
 from futexlab.results.bundle import frame
 from futexlab.results.manifest import BoardInfo, FurtherKernel, KernelInfo
@@ -18,6 +18,15 @@ from tests.pipeline.demo.experiments.demo import samples
 def catalogue_of(plan, variants=("futex", "detfutex"), name="locks"):
     experiment = Experiment(name, "Locks", None, variants, plan, lambda _: Findings("None."))
     return replace(CATALOGUE, experiments={name: experiment})
+
+
+def task_sets(count, seconds):
+    """A plan in which each variant has a job for each of so many task sets."""
+    return lambda context: [
+        Job(variant, "fl-x", ("--variant", variant, "--set", str(number)), seconds)
+        for variant in context.variants
+        for number in range(count)
+    ]
 
 
 def stream_of(plan, sample=10, **facts):

@@ -64,7 +64,7 @@ def test_their_names_work_wherever_a_variants_do(tmp_path):
     results = ExperimentResults(open_run(first), "locks", LOCKS)
     assert results.variants == ("futex", "detfutex", "futex@rt")
     assert results.manifest.traits["futex@rt"] == results.manifest.traits["futex"]
-    assert plots.colour("futex@rt") not in (plots.colour("futex"), plots.colour("detfutex"))
+    assert plots.style("futex@rt") not in (plots.style("futex"), plots.style("detfutex"))
     for words in (["summary", first], ["compare", first, second, f"--reports={tmp_path}"]):
         said = CliRunner().invoke(main, list(map(str, words))).output
         assert "futex@rt" in said and "(preempt-rt) for @rt" in said, said

@@ -79,6 +79,13 @@ def test_make_passes_on_what_was_set(make):
     ]
 
 
+def test_make_passes_on_flags(make):
+    assert make("eval", "TRACE=0", "SHARE=1") == ["eval", "--share"]
+    assert make("eval", "TRACE=1", "SHARE=0") == ["eval", "--trace"]
+    with pytest.raises(subprocess.CalledProcessError):
+        make("eval", "SHARE=yes")
+
+
 def test_make_values_stay_text(make, tmp_path):
     text = """a b;'"#$(shell touch made)`touch made`$HOME\\"""
     assert make("eval", f"KERNEL_SRC={text}") == ["eval", f"--kernel-src={text}"]

@@ -73,6 +73,8 @@ class RackDriver(Driver):
         waiting, resuming, self._resuming = self.inbox.waiting, self._resuming, False
         before = len(waiting)
         failure = self._measure(resuming)
+        # Its next batch runs in the same boot.
+        self._resuming = self._work.shares and not failure and not self._settings.boot_each_plan
         if not failure or self._work.stop.is_set():
             return None
         if failure.cause in _FINAL:
@@ -115,7 +117,7 @@ class RackDriver(Driver):
 
     def _run(self, playbook: str, overdue: str = "") -> Failure | None:
         boots = self.inbox.waiting[: 1 if self._settings.boot_each_plan else None]
-        last = len(boots) == len(self.inbox.waiting)
+        last = len(boots) == len(self.inbox.waiting) and not self._work.shares
         watchdog = Watchdog(self._console, self.inbox, self._timeout)
 
         def should_stop(play: Play) -> bool:

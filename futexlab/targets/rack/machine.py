@@ -81,7 +81,7 @@ class RackBoard(Machine):
         try:
             # A killed run's board may have finished its plans since.
             inbox.store_finished()
-            if work.waiting:
+            if work.waiting or work.shares:
                 with driver.connected(self._address, self._sources):
                     yield driver
             else:

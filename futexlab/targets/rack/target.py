@@ -15,7 +15,7 @@ from futexlab.errors import FutexlabError
 from futexlab.model.catalogue import Catalogue
 from futexlab.model.request import Request
 from futexlab.results.rack import RACK, BoardState, RackManifest
-from futexlab.targets.base import Machine, Target
+from futexlab.targets.base import Machine, Target, by_folder
 from futexlab.targets.prebuilt import open_image
 from futexlab.targets.rack import labgrid
 from futexlab.targets.rack.access import check_access
@@ -29,6 +29,7 @@ class Rack(Target):
     """With an ``earlier`` run, it has that run's boards, images and lease."""
 
     name = RACK
+    can_share = True
 
     def __init__(
         self,
@@ -53,8 +54,8 @@ class Rack(Target):
         listed = read_inventory(self._inventory, self._catalogue.boards, self._limit)
         found, problems = [], {}
         if self._earlier:
-            listed = [settings for settings in listed if settings.name in self._earlier.boards]
-            gone = self._earlier.boards.keys() - {settings.name for settings in listed}
+            listed = [settings for settings in listed if settings.name in self._earlier.hosts]
+            gone = self._earlier.hosts.keys() - {settings.name for settings in listed}
             problems = dict.fromkeys(gone, "it was in the run, but is no longer listed")
         names: dict[str, str] = {}
         for settings in listed:
@@ -75,13 +76,14 @@ class Rack(Target):
 
     def rack_manifest(self, run: str, started: datetime, request: Request) -> RackManifest:
         states = {
-            board.name: BoardState(
-                type=board.settings.board,
-                deploy=board.settings.method,
-                image=board.image.folder,
-                build_id=board.image.manifest.build_id,
+            name: BoardState(
+                type=own[0].settings.board,
+                deploy=", ".join(dict.fromkeys(board.settings.method for board in own)),
+                image=own[0].image.folder,
+                build_id=own[0].image.manifest.build_id,
+                members=[board.name for board in own if request.share],
             )
-            for board in self._boards
+            for name, own in by_folder(self._boards, request).items()
         }
         self._manifest = RackManifest(
             run=run,
@@ -102,7 +104,7 @@ class Rack(Target):
     def _image_for(self, settings: Settings) -> Callable[[], Image]:
         if not self._earlier:
             return self._finder.find(settings.description, settings.image)
-        state = self._earlier.boards[settings.name]
+        state = self._earlier.hosts[settings.name]
         if settings.board != state.type:
             raise FutexlabError(f"it was a {state.type} when the run began")
         image = open_image(state.image, self._catalogue.sources)
