@@ -34,7 +34,7 @@ PACES: dict[str, float] = {
     "stock-paths": 0.3,
     "lazy-decision": 0.17,
 }
-"""Host seconds for one of ``Job.seconds``. ``python -m benchmarks.paces`` derives them from runs."""
+"""Host seconds for one of ``Job.seconds``, as ``python -m benchmarks.paces`` finds them."""
 
 _OTHER_PACE = 1.0
 _BOOT_SECONDS = 1.2
