@@ -11,10 +11,10 @@ from futexlab.targets.base import Machine
 
 PACES: dict[str, float] = {
     "lock-overhead": 2.6,
-    "sched-overhead": 2.6,
+    "sched-overhead": 3.0,
     "building-blocks": 1,
     "monitor-mutex": 1,
-    "hash-table": 1,
+    "hash-table": 1.3,
     "requeue-interference": 0.09,
     "wake-scaling": 0.31,
     "lock-hold": 0.26,
