@@ -150,6 +150,7 @@ def value(ours=0.4, published=0.5, accepted=(0.3, 0.7), verdict=Verdict.REPRODUC
         (value(0), 1 / REACH),
         (value(0, 0, (0, 0)), 1),
         (value(3, 0, (0, 0)), REACH),
+        (value(0.02, 0, (None, 0.01)), 2),
         (value(38, None, (None, 19)), 2),
         (value(2, None, (1 / 1.1, 1.1)), 2),
     ],

@@ -51,6 +51,7 @@ _STYLES: dict[str, tuple[str, Any]] = {
     "futex": (_SKY, "--"),
     "monitor": (_ORANGE, "-"),
     "detfutex": (_BLACK, "-"),
+    "detfutex-pp": (_BLACK, "-."),
     "fulock": (_PURPLE, "--"),
     "fulock-pi": (_PURPLE, "-"),
     "fulock-pi-asym": (_SKY, "-."),
@@ -186,5 +187,7 @@ def _finish(ax: Axes, unit: str, log_x: bool, legend: bool) -> None:
             ax.set_xscale("log")
         else:
             ax.set_xscale("symlog", linthresh=1)
+    else:
+        ax.locator_params(axis="x", nbins=5)  # More would touch in a narrow panel.
     if legend:
         add_legend(ax)

@@ -45,7 +45,7 @@ STYLE: dict[Any, Any] = {
     "grid.color": "#e6e6e6",
     "lines.linewidth": 1.4,
     "legend.fontsize": 8,
-    "legend.edgecolor": "none",
+    "legend.edgecolor": "#c4c9cf",  # Without a frame its marks would pass for samples.
     "legend.handlelength": 2.6,
 }
 NARROW = 268

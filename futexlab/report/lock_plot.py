@@ -88,7 +88,9 @@ def _draw(
     ax.set_xlabel(f"worst blocking, {locks.time_unit}", size=_SIZE, labelpad=2)
     handles = [Line2D([], [], linestyle="", label=name, **look) for name, look in _LOOKS.items()]
     spacing: dict[str, Any] = {"handlelength": 1, "handletextpad": 0.4, "columnspacing": 0.9}
-    canvas.legend(handles=handles, ncols=3, loc="upper left", borderaxespad=0, **spacing)
+    canvas.legend(
+        handles=handles, ncols=3, loc="upper left", borderaxespad=0, frameon=False, **spacing
+    )
 
 
 def _title(group: Group) -> str:

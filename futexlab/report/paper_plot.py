@@ -55,7 +55,7 @@ class _Layout:
 
 
 _WIDE = _Layout(780, 305, (320, 550), 612, 668, 7, is_stacked=False)
-_NARROW = _Layout(NARROW, NARROW - 8, (14, 164), 218, NARROW - 2, 2, is_stacked=True)
+_NARROW = _Layout(NARROW, NARROW - 8, (14, 150), 211, NARROW - 2, 2, is_stacked=True)
 
 
 @dataclass(frozen=True)
@@ -69,9 +69,12 @@ class _Row:
 
 
 def reference(value: Value) -> float | None:
-    """The paper's figure, or else the test's limit, or the middle between two."""
+    """The paper's figure, or else the test's limit, or the middle between two.
+
+    Nothing can be scaled by a published zero, so a limit beside it takes its place too.
+    """
     limits = [end for end in value.accepted if end is not None]
-    if value.published is not None or not limits:
+    if value.published or not limits:
         return value.published
     return math.sqrt(math.prod(limits)) if len(limits) > 1 and min(limits) > 0 else limits[-1]
 
@@ -96,7 +99,7 @@ def paper_figure(ledger: Ledger, unit: str, *, narrow: bool) -> Figure | None:
     if not rows:
         return None
     note = (
-        "Each mark is our value divided by the paper's. Where the paper prints no figure, the "
+        "Each mark is our value divided by the paper's. Where it has no figure to divide by, the "
         "test's limit stands in for it, with ≤, ≥ or ≈. An arrow means off the scale. A value "
         f"with {TIMES} is a ratio of two figures."
     )
@@ -178,9 +181,7 @@ def _mark(ax: Axes, value: Value, y: float, layout: _Layout) -> None:
         outwards = 1 if at > 1 else -1
         ax.plot(x(value.ours) + 8 * outwards, y, ">" if at > 1 else "<", color=look["color"], ms=4)
     ink = {"color": look["color"], "style": "italic"} if undecided else {}
-    sign = (
-        "" if value.published is not None else "≤" if low is None else "≥" if high is None else "≈"
-    )
+    sign = "" if base == value.published else "≤" if low is None else "≥" if high is None else "≈"
     _text(ax, layout.published, y, sign + figure_text(value, base), ha="right")
     _text(ax, layout.ours, y, figure_text(value, value.ours), ha="right", **ink)
     if not layout.is_stacked:
@@ -199,6 +200,7 @@ def _legend(canvas: Canvas, layout: _Layout) -> None:
         borderaxespad=0,
         handlelength=1.4,
         columnspacing=1.2,
+        frameon=False,
     )
 
 

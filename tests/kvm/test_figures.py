@@ -15,6 +15,8 @@ from tests.catalogue import CATALOGUE
 from tests.kvm.test_cores import machine
 from tests.synthetic import SyntheticRun
 
+WITH_STEAL = ("monitor-mutex/", "papers/")
+
 
 def run_with(folder, *, virtual=True, stolen=0.0, cpus=2):
     """The host takes ``stolen`` seconds of ten from monitor-mutex, and little from the other."""
@@ -54,7 +56,7 @@ def test_every_figure_names_the_virtual_machine_and_notable_steal(tmp_path):
     assert any(name.endswith(".svg") for name in files)
     for name, text in files.items():
         assert "kvm (virtual machine)" in text, name
-        assert ("STEAL TIME UP TO 12.5" in text) == ("monitor-mutex" in name), name
+        assert ("STEAL TIME UP TO 12.5" in text) == name.startswith(WITH_STEAL), name
 
     page = index.read_text()
     assert "Every figure here comes from a" in page and "This board is emulated" not in page
