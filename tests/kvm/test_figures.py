@@ -21,10 +21,10 @@ WITH_STEAL = ("monitor-mutex/", "papers/")
 def run_with(folder, *, virtual=True, stolen=0.0, cpus=2):
     """The host takes ``stolen`` seconds of ten from monitor-mutex, and little from the other."""
     run = SyntheticRun(folder, "building-blocks", unit="cycles", emulated=False, cpus=cpus)
-    for case, cost in (("prio-pair", 5), ("spin-pair", 30), ("null-syscall", 100)):
+    for case, cost in (("prio-pair", 11), ("spin-pair", 35), ("null-syscall", 100)):
         run.samples("monitor", case, "pair", [cost * 1024], loop=1024)
     run.experiment = "monitor-mutex"
-    for variant, cost in (("futex", 100), ("monitor", 200), ("syscall", 900)):
+    for variant, cost in (("futex", 100), ("monitor", 236), ("syscall", 388)):
         run.samples(variant, "trylock-2", "pair", [cost * 1024], loop=1024)
     run.write()
     if virtual:
@@ -69,7 +69,7 @@ def test_every_figure_names_the_virtual_machine_and_notable_steal(tmp_path):
 
     claims = json.loads(index.with_name("claims.json").read_text())
     verdicts = {claim["key"]: claim["verdict"] for claim in claims["claims"]}
-    assert verdicts["trylock-2"] == verdicts["atomics-dominate"] == "reproduced"
+    assert verdicts["trylock-2"] == verdicts["priority-pair"] == "reproduced"
 
 
 def test_one_quiet_cpu_has_no_interrupt_and_no_warning(tmp_path):
