@@ -269,7 +269,7 @@ def test_growth_with_the_helpers(tmp_path, power, verdict):
 
 def record_durations(run, *, as_published, changes=None):
     """The paper's text has no figures, so these follow its words. The probe costs 100."""
-    calls = ("wait", "wake", "lock-pi", "unlock-pi", "lock-pi-atomic")
+    calls = ("wait", "wake", "lock-pi", "lock-pi-atomic")
     means = {("condvar", case, call): 1000 for case in SCENARIOS for call in calls}
     means |= {
         ("picv", c, call): 1050 if as_published else 2000 for c in SCENARIOS for call in calls
@@ -293,7 +293,7 @@ def record_durations(run, *, as_published, changes=None):
         ("small", "1p-1c-1a", "wake", 1101, UNKNOWN),
         ("small", "1p-1c-1a", "wake", 1499, UNKNOWN),
         ("small", "1p-1c-1a", "wake", 1501, NO),
-        ("small", "1p-1c-1a", "unlock-pi", 1501, NO),
+        ("small", "1p-1c-1a", "lock-pi", 1501, NO),
         ("fraction", "1p-1c-1a", "withdraw", 200, UNKNOWN),
         ("fraction", "1p-1c-1a", "withdraw", 400, NO),
         ("fraction", UNHELPED, "donate", 45, NO),

@@ -34,7 +34,8 @@ largest may use every CPU, and the others share one.
 A duration is time on the CPU, so that of a wait leaves out the sleep. Whole calls and the \
 functions inside them are timed in separate runs, and an empty measurement is taken off. A call \
 that sleeps also holds the cost of recording its context switch. Only picv donates and withdraws. \
-The mix of commands in do-futex differs between variants and scenarios, so no verdict uses it."""
+do-futex mixes all commands, and unlock-pi those with and without a waiter, so verdicts use \
+neither."""
 
 
 def plan(context: PlanContext) -> list[Job]:
@@ -89,7 +90,7 @@ def analyse(results: ExperimentResults) -> Findings:
         ("metric", "in the paper", "here"),
         [(name, f"{function.theirs}()", function.ours) for name, function in FUNCTIONS.items()],
     )
-    note = "A bar is the median, and its line reaches from the minimum to the 99th percentile."
+    note = "A bar is the mean, and its line reaches from the minimum to the 99th percentile."
     draw = partial(_draw, found, unit)
     figure = Figure("durations", "Kernel function durations", unit, draw, note, (9.0, 6.0))
     return Findings(_METHOD, judge(results, CLAIMS), [_table(found, unit), mapping], [figure])
@@ -122,8 +123,8 @@ def _draw(durations: Durations, unit: str, canvas: plots.Canvas) -> None:
             ax.plot([], [], color=colour, linewidth=6, label=variant)
             for place, name in enumerate(FUNCTIONS):
                 if found := durations.get((variant, case, name)):
-                    low, median, high = (found.quantile(q) or 0 for q in (0, 0.5, 0.99))
-                    ax.barh(place + side, median, 0.38, color=colour)
+                    low, high = (found.quantile(q) or 0 for q in (0, 0.99))
+                    ax.barh(place + side, found.mean or 0, 0.38, color=colour)
                     ax.hlines(place + side, low, high, color="black", linewidth=0.8)
         ax.set_yticks(range(len(FUNCTIONS)), list(FUNCTIONS))
         ax.set(title=f"{case} (Figure {scenario.figure})", xlabel=unit)

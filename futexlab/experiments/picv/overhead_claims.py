@@ -11,7 +11,7 @@ from futexlab.results.view import ExperimentResults
 
 _MIN_SAMPLES = 10
 _ONE_EACH, _CONSUMERS, _PRODUCERS, _UNPINNED = "1p-1c-1a", "1p-3c-2a", "3p-1c-2a", "10p-4c-2a"
-_IN_BOTH_VARIANTS = ("wait", "wake", "lock-pi", "unlock-pi", "lock-pi-atomic")
+_IN_BOTH_VARIANTS = ("wait", "wake", "lock-pi", "lock-pi-atomic")
 _CALL_OF = {"donate": "wait", "withdraw": "wake"}
 
 
