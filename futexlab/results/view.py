@@ -233,10 +233,10 @@ class ExperimentResults:
         frames: list[pd.DataFrame] = []
         for rows in self._rows(variant, case, table):
             names = list(rows.columns)
-            frame = pd.DataFrame(rows.cells.reshape(-1, len(names)), columns=names)
-            for name, number in (("run", rows.run), ("job", rows.job)):
-                frame[f"{name}_" if name in names else name] = number
-            frames.append(frame)
+            cells = rows.cells.reshape(-1, len(names))
+            cells = np.c_[cells, np.full((len(cells), 2), (rows.run, rows.job))]
+            names += [f"{name}_" if name in names else name for name in ("run", "job")]
+            frames.append(pd.DataFrame(cells, columns=names))
         if not frames:
             return pd.DataFrame(columns=["run", "job"], dtype="int64")
         return pd.concat(frames, ignore_index=True)
