@@ -98,16 +98,22 @@ void fl_pool_place(struct fl_waiter_pool *pool, uint32_t size, uint32_t flags, u
 	fl_pool_settle(pool);
 }
 
-struct fl_reading fl_longest_hold(struct fl_futexes kind, int cpu, uint32_t since)
+bool fl_is_hold(struct fl_futexes kind, const struct rtfutex_event *event)
 {
 	uint32_t span = kind.stock ? RTFUTEX_SPAN_BUCKET_HOLD : RTFUTEX_SPAN_TREE_HOLD;
+
+	return event->kind == RTFUTEX_EVENT_SPAN && event->a == span;
+}
+
+struct fl_reading fl_longest_hold(struct fl_futexes kind, int cpu, uint32_t since)
+{
 	uint32_t head = fl_probe_head(cpu), holds = 0;
 	struct fl_reading longest = { .lost = head - since >= fl_probe_size() };
 
 	for (uint32_t index = since; index != head && !longest.lost; index++) {
 		const struct rtfutex_event *event = fl_probe_event(cpu, index);
 
-		if (event->kind != RTFUTEX_EVENT_SPAN || event->a != span)
+		if (!fl_is_hold(kind, event))
 			continue;
 		holds++;
 		if (event->b > longest.cost)

@@ -8,6 +8,7 @@
 
 #include "bench/futexes.h"
 #include "bench/meter.h"
+#include "bench/probe.h"
 
 #define FL_POOL_MAX 4096
 
@@ -37,6 +38,9 @@ void fl_pool_settle(struct fl_waiter_pool *pool);
 
 /* End the job unless an operation, which gave @result, took @expected threads. */
 void fl_expect_taken(long result, uint32_t expected);
+
+/* Whether the probe's @event ends a hold of a futex lock. */
+bool fl_is_hold(struct fl_futexes kind, const struct rtfutex_event *event);
 
 /* The longest hold of a futex lock on @cpu since the probe's head was @since. */
 struct fl_reading fl_longest_hold(struct fl_futexes kind, int cpu, uint32_t since);

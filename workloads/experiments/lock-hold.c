@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: MIT
 /*
- * fl-lock-hold --variant NAME --most N --samples N
+ * fl-lock-hold --variant NAME --metric hold|whole-call --most N --samples N
  *
  * The longest hold of a kernel lock in each wake-all and requeue-all of 16, 32 and
- * up to --most waiters, and what the whole call costs.
+ * up to --most waiters, and as "call" what the call costs meanwhile. "whole-call" is
+ * the call without the probe, which adds to every hold.
  */
 
 #include <stdio.h>
+#include <string.h>
 
 #include "bench/args.h"
 #include "bench/clock.h"
@@ -47,7 +49,7 @@ static void measure(struct fl_waiter_pool *pool, struct fl_meter *meter, uint32_
 
 	snprintf(name, sizeof(name), "%s-all-%u", other ? "requeue" : "wake", pool->size);
 	fl_samples_init(&holds, name, "hold", count);
-	fl_samples_init(&calls, name, "call", count);
+	fl_samples_init(&calls, name, meter->probed ? "call" : "whole-call", count);
 	for (uint32_t i = 0; i < count; i++) {
 		uint32_t start, end;
 		long taken;
@@ -58,7 +60,9 @@ static void measure(struct fl_waiter_pool *pool, struct fl_meter *meter, uint32_
 		end = fl_counter();
 		fl_samples_add_reading(&calls, fl_meter_read(meter, start, end));
 		fl_expect_taken(taken, pool->size);
-		fl_samples_add_reading(&holds, fl_longest_hold(pool->kind, meter->cpu, meter->head));
+		if (meter->probed)
+			fl_samples_add_reading(&holds,
+					       fl_longest_hold(pool->kind, meter->cpu, meter->head));
 
 		if (other) {
 			*pool->words = FL_HELD;
@@ -78,17 +82,24 @@ int main(int argc, char **argv)
 	struct fl_futexes kind;
 	struct fl_waiter_pool pool;
 	struct fl_meter meter;
+	const char *metric;
+	bool probed;
 
 	fl_args_init(argc, argv);
 	kind = fl_arg_futexes();
+	metric = fl_arg_text("metric");
+	probed = !strcmp(metric, "hold");
+	if (!probed && strcmp(metric, "whole-call"))
+		fl_fail("--metric must be hold or whole-call");
 	most = fl_arg_number("most", FEWEST, FL_POOL_MAX);
 	count = fl_arg_number("samples", 1, 1000000);
 	fl_args_done();
 
-	fl_probe_start(RTFUTEX_PROBE_SWITCHES | RTFUTEX_PROBE_SPANS, 2 * most + 256);
+	if (probed)
+		fl_probe_start(RTFUTEX_PROBE_SWITCHES | RTFUTEX_PROBE_SPANS, 2 * most + 256);
 	fl_pool_init(&pool, kind, 0);
 	fl_record_thread("waker");
-	fl_meter_init(&meter, true);
+	fl_meter_init(&meter, probed);
 	fl_record_probe_cost();
 	other = find_other_bucket();
 	*other = FL_HELD;

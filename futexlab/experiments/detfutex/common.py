@@ -2,20 +2,49 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
-from futexlab.experiments import plots
-from futexlab.model.distribution import Distribution
+from futexlab.experiments import bands, plots
+from futexlab.experiments.ledger import quotient
+from futexlab.model.distribution import Distribution, Floats
+from futexlab.model.experiment import RT, Job, PlanContext
 from futexlab.model.findings import Number
 from futexlab.results.view import ExperimentResults
 
 STOCK, OURS = VARIANTS = ("futex", "detfutex")
+BASELINE = STOCK + RT
+"""The paper's Linux had the real-time patch."""
+SHOWN = (BASELINE, *VARIANTS)
 SIZES = tuple(2**power for power in range(4, 13))
 
 # Linux allows one thread for each 128 KiB of memory, and needs a few for itself.
 WAITER_POOL_MEMORY_MIB = 1024
 
+SEEDS = 6
+"""How many jobs a case has where a seed picks its futexes."""
+
+# For differences that the paper only plots or names: as a ratio, and in the counter's unit.
+DEARER = bands.at_least(bands.SAME, is_ratio=True)
+HIGHER = bands.at_least(1)
+CACHES = "The paper puts the cost of walking its lists and trees down to cache misses"
+
 Series = Mapping[int, Distribution]
+
+
+def with_baseline(context: PlanContext, jobs: Sequence[Job]) -> list[Job]:
+    """Linux's jobs run on PREEMPT_RT as well. The smoke profile needs no second kernel."""
+    wanted = context.profile != "smoke"
+    return [*jobs, *(job.on_preempt_rt() for job in jobs if wanted and job.variant == STOCK)]
+
+
+def shown(results: ExperimentResults) -> list[str]:
+    return [variant for variant in SHOWN if variant in VARIANTS or variant in results.variants]
+
+
+def late_over_early(curve: Floats) -> float:
+    """The rise in the second half of ``curve`` over that in the first: 1 for a straight line."""
+    half = (len(curve) - 1) // 2
+    return quotient(curve[-1] - curve[-1 - half], curve[half] - curve[0])
 
 
 def median(distribution: Distribution) -> float:

@@ -1,124 +1,188 @@
-"""The claims that ``requeue-interference`` decides."""
+"""What Section VI-B and Figure 7 say of requeues on deterministic futexes."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from contextlib import suppress
+from functools import partial
 
+import numpy as np
+
+from futexlab.experiments import bands
 from futexlab.experiments.claims import ClaimTest, Need, Outcome
-from futexlab.experiments.detfutex.common import OURS, STOCK
-from futexlab.experiments.ledger import UnfitError
-from futexlab.model.numbers import percent, readable
+from futexlab.experiments.detfutex.common import DEARER, HIGHER, OURS, STOCK
+from futexlab.experiments.detfutex.requeue_curves import (
+    AFTER,
+    DURING,
+    PATTERNS,
+    QUANTILE,
+    WAITED,
+    C,
+    Curves,
+    D,
+    furthest,
+    nearly_worst,
+)
+from futexlab.experiments.ledger import PaperClaim, Quantity, UnfitError, quotient
+from futexlab.model.distribution import Floats
 from futexlab.results.view import ExperimentResults
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-BUCKETS = ("alpha_source", "alpha_destination", "beta_source", "beta_destination")
-COLLISIONS = {"pattern-a": "pppp", "pattern-b": "ppqq", "pattern-c": "pqqp", "pattern-d": "pqrs"}
-PATTERNS = tuple(COLLISIONS)
-SHARING = ("private-alone", "private-beside", "shared-alone", "shared-beside")
-_BESIDE = (*PATTERNS, "private-beside")
-
-SEVERAL = 3
-TOLERANCE = 0.10
-STRETCH = 32
-"""Curves are compared by the medians of this many calls, which a timer interrupt cannot move."""
+_PRIVATE = (*PATTERNS, "private-beside")
+_KINDS = ("private", "shared")
+_PERCENTILE = f"{QUANTILE * 100:.0f}th percentile"
+_TICKS = "A timer's tick gives beta a turn within whatever call it hits"
 
 
-def bucket_names(buckets: Sequence[int]) -> str:
-    """A letter for each bucket, in order of first appearance."""
-    distinct = list(dict.fromkeys(buckets))
-    return "".join("pqrs"[distinct.index(bucket)] for bucket in buckets)
+def _curve(results: ExperimentResults, case: str, metric: str = AFTER) -> Floats:
+    return results.once(Curves).of(OURS, case, metric)
 
 
-def collisions_confirmed(results: ExperimentResults, variant: str, case: str) -> bool:
-    rows = results.rows(variant, case, "buckets")
-    return len(rows) > 0 and all(
-        bucket_names(row) == COLLISIONS[case] for row in rows[list(BUCKETS)].to_numpy().tolist()
+def _need_turns(results: ExperimentResults) -> None:
+    if not results.takes_turns:
+        raise UnfitError("On parallel CPUs, a wait for a lock looks like one for a shared cache")
+
+
+def _control(results: ExperimentResults, variant: str = STOCK) -> float:
+    """The figure of ``no-interference`` for Linux in pattern C, where only a lock is in the way."""
+    return nearly_worst(results.once(Curves).slowdowns(variant, C, D))
+
+
+def _private_slowdowns(results: ExperimentResults) -> list[Floats]:
+    return [results.once(Curves).slowdowns(OURS, case, "private-alone") for case in _PRIVATE]
+
+
+def _slowdown(results: ExperimentResults) -> float:
+    _need_turns(results)
+    worst = max(map(nearly_worst, _private_slowdowns(results)))
+    if _control(results) <= bands.SAME:
+        raise UnfitError("The control showed no interference on Linux either")
+    return worst
+
+
+def _for_collisions(results: ExperimentResults) -> float:
+    ratios = [_curve(results, case, DURING) / _curve(results, D, DURING) for case in PATTERNS]
+    return furthest(np.concatenate(ratios))
+
+
+def _on_overlap(results: ExperimentResults) -> str:
+    with suppress(UnfitError):
+        _need_turns(results)
+        calls = np.concatenate(_private_slowdowns(results))
+        return (
+            f"The first figure is the {_PERCENTILE} in the worst of five cases. For Linux in "
+            f"pattern C it is {bands.short(_control(results))}. Of {len(calls):,} calls, "
+            f"{(calls > bands.SAME).sum():,} took over a tenth longer. {_TICKS}"
+        )
+    return ""
+
+
+def _for_running_beside(kind: str, results: ExperimentResults) -> float:
+    alone = results.once(Curves).undisturbed(OURS, f"{kind}-beside", f"{kind}-alone")
+    return float(np.mean(_curve(results, f"{kind}-beside", DURING) - alone))
+
+
+def _holds_waited(results: ExperimentResults) -> Floats:
+    _need_turns(results)
+    return results.once(Curves).calls(OURS, "shared-beside", WAITED).cost
+
+
+def _on_holds(results: ExperimentResults) -> str:
+    with suppress(UnfitError):
+        holds = _holds_waited(results)
+        return (
+            f"This is the {_PERCENTILE}, with two CPUs. Of {len(holds):,} calls, "
+            f"{(holds == 1).sum():,} saw one hold end and {(holds > 1).sum():,} more. {_TICKS}"
+        )
+    return ""
+
+
+def _arc(kind: str, results: ExperimentResults) -> float:
+    curve = _curve(results, f"{kind}-alone")
+    middle = curve[(len(curve) - 1) // 2 : len(curve) // 2 + 1].mean()
+    return float(middle - max(curve[0], curve[-1]))
+
+
+def _sees_a_lock(_: ExperimentResults, slowdown: float) -> Outcome:
+    return slowdown > bands.SAME, (
+        f"The {_PERCENTILE} of alpha's calls in pattern C is {bands.short(slowdown)} times its "
+        "undisturbed call."
     )
-
-
-def _median(
-    results: ExperimentResults, variant: str, case: str, metric: str = "requeue"
-) -> float | None:
-    median = results.median(variant, case, metric)
-    if median is not None and case in PATTERNS and not collisions_confirmed(results, variant, case):
-        raise UnfitError(f"The kernel did not confirm the hash collisions of {case}")
-    return median
-
-
-def _curve(results: ExperimentResults, case: str) -> pd.Series[float]:
-    rows = results.rows(OURS, case, "requeue")
-    return rows.groupby((rows["index"] - 1) // STRETCH)["cost"].median()
-
-
-def _emulated_hold(results: ExperimentResults, variant: str, case: str) -> float | None:
-    """What stands in for alpha's wait on an emulator. Hardware needs none."""
-    return _median(results, variant, case, "hold") if results.emulated else 0
-
-
-def _collisions_cost(results: ExperimentResults, a: float, b: float, d: float) -> Outcome:
-    return min(a, b) >= SEVERAL * d, (
-        f"The median is {readable(d)} {results.counter_unit} in D. "
-        f"A costs {a / d:.1f} times as much, and B {b / d:.1f} times."
-    )
-
-
-def _ours_is_unmoved(results: ExperimentResults, median_alone: float, *_: float) -> Outcome:
-    alone = _curve(results, "private-alone")
-    changes = {}
-    for case in _BESIDE:
-        relative = (_curve(results, case) / alone - 1).dropna()
-        changes[case] = max(relative.tolist(), key=abs)
-    worst = max(changes, key=lambda case: abs(changes[case]))
-    return abs(changes[worst]) <= TOLERANCE, (
-        f"Alone, the median is {readable(median_alone)} {results.counter_unit}. The largest change "
-        f"in any {STRETCH} successive calls is {percent(changes[worst])}, in {worst}."
-    )
-
-
-def _waits(results: ExperimentResults, c: float, d: float, in_a: float, in_c: float) -> Outcome:
-    unit = results.counter_unit
-    if not results.emulated:
-        return c >= SEVERAL * d, f"The median is {readable(d)} {unit} in D and {readable(c)} in C."
-    return None, (
-        "Only hardware shows one CPU waiting for another. Beta holds the lock that alpha needs "
-        f"for a median of {readable(in_c)} {unit} in C and {readable(in_a)} in A. Alpha's own "
-        f"call takes {readable(c)} in C."
-    )
-
-
-def _sharing_costs(results: ExperimentResults, private: float, shared: float) -> Outcome:
-    evidence = f"The medians are {readable(shared)} and {readable(private)} {results.counter_unit}."
-    return shared > private, evidence
 
 
 CLAIMS = (
-    ClaimTest(
-        "collisions-cost",
-        f"On Linux, a requeue in patterns A and B costs {SEVERAL} or more times one in D.",
-        _collisions_cost,
-        [Need(_median, STOCK, f"pattern-{letter}") for letter in "abd"],
-    ),
-    ClaimTest(
+    PaperClaim(
         "no-interference",
-        f"On {OURS}, a private requeue stays within {TOLERANCE:.0%} of its cost alone under "
-        "every pattern.",
-        _ours_is_unmoved,
-        [Need(_median, OURS, case) for case in ("private-alone", *_BESIDE)],
+        "Sections V-I, VI-B and IX; abstract",
+        f"With private futexes on {OURS}, a process never waits for another one's futex calls.",
+        "No interference, other than through shared hardware",
+        [
+            Quantity(f"{OURS}: overlapped requeue over one alone", _slowdown, bands.alike()),
+            Quantity(f"{OURS}: colliding over other addresses", _for_collisions, bands.alike()),
+        ],
+        remark=_on_overlap,
     ),
-    ClaimTest(
-        "waits-for-lock",
-        "On Linux, alpha waits for beta's lock in pattern C, and so costs several times D.",
-        _waits,
-        [Need(_median, STOCK, f"pattern-{letter}") for letter in "cd"]
-        + [Need(_emulated_hold, STOCK, f"pattern-{letter}") for letter in "ac"],
-    ),
-    ClaimTest(
+    PaperClaim(
         "sharing-costs",
-        f"On {OURS}, shared futexes cost more than private ones.",
-        _sharing_costs,
-        [Need(_median, OURS, f"{kind}-alone") for kind in ("private", "shared")],
+        "Section VI-B, Figure 7, tests A and B",
+        f"On {OURS}, a requeue costs more on shared futexes than on private ones.",
+        "Shared futexes are dearer, shown as a plot",
+        [
+            Quantity(
+                f"{OURS}: shared over private requeue",
+                lambda r: quotient(*(_curve(r, f"{k}-alone").mean() for k in reversed(_KINDS))),
+                DEARER,
+            )
+        ],
+    ),
+    PaperClaim(
+        "parallel-costs",
+        "Section VI-B, Figure 7, tests C and D",
+        f"On {OURS}, a requeue takes longer while beta runs, even on private futexes.",
+        "Longer for both kinds, shown as a plot",
+        [
+            Quantity(
+                f"{OURS}, {kind}: requeue beside beta less alone",
+                partial(_for_running_beside, kind),
+                HIGHER,
+                hardware=hardware,
+            )
+            for kind, hardware in (
+                ("private", "The paper puts this down to shared caches, and the emulator has none"),
+                ("shared", ""),
+            )
+        ],
+    ),
+    PaperClaim(
+        "shared-bound",
+        "Sections V-I, VI-B and IX",
+        f"On shared futexes of {OURS}, a call waits for one thread's requeue by each other CPU "
+        "at most.",
+        "k - 1 operations on single threads, with k CPUs",
+        [
+            Quantity(
+                f"{OURS}, shared: beta's holds within one call",
+                lambda r: nearly_worst(_holds_waited(r)),
+                bands.at_most(1, published=1),
+                measured_in="holds",
+            )
+        ],
+        remark=_on_holds,
+    ),
+    PaperClaim(
+        "requeue-arc",
+        "Section VI-B, Figure 7",
+        f"On {OURS}, a requeue is dearest when source and destination have equally many waiters.",
+        "An arc with its top in the middle",
+        [
+            Quantity(f"{OURS}, {kind}: middle less dearer end", partial(_arc, kind), HIGHER)
+            for kind in _KINDS
+        ],
+        remark="A queue here keeps a pointer to its first waiter, so the source's depth hardly "
+        "counts",
+    ),
+    ClaimTest(
+        "sees-interference",
+        "The test of no-interference finds the wait for a bucket's lock on the ordinary kernel.",
+        _sees_a_lock,
+        [Need(_control, STOCK)],
     ),
 )

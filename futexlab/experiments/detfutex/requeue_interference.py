@@ -2,15 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from functools import partial
+from itertools import product
 
 from futexlab.experiments import plots
 from futexlab.experiments.claims import judge
-from futexlab.experiments.detfutex import common, published, requeue_claims
-from futexlab.experiments.detfutex.common import OURS, STOCK, VARIANTS
-from futexlab.experiments.detfutex.requeue_claims import BUCKETS, PATTERNS, SHARING
-from futexlab.model.experiment import Experiment, Job, PlanContext
+from futexlab.experiments.detfutex import (
+    common,
+    linux_claims,
+    published,
+    requeue_claims,
+    requeue_curves,
+)
+from futexlab.experiments.detfutex.common import OURS, VARIANTS
+from futexlab.experiments.detfutex.requeue_curves import (
+    AFTER,
+    BUCKETS,
+    DURING,
+    PATTERNS,
+    SHARING,
+    WAITED,
+)
+from futexlab.model.experiment import Experiment, Job, PlanContext, arguments
 from futexlab.model.findings import Cell, Figure, Findings, Number, Table
 from futexlab.results.view import ExperimentResults
 
@@ -27,95 +41,152 @@ alpha's source shares with beta's destination, and the reverse. In D none do. de
 addresses that collide in the same way, and also runs alone and beside beta, on private and \
 on shared futexes. Both its futexes are mutexes that somebody holds, so nobody is woken.
 
-On hardware beta starts 0.5 µs before each of alpha's calls. Emulated CPUs take turns and \
-cannot overlap, so there beta finishes first, and a sample is alpha's own instructions. A \
-second run times beta's longest hold of a kernel lock, which is what alpha would have to wait \
-for where they share that lock. To save time on the emulator, beta moves before only every \
-8th call in that run, and before every 64th in both runs of the smoke profile."""
+Each case runs twice. In "requeue" beta has finished before alpha calls. In "overlap" alpha \
+calls while beta is in its own system call, and the sample is all the time until alpha returns. \
+The program counts how often beta really was. On hardware beta starts 0.5 µs ahead. On the \
+emulator a timer stops beta's CPU 1.5 to 3 µs into its call, and it goes on only when alpha \
+spins on a lock or is done. Further jobs time beta's holds of a kernel lock, and on the emulator \
+count those that end within alpha's call.
+
+The paper's Linux had the real-time patch, so its claims are tested on futex@rt. To save time on \
+the emulator, beta moves for every 16th call in the default profile and every 32nd in the smoke \
+profile. Each job's seed picks which, and its futexes."""
 
 
 def plan(context: PlanContext) -> list[Job]:
     threads = context.by_profile(smoke=THREADS // 2, default=THREADS, paper=THREADS)
-    jobs = []
-    for variant in context.variants:
-        for metric, usually in (("requeue", 1), ("hold", 8)):
-            every = context.by_profile(smoke=64, default=usually, paper=1)
-            pace = ("--every", str(every if context.takes_turns else 1))
-            args = ("--variant", variant, "--metric", metric, "--threads", str(threads), *pace)
-            program = "fl-requeue-interference"
-            jobs.append(Job(variant, program, args, 10, cpus=2, needs_probe=True, part=metric))
-    return jobs
+    every = context.by_profile(smoke=32, default=16, paper=1) if context.takes_turns else 1
+    rng = context.rng("futexes")
+    seeds = [rng.getrandbits(32) for _ in range(1 if context.profile == "smoke" else common.SEEDS)]
+    jobs = [
+        Job(
+            variant,
+            "fl-requeue-interference",
+            arguments(variant=variant, metric=metric, threads=threads, every=every, seed=seed),
+            2 + threads / every / 40,
+            cpus=2,
+            needs_probe=True,
+            part=metric,
+        )
+        for variant in context.variants
+        for metric in ("requeue", "hold")
+        # Linux's holds decide no claim.
+        for seed in (seeds if metric == "requeue" or variant == OURS else seeds[:1])
+    ]
+    return common.with_baseline(context, jobs)
 
 
 def analyse(results: ExperimentResults) -> Findings:
     unit = results.counter_unit
     figures = [
-        Figure(
-            "requeue-by-pattern",
-            "Alpha's requeue of one thread, by pattern of hash collisions",
-            unit,
-            partial(_draw_patterns, results, "requeue", False),
-            "After Figure 1. Each dot is one call.",
-        ),
-        Figure(
-            "hold-by-pattern",
-            "Beta's longest hold of a kernel lock",
-            unit,
-            partial(_draw_patterns, results, "hold", True),
-            "On Linux alpha needs the same lock in patterns A and C. On detfutex it never does.",
-        ),
+        Figure(key, title, unit, partial(_draw_patterns, results, metric), note)
+        for key, title, metric, note in (
+            (
+                "overlap-by-pattern",
+                "Alpha's requeue of one thread during beta's call, by pattern of hash collisions",
+                DURING,
+                "After Figure 1, on a logarithmic scale. Each dot is one call.",
+            ),
+            (
+                "requeue-by-pattern",
+                "Alpha's requeue of one thread after beta's call",
+                AFTER,
+                "Pattern A is the lower of its two lines in Figure 1. The slopes vary with each "
+                "job's addresses.",
+            ),
+            (
+                "hold-by-pattern",
+                "Beta's longest hold of a kernel lock",
+                "hold",
+                "On Linux alpha needs the same lock in patterns A and C.",
+            ),
+        )
     ]
     if OURS in results.variants:
         title = "Alpha's requeue of one thread on detfutex, private and shared"
-        draw = partial(_draw_sharing, results)
-        figures.append(Figure("requeue-by-sharing", title, unit, draw, "After Figure 7."))
-    tables = [_costs(results), published.REQUEUE, _buckets(results)]
-    return Findings(METHOD, judge(results, requeue_claims.CLAIMS), tables, figures)
+        note = "After Figure 7. Calls that an interrupt hit may lie above the plot."
+        figures.append(Figure("requeue-by-sharing", title, unit, partial(_sharing, results), note))
+    tables = [_costs(results), published.REQUEUE, _overlaps(results), _buckets(results)]
+    claims = judge(results, [*linux_claims.CLAIMS, *requeue_claims.CLAIMS])
+    return Findings(METHOD, claims, tables, figures)
 
 
 def _scatter(
-    ax: plots.Axes, results: ExperimentResults, variant: str, cases: Sequence[str], metric: str
+    ax: plots.Axes, results: ExperimentResults, variant: str, metrics: Mapping[str, str]
 ) -> None:
     # Later cases get smaller dots, so that those with equal costs all stay visible.
     colours = (*plots.PALETTE[1:4], plots.PALETTE[0])
-    for case, colour, size in zip(cases, colours, (5, 3.6, 2.3, 0.8), strict=True):
-        rows = results.rows(variant, case, metric)
+    for case, colour, size in zip(metrics, colours, (5, 3.6, 2.3, 0.8), strict=True):
+        rows = results.rows(variant, case, metrics[case])
         if len(rows):
+            rows = rows.drop_duplicates(["index", "cost"])
             ax.plot(rows["index"], rows["cost"], "o", markersize=size, color=colour, label=case)
-    ax.set(title=variant, xlabel="number of alpha's requeue", ylabel=results.counter_unit)
+    ax.set(title=variant, xlabel="number of alpha's requeue")
+
+
+def _draw_patterns(results: ExperimentResults, metric: str, canvas: plots.Canvas) -> None:
+    variants = common.shown(results)
+    axes = canvas.subplots(1, len(variants), sharey=True)
+    for ax, variant in zip(axes, variants, strict=True):
+        _scatter(ax, results, variant, dict.fromkeys(PATTERNS, metric))
+        if metric == AFTER:
+            ax.update_datalim([(0, 0)])
+        else:
+            ax.set_yscale("log")
+    axes[0].set_ylabel(results.counter_unit)
+    plots.add_legend(next((ax for ax in reversed(axes) if ax.get_lines()), axes[0]))
+
+
+def _sharing(results: ExperimentResults, canvas: plots.Canvas) -> None:
+    ax = canvas.subplots()
+    metrics = {c: DURING if DURING in results.tables(OURS, c) else AFTER for c in SHARING}
+    _scatter(ax, results, OURS, metrics)
+    ax.set_ylabel(results.counter_unit)
+    if medians := list(filter(None, (results.median(OURS, *each) for each in metrics.items()))):
+        ax.set_ylim(0, 1.9 * max(medians))
     plots.add_legend(ax)
 
 
-def _draw_patterns(
-    results: ExperimentResults, metric: str, log: bool, canvas: plots.Canvas
-) -> None:
-    for ax, variant in zip(canvas.subplots(1, 2, sharey=True), (STOCK, OURS), strict=True):
-        _scatter(ax, results, variant, PATTERNS, metric)
-        if log:
-            ax.set_yscale("log")
-        else:
-            ax.update_datalim([(0, 0)])
-
-
-def _draw_sharing(results: ExperimentResults, canvas: plots.Canvas) -> None:
-    _scatter(canvas.subplots(), results, OURS, SHARING, "requeue")
+def _cases(results: ExperimentResults) -> list[tuple[str, str]]:
+    every = product(common.SHOWN, (*PATTERNS, *SHARING))
+    return [(variant, case) for variant, case in every if case in results.cases(variant)]
 
 
 def _costs(results: ExperimentResults) -> Table:
+    metrics = {AFTER: "after beta", DURING: "during beta", "hold": "beta's hold"}
     rows: list[list[Cell]] = [
         [
-            variant,
-            case,
-            *common.median_and_max(results.distribution(variant, case, "requeue")),
-            *common.median_and_max(results.distribution(variant, case, "hold")),
+            *case,
+            *(n for m in metrics for n in common.median_and_max(results.distribution(*case, m))),
         ]
-        for variant in results.variants
-        for case in (*PATTERNS, *SHARING)
-        if case in results.cases(variant)
+        for case in _cases(results)
     ]
-    figures = ("requeue, median", "requeue, max", "beta's hold, median", "beta's hold, max")
+    figures = [f"{name}, {figure}" for name in metrics.values() for figure in ("median", "max")]
     title = "Alpha's requeue, and beta's longest hold of a lock"
-    return Table("requeue-cost", title, results.counter_unit, ("variant", "case", *figures), rows)
+    note = (
+        "On the emulator, a call that a timer's tick hits during beta's has the rest of that in it."
+    )
+    columns = ("variant", "case", *figures)
+    return Table("requeue-cost", title, results.counter_unit, columns, rows, note)
+
+
+def _overlaps(results: ExperimentResults) -> Table:
+    rows: list[list[Cell]] = []
+    for variant, case in _cases(results):
+        if "tried" in (seen := results.counts(variant, case)):
+            holds = results.values(variant, case, WAITED)
+            split = [int(each.sum()) for each in (holds == 0, holds == 1, holds > 1)]
+            counts = [seen["tried"], seen["overlapped"], *(split if len(holds) else [None] * 3)]
+            rows.append([variant, case, *map(Number, counts)])
+    return Table(
+        "overlaps",
+        "How often the two processes overlapped, and alpha waited",
+        "calls",
+        ["variant", "case", "tried", "overlapped", "no hold", "one hold", "more holds"],
+        rows,
+        note="The last three columns are from the jobs that time holds: how many of beta's "
+        "ended within alpha's call.",
+    )
 
 
 def _buckets(results: ExperimentResults) -> Table:
@@ -124,8 +195,8 @@ def _buckets(results: ExperimentResults) -> Table:
         for case in PATTERNS:
             found = results.rows(variant, case, "buckets")
             if len(found):
-                first = requeue_claims.bucket_names(found[list(BUCKETS)].iloc[0].tolist())
-                confirmed = requeue_claims.collisions_confirmed(results, variant, case)
+                first = requeue_curves.bucket_names(found[list(BUCKETS)].iloc[0].tolist())
+                confirmed = requeue_curves.collisions_confirmed(results, variant, case)
                 rows.append(
                     [variant, case, *first, Number(len(found)), "yes" if confirmed else "no"]
                 )

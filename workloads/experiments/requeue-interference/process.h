@@ -18,16 +18,16 @@ struct process {
 	uint32_t *source, *destination;
 };
 
-/* The kernel's number for the stock hash bucket of this process's private futex @word. */
-long bucket_of(uint32_t *word);
-
 /* The first process to start chooses @buckets, which are -1 until then. */
 void process_start(struct process *self, struct fl_futexes kind, int cpu, uint32_t threads,
-		   long buckets[BUCKETS]);
+		   uint32_t seed, long buckets[BUCKETS]);
 
 /* Move the waiters to a source futex, or back home from @where they are. */
-void process_enter_case(struct process *self, uint32_t flags, int source, int destination);
+void process_enter_case(struct process *self, uint32_t flags, const int buckets[2]);
 void process_leave_case(struct process *self, uint32_t *where);
+
+/* The kernel's numbers for the stock hash buckets of its source and destination. */
+void process_buckets(const struct process *self, int64_t found[2]);
 
 void process_requeue_all(struct process *self, uint32_t *from, uint32_t *to);
 
