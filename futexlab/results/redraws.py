@@ -100,6 +100,10 @@ class _Redraw(ExperimentResults):
             for case, counts in self._blocks.whole._counts.items()
         }
 
+    def _keeps(self, distribution: Distribution) -> bool:
+        """All redraws live at once, and large distributions in each would fill the memory."""
+        return len(distribution.values) <= 1000
+
     def _tallied(self, segments: tuple[Segment, ...]) -> Distribution:
         label = segments[0].label
         block_of = self._blocks.of[label.variant, label.case]

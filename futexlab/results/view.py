@@ -165,7 +165,10 @@ class ExperimentResults:
         """``None`` if there are no such samples."""
         chosen = _select(self._series(variant, case, metric), apart, run, thread, job)
         if chosen and chosen not in self._distributions:
-            self._distributions[chosen] = self._tallied(chosen)
+            found = self._tallied(chosen)
+            if not self._keeps(found):
+                return found
+            self._distributions[chosen] = found
         return self._distributions.get(chosen)
 
     def median(self, variant: str, case: str, metric: str) -> float | None:
@@ -247,6 +250,9 @@ class ExperimentResults:
 
     def _rows(self, variant: str, case: str, table: str) -> Iterable[Rows]:
         return self._run.store.rows(self.name, variant, case, table)
+
+    def _keeps(self, distribution: Distribution) -> bool:
+        return True
 
     def _tallied(self, segments: tuple[Segment, ...]) -> Distribution:
         return self._run.store.distribution(segments)

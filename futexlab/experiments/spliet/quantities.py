@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from futexlab.experiments import bands, fast_path_time
 from futexlab.experiments.bands import Band, Better
@@ -21,9 +22,9 @@ def overhead(
     results: ExperimentResults, variant: str, case: str, operation: str, statistic: str
 ) -> float:
     """A cell of our Table 1, if it has the samples to go into a claim."""
-    overheads = results.once(Overheads)
-    value = needed(results, variant, overheads.get(variant, case, operation, statistic))
-    if overheads.equalised[variant, case, operation].n < (least := _LEAST_SAMPLES[statistic]):
+    get = partial(results.once(Overheads).get, variant, case, operation)
+    value, n = (needed(results, variant, get(each)) for each in (statistic, "n"))
+    if n < (least := _LEAST_SAMPLES[statistic]):
         raise UnfitError(f"The {_STATISTICS[statistic]} needs {least} samples")
     # Halves of a short run cannot show the interrupt that it has yet to meet.
     if statistic == "max" and not results.emulated and results.profile != "paper":

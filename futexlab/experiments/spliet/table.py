@@ -37,7 +37,8 @@ class Overheads:
     def __init__(self, results: ExperimentResults, groups: Mapping[str, Sequence[str]] = GROUPS):
         self.results = results
         self._groups = groups
-        self.equalised: dict[tuple[str, str, str], Distribution] = {}
+        # Every redraw has an Overheads, so it keeps the statistics and not the samples.
+        self.equalised: dict[tuple[str, str, str], dict[str, float | None]] = {}
         self.sizes: dict[tuple[str, str, str], int] = {}
         for group in groups:
             for case in CASES:
@@ -55,15 +56,12 @@ class Overheads:
         size = self.sizes[group, case, operation] = min(each.n for each in found.values())
         for variant, distribution in found.items():
             seed = zlib.crc32(f"{self.results.seed}/{variant}/{case}/{operation}".encode())
-            self.equalised[variant, case, operation] = distribution.subsample(size, seed)
+            kept = distribution.subsample(size, seed)
+            figures = {"n": kept.n, "avg": kept.mean, "99%": kept.quantile(0.99), "max": kept.max}
+            self.equalised[variant, case, operation] = figures
 
     def get(self, variant: str, case: str, operation: str, statistic: str) -> float | None:
-        kept = self.equalised.get((variant, case, operation))
-        if kept is None:
-            return None
-        return (
-            kept.mean if statistic == "avg" else kept.quantile({"99%": 0.99, "max": 1}[statistic])
-        )
+        return self.equalised.get((variant, case, operation), {}).get(statistic)
 
 
 def probe_cost(results: ExperimentResults) -> str:
@@ -154,8 +152,8 @@ def before_equalising(overheads: Overheads) -> Table:
     results = overheads.results
     rows: list[list[Cell]] = []
     for (variant, case, operation), kept in overheads.equalised.items():
-        whole = samples(results, variant, case, operation) or kept
-        figures = (whole.n, whole.max, kept.n, kept.max)
+        whole = samples(results, variant, case, operation) or Distribution()
+        figures = (whole.n, whole.max, kept["n"], kept["max"])
         rows.append([variant, case, operation, *(Number(figure) for figure in figures)])
     return Table(
         key="before-equalising",
