@@ -104,7 +104,7 @@ def _on_holds(results: ExperimentResults) -> str:
     return ""
 
 
-CLAIMS = [
+CLAIMS: list[PaperClaim | ClaimTest] = [
     PaperClaim(
         f"hold-{OURS}",
         "Sections V-F and IX",
