@@ -76,7 +76,7 @@ def _tables(
         for board, claim in on.items():
             for value in claim["values"]:
                 values.setdefault((experiment, key, value["name"]), {})[board] = value
-    rows = [
+    rows: list[list[Cell]] = [
         [
             key,
             name,
