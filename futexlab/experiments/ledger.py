@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -70,9 +71,11 @@ class _Reading:
 
     def _find(self, results: ExperimentResults) -> tuple[float | None, str]:
         try:
-            return float(self._quantity.find(results)), ""
+            found = float(self._quantity.find(results))
         except UnfitError as gap:
             return None, str(gap)
+        # NaN is below and above no limit, and would be in every band.
+        return (None, f"{self._quantity.name} is no number") if math.isnan(found) else (found, "")
 
     def value(self) -> Value:
         quantity, band, unit = self._quantity, self._quantity.band, self._quantity.measured_in

@@ -89,6 +89,10 @@ def test_one_figure_refutes_and_only_all_bear_out(steady, variants, verdict, evi
     assert evidence in claim.evidence
 
 
+def test_nan_is_in_no_band(steady):
+    assert judged(steady, Quantity("n", lambda _: np.nan, bands.exactly(1))).verdict == UNKNOWN
+
+
 def test_a_claim_without_figures_is_never_reproduced(steady):
     claim = judged(steady, untested="It is about another kernel")
     assert (claim.verdict, claim.evidence) == (UNKNOWN, "It is about another kernel.")
