@@ -125,7 +125,8 @@ def test_deferred_unlocks_can_refute_the_average_cut(tmp_path, variant, emulated
 def test_unlocks_that_call_the_kernel_refute_the_percentile_before_the_average(tmp_path):
     run = SyntheticRun(tmp_path, "lock-overhead")
     run.samples("mpcp-du", "uncontended", "unlock", [25] * 100)
-    run.count("mpcp-du", "uncontended", "unlocks with a system call", 5)
+    run.count("mpcp-du", "uncontended", "unlocks with a system call", 15)
+    run.count("mpcp-du", "tasks", "jobs", 100)
     found = verdicts(run.results())
     assert (found["average-mpcp-du"], found["uncontended-p99"]) == (UNKNOWN, NO)
 

@@ -109,11 +109,13 @@ def unlocks_in_kernel(variant: str, limit: float) -> Quantity:
 
     def find(results: ExperimentResults) -> float:
         overhead(results, variant, "uncontended", "unlock", "avg")
-        plain, deferred = (
-            recorded(results, variant, c, "unlock") for c in ("uncontended", "deferred")
-        )
+        cases = ("uncontended", "deferred", "contended")
+        plain, deferred, contended = (recorded(results, variant, c, "unlock") for c in cases)
         calls = results.count(variant, "uncontended", "unlocks with a system call") or 0
-        return 100 * (calls + deferred) / (plain + deferred)
+        # A redraw of a single job has half its samples, and all its counts.
+        unlocks = plain + deferred + contended
+        kept = unlocks / (results.count(variant, "tasks", "jobs") or unlocks)
+        return 100 * (calls * kept + deferred) / (plain + deferred)
 
     name = f"{variant}, percentage of uncontended unlocks with a system call"
     return Quantity(name, find, bands.at_most(100 * limit), "percent")
