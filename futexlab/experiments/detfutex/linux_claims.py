@@ -25,17 +25,18 @@ def _for_betas_waiters(results: ExperimentResults) -> Floats:
     return _curve(results, A, AFTER) - _curve(results, B, AFTER)
 
 
-def _own_call(results: ExperimentResults, case: str) -> Floats:
-    return results.once(Curves).undisturbed(BASELINE, case, case)
+def _overlapped(results: ExperimentResults, case: str) -> Floats:
+    """From pairs of calls, since only some overlap and the cost may rise steeply between them."""
+    return _curve(results, case, AFTER) + results.once(Curves).delays(BASELINE, case, case)
 
 
 def _over_both_calls(case: str, results: ExperimentResults) -> float:
-    both = _own_call(results, case) + _curve(results, case, "beta-call")
-    return furthest(_curve(results, case) / both)
+    both = _curve(results, case, AFTER) + _curve(results, case, "beta-call")
+    return furthest(_overlapped(results, case) / both)
 
 
 def _over_own_call(case: str, results: ExperimentResults) -> float:
-    return furthest(_curve(results, case) / _own_call(results, case))
+    return furthest(_overlapped(results, case) / _curve(results, case, AFTER))
 
 
 def _most_interference(results: ExperimentResults) -> float:

@@ -76,8 +76,7 @@ def _on_overlap(results: ExperimentResults) -> str:
 
 
 def _for_running_beside(kind: str, results: ExperimentResults) -> float:
-    alone = results.once(Curves).undisturbed(OURS, f"{kind}-beside", f"{kind}-alone")
-    return float(np.mean(_curve(results, f"{kind}-beside", DURING) - alone))
+    return float(results.once(Curves).delays(OURS, f"{kind}-beside", f"{kind}-alone").mean())
 
 
 def _holds_waited(results: ExperimentResults) -> Floats:

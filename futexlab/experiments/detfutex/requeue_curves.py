@@ -77,11 +77,12 @@ class Curves:
     def _curve(self, variant: str, case: str, metric: str) -> Floats:
         return _by_stretch(self.calls(variant, case, metric))
 
-    def undisturbed(self, variant: str, case: str, instead: str) -> Floats:
-        """The curve in ``instead``, from only those calls that overlap beta's in ``case``."""
-        during, usual = self.calls(variant, case, DURING), self.calls(variant, instead, AFTER)
-        chosen = np.isin(usual.job + usual.number, during.job + during.number)
-        return _by_stretch(Calls(usual.job[chosen], usual.number[chosen], usual.cost[chosen]))
+    def delays(self, variant: str, case: str, undisturbed: str) -> Floats:
+        """The curve of each call during beta's, less that job's same call in ``undisturbed``."""
+        during, usual = self.calls(variant, case, DURING), self.calls(variant, undisturbed, AFTER)
+        keys = during.job + during.number, usual.job + usual.number
+        _, i, j = np.intersect1d(*keys, return_indices=True)
+        return _by_stretch(Calls(during.job[i], during.number[i], during.cost[i] - usual.cost[j]))
 
     def slowdowns(self, variant: str, case: str, undisturbed: str) -> Floats:
         """Each call during beta's, over the call of the same number in ``undisturbed``."""
