@@ -2,7 +2,7 @@
 
 A statistic of a half varies around the whole's about as the whole's varies between seeds. Jobs
 are kept or dropped whole, since a seed decides a job's task set and phasing. Only where a case has
-a single job are its samples halved.
+a single job are its samples halved, but not its counts and rows.
 """
 
 from __future__ import annotations
