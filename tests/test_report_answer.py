@@ -160,6 +160,7 @@ def test_a_mark_is_ours_over_the_papers(figures, at):
 
 
 LONG = "the 99th percentile of a contended unlock of pcp-du-bool / that of prio-inherit"
+COUNTED = replace(value(verdict=Verdict.NOT_DECIDABLE), needs_hardware=True)
 CLAIMS = [
     *(
         Claim(f"k{n}", f"Says {n}.", each, "So.", "Table 1", "1 of 2", values=[value(verdict=each)])
@@ -167,6 +168,7 @@ CLAIMS = [
     ),
     Claim("far", "Far.", Verdict.BETTER, "So.", "Figure 2", values=[value(1e-3, name=LONG)]),
     Claim("gone", "Gone.", Verdict.NOT_DECIDABLE, "So.", "Figure 3", values=[value(None)]),
+    Claim("caches", "Caches.", Verdict.NOT_DECIDABLE, "So.", "Figure 4", values=[COUNTED]),
     Claim("other", "Other.", Verdict.NOT_DECIDABLE, "On another kernel.", "Section 5"),
     Claim("own", "Ours.", Verdict.PASSED, "So."),
 ]
@@ -224,11 +226,11 @@ def test_the_first_screen_answers_on_a_desktop_and_on_a_phone(index):
         assert "All threads on one core: pcp-du-pf" in page.inner_text("#choice")
         rows = page.locator("#tally tbody tr")
         assert rows.count() == len(PAPERS) and "not run: e5" in rows.first.inner_text()
-        assert rows.first.locator("td").all_inner_texts() == ["1", "2", "1", "1", "3"]
+        assert rows.first.locator("td").all_inner_texts() == ["1", "2", "1", "1", "4"]
         assert "Own checks, counted apart: 5 passed" in page.inner_text("#tally")
         assert (
-            "Of 12 claims, 7 stay open: 5 beyond any run of futexlab, 1 for want of real hardware, "
-            "1 for want of data"
+            "Of 13 claims, 8 stay open: 5 with no test, 1 for want of a figure in the paper, "
+            "1 for want of data in this run, 1 for want of real hardware."
         ) in page.inner_text("#limits")
         assert page.inner_text("main").count("Says 0.") == 1
 

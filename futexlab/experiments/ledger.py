@@ -89,6 +89,7 @@ class _Reading:
             (band.low, band.high),
             (min(found), max(found)) if found and not quantity.guarantee else None,
             self.verdict if set(self.redrawn) <= {self.verdict} else Verdict.INCONCLUSIVE,
+            bool(quantity.hardware) and self._results.emulated,
         )
 
 

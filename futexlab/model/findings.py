@@ -42,6 +42,8 @@ class Value:
     redrawn: tuple[float, float] | None
     """The least and the greatest of our value in the redraws."""
     verdict: Verdict
+    needs_hardware: bool = False
+    """Whether ours is an emulator's figure, which cannot decide it."""
 
 
 @dataclass(frozen=True)

@@ -75,10 +75,12 @@ def undecided(papers: Iterable[Ledger]) -> Counter[str]:
 
 def _lack(claim: Claim) -> str:
     if not claim.values:
-        return "beyond any run of futexlab"
-    if any(v.verdict == Verdict.NOT_DECIDABLE and v.ours is not None for v in claim.values):
+        return "with no test"
+    if any(value.needs_hardware for value in claim.values):
         return "for want of real hardware"
-    return "for want of data in this run"
+    if any(value.ours is None for value in claim.values):
+        return "for want of data in this run"
+    return "for want of a figure in the paper"
 
 
 def _origin(run: Run, experiments: Iterable[str]) -> Origin:

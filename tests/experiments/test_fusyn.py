@@ -84,7 +84,7 @@ def inversions(tmp_path, *, tp=(6, 0, 6, 6), tl=(4, 10, 4, 0), plain_tp=(6,) * 4
 
 
 def handovers(
-    tmp_path, *, loads=(60, 110, 130), waiters=(), nptl=0.9, slow=2, pair=50, moved=1, **board
+    tmp_path, *, loads=(60, 110, 130), waiters=(), nptl=0.95, slow=2, pair=50, moved=1, **board
 ):
     """The paper's microseconds, on a counter of 850 MHz. ``nptl`` and ``slow`` scale them."""
     run = SyntheticRun(
@@ -148,8 +148,9 @@ DEPARTURES = {
     handovers: [
         ("sub-millisecond", {"loads": (600, 1100, 1300)}, NO),
         ("sub-millisecond", {"emulated": True}, UNKNOWN),
-        ("near-glibc", {"nptl": 1.1}, BETTER),
-        ("near-glibc", {"nptl": 0.79}, NO),
+        ("near-glibc", {"nptl": 1.2}, BETTER),
+        ("near-glibc", {"nptl": 0.6}, NO),
+        ("near-glibc", {"nptl": 0.79}, UNKNOWN),
         ("near-glibc", {"slow": 1}, UNKNOWN),
         ("load", {"loads": (130, 110, 60)}, BETTER),
         ("load", {"loads": (60, 60, 60)}, BETTER),

@@ -103,6 +103,7 @@ def test_counts_are_shown_but_do_not_decide_what_caches_do(tmp_path, emulated, v
     run = with_jobs(tmp_path, {"base": [[100]], "new": [[50]]}, emulated=emulated)
     claim = judged(run, against_base(hardware="It takes caches."))
     assert (claim.verdict, claim.values[0].ours) == (verdict, 0.5)
+    assert claim.values[0].needs_hardware == emulated
 
 
 @pytest.mark.parametrize("jobs", [1, 10])

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 from statistics import fmean
 
-from futexlab.experiments import bands
+from futexlab.experiments import bands, words
 from futexlab.experiments.claims import ClaimTest, Need, Outcome
 from futexlab.experiments.fusyn import published
 from futexlab.experiments.fusyn.published import LOAD_US, VARIANT
@@ -19,8 +19,6 @@ DEFAULT, NPTL = "fulock", "glibc-normal"
 """What a mutex without attributes is under RTNPTL, and without it."""
 SLOW = "prio-protect"
 """The control, whose hand-over makes a further system call."""
-SLIGHTLY = 1.25
-"""Our reading of the paper's word."""
 
 _GROWTH = "The paper's queue is O(1) and it suspects caches, which the emulator lacks"
 
@@ -59,8 +57,8 @@ def _against_nptl(results: ExperimentResults, variant: str, case: str) -> float:
 
 def _default_against_nptl(case: str, results: ExperimentResults) -> float:
     found = _against_nptl(results, DEFAULT, case)
-    if found <= SLIGHTLY and _against_nptl(results, SLOW, case) <= SLIGHTLY:
-        raise UnfitError(f"{SLOW} is in range too, so this cannot tell a slow lock from a fast one")
+    if found <= bands.SAME and _against_nptl(results, SLOW, case) <= bands.FACTOR:
+        raise UnfitError(f"{SLOW} is near it too, so this cannot tell a slow lock from a fast one")
     return found
 
 
@@ -69,7 +67,7 @@ def _other_locks(results: ExperimentResults) -> str:
         found = [_against_nptl(results, variant, case) for case in _NEAR_CASES]
         return f"{min(found):.2f} to {max(found):.2f} times"
 
-    remark = f"The limit of {SLIGHTLY} is ours. RTNPTL's default mutex has no protocol"
+    remark = f"{words.REMARK} RTNPTL's default mutex has no protocol"
     try:
         return f"{remark}: {VARIANT} gives {span(VARIANT)}, and the control {SLOW} {span(SLOW)}"
     except UnfitError:
@@ -117,7 +115,7 @@ CLAIMS = (
             Quantity(
                 f"{DEFAULT} ÷ {NPTL}, hand-over {name}",
                 partial(_default_against_nptl, case),
-                bands.Band(None, 1, SLIGHTLY, "lower", is_ratio=True),
+                words.LITTLE_MORE,
             )
             for case, name in _NEAR_CASES.items()
         ],

@@ -8,10 +8,9 @@ from functools import partial
 
 import numpy as np
 
-from futexlab.experiments import bands, plots
+from futexlab.experiments import bands, plots, words
 from futexlab.experiments.claims import judge
 from futexlab.experiments.ledger import PaperClaim, Quantity, UnfitError, quotient
-from futexlab.experiments.picv import words
 from futexlab.experiments.picv.published import PAPER, US_PER_HELPER, VARIANTS
 from futexlab.model.distribution import Distribution
 from futexlab.model.experiment import Experiment, Job, PlanContext

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from futexlab.experiments import bands
+from futexlab.experiments import bands, words
 from futexlab.experiments.ledger import PaperClaim, Quantity, UnfitError, needed, quotient
-from futexlab.experiments.picv import words
 from futexlab.experiments.picv.durations import UNHELPED, Where, all_durations
 from futexlab.experiments.picv.published import VARIANTS
 from futexlab.results.view import ExperimentResults

@@ -1,4 +1,4 @@
-"""Bands for what the paper says only in words: "slightly", "small", "comparable", "roughly".
+"""Bands for what a paper says only in words: "slightly", "small", "comparable", "roughly".
 
 Any one limit for such a word would be ours. So two figures that are alike bear it out, two that
 differ by more than ``FACTOR`` refute it, and between these the word does not decide.
