@@ -11,6 +11,8 @@ from futexlab.experiments import plots
 from futexlab.model.experiment import Experiment, Paper
 from futexlab.model.findings import Claim, Figure, Findings, Number, Table, Verdict
 from futexlab.report import ReportError, write_report
+from futexlab.report.figures import render
+from futexlab.report.tables import Origin
 from futexlab.results.manifest import CheckInfo
 from tests.browser import assert_sound, opened
 from tests.catalogue import CATALOGUE
@@ -199,3 +201,11 @@ def test_making_it_again_drops_stale_files_and_keeps_the_users(tmp_path, monkeyp
     monkeypatch.delitem(CATALOGUE.experiments, "one")
     assert "has no analysis" in write_report(path, tmp_path / "reports", CATALOGUE).read_text()
     assert (folder / "mine.csv").exists() and not (folder / "cost.csv").exists()
+
+
+@pytest.mark.parametrize(("dots", "bitmaps"), [(50, 0), (5000, 1)])
+def test_dense_dots_are_one_element_of_the_page(dots, bitmaps):
+    figure = Figure("k", "Dots", "ns", lambda canvas: canvas.subplots().plot(range(dots), "."))
+    svg = render(figure, Origin("board"), "k").svg
+    assert svg.count("<image") == bitmaps
+    assert svg.count("<use") < 100

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib
+import numpy as np
 from cycler import cycler
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import FigureCanvasSVG
@@ -28,6 +29,7 @@ STYLE: dict[Any, Any] = {
     "figure.autolayout": False,
     "figure.constrained_layout.use": False,
     "savefig.bbox": None,
+    "savefig.dpi": 300,
     "svg.fonttype": "none",
     "pdf.fonttype": 42,  # Publishers refuse the default, Type 3.
     "font.family": "sans-serif",
@@ -52,6 +54,8 @@ NARROW = 268
 """The width in points of a figure for a phone, where the page has 358 pixels for it."""
 LETTER = 0.57
 """The mean width of a letter, as a share of the font's size."""
+_MOST_DOTS = 200
+"""More become a bitmap. A browser takes many seconds over tens of thousands of SVG elements."""
 _STAMP_POINTS = 7
 _STAMP_LINE_INCHES = 0.14
 _STAMP_LETTERS_PER_INCH = 17
@@ -106,6 +110,9 @@ def _compose(figure: Figure, origin: Origin) -> Canvas:
     FigureCanvasSVG(canvas)
     figure.draw(canvas)
     for ax in canvas.axes:
+        for line in ax.get_lines():
+            if line.get_linestyle() == "None" and np.size(line.get_xdata()) > _MOST_DOTS:
+                line.set_rasterized(True)
         for which, axis in (("x", ax.xaxis), ("y", ax.yaxis)):
             if isinstance(axis.get_major_formatter(), LogFormatter):
                 plain_ticks(ax, which)  # The usual labels are mathtext, which is switched off.
