@@ -31,6 +31,11 @@ _TWO_ATOMICS = "Our pcp-du-bool also unlocks with an atomic, where the paper's h
 _WARM = "The host's times are of a loop with a warm cache, and the paper polluted its caches"
 
 
+def _on_the_share(results: ExperimentResults) -> str:
+    in_turns = ". CPUs that take turns contend more often, so a real board's share may be lower"
+    return _BALANCER + in_turns * results.takes_turns
+
+
 def _average_reduction(variant: str, where: str) -> PaperClaim:
     baseline = published.baseline(variant)
     lock, unlock = quantities = cells([variant], "uncontended", "avg", hardware=_ENTRY)
@@ -50,7 +55,7 @@ def _average_reduction(variant: str, where: str) -> PaperClaim:
         f"Uncontended, {variant} saves most of the average lock and unlock of {baseline}.",
         ", ".join(map(cut, OPERATIONS)),
         quantities,
-        remark=_BALANCER if variant in BOOSTED_DU else "",
+        remark=_on_the_share if variant in BOOSTED_DU else "",
     )
 
 
