@@ -264,10 +264,13 @@ def test_beta_never_skips_a_move_on_hardware():
     assert {job.args[job.args.index("--every") + 1] for job in jobs} == {"1"}
 
 
-def test_alpha_waits_for_one_hold_only_where_it_shares_betas_lock(run_program):
+@pytest.mark.parametrize(
+    "target", ["qemu-arm64", pytest.param("qemu-x86_64", marks=pytest.mark.exhaustive)]
+)
+def test_alpha_waits_for_one_hold_only_where_it_shares_betas_lock(run_program, target):
     command = "fl-requeue-interference --metric hold --threads 64 --every 8 --seed 1 --variant"
     for variant, shared in (("futex", {A, C}), (OURS, {"shared-beside"})):
-        (job,) = run_program(*command.split(), variant).jobs
+        (job,) = run_program(*command.split(), variant, target=target).jobs
         counts = [record for record in job.records if isinstance(record, Count)]
         assert {count.count for count in counts if count.name == "overlapped"} == {8}
         waited = {
