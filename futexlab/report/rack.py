@@ -130,7 +130,7 @@ def _overview(boards: Mapping[str, _Board]) -> Table:
             ]
         )
     columns = ("name", "verdict", "type", "kernel", "build", "plans done", "max °C", "throttled")
-    note = "A plan is one repetition of one experiment."
+    note = "A plan is one repetition of one experiment, or some minutes of it in the paper profile."
     return Table("boards", "Boards", "", columns, rows, note)
 
 

@@ -70,7 +70,7 @@ def citation(paper: Paper) -> str:
 
 
 def ledgers(sections: Sequence[Section], catalogue: Catalogue) -> list[Ledger]:
-    """Of every known paper, those of the run first."""
+    """Of the run's papers, and then of the rest of ours."""
     found: dict[str | None, Ledger] = {}
 
     def of(paper: Paper | None) -> Ledger:
@@ -81,8 +81,10 @@ def ledgers(sections: Sequence[Section], catalogue: Catalogue) -> list[Ledger]:
             if not claim.is_own:
                 of(section.paper).entries.append(Entry(section.name, claim))
     analysed = {section.name for section in sections if section.analysed}
+    # A report must come out the same without the user's folder, which alone knows these.
+    users = catalogue.extension.experiments if catalogue.extension else ()
     for name, experiment in catalogue.experiments.items():
-        if experiment.paper and name not in analysed:
+        if experiment.paper and name not in analysed and name not in users:
             of(experiment.paper).not_run.append(name)
     return list(found.values())
 
