@@ -36,8 +36,11 @@ def forecast(board: BoardPlan, boots: Sequence[BootInfo] = ()) -> Forecast:
     ]
 
     def correction(experiment: str) -> float:
-        like = [entry for entry in timed if entry[0] == experiment] or timed
-        return sum(entry[1] for entry in like) / sum(entry[2] for entry in like) if like else 1
+        own = [entry for entry in timed if entry[0] == experiment]
+        like = own or timed
+        factor = sum(entry[1] for entry in like) / sum(entry[2] for entry in like) if like else 1
+        # A slow host slows every experiment, but one that ends early says little about the next.
+        return factor if own else max(factor, 1)
 
     factors = {each.experiment.name: correction(each.experiment.name) for each in board.selections}
     left = [(r, seconds * factors[r.experiment]) for r, seconds in expected if r.raw not in ended]

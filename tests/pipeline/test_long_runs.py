@@ -101,6 +101,17 @@ def test_the_boots_that_have_finished_correct_the_estimate():
     assert forecast(board, [failed]).seconds == pytest.approx(2 * seconds)
 
 
+@pytest.mark.parametrize(("factor", "on_others"), [(3, 3), (0.1, 1)])
+def test_an_experiment_that_ends_early_shortens_no_other(factor, on_others):
+    other = catalogue_of(task_sets(12, seconds=36), name="other").experiments
+    board = planned(FakeBoard(), catalogue=replace(LOCKS, experiments=LOCKS.experiments | other))
+    first, seconds = board.expected[0]
+    facts = {"experiment": "locks", "repetition": 0, "seed": 0, "console": "", "sha256": "0"}
+    boot = BootInfo(**facts, raw=first.raw, wall_seconds=factor * seconds, complete=True)
+    left = {each.experiment: took for each, took in forecast(board, [boot]).left}
+    assert left == pytest.approx({"locks": factor * seconds, "other": on_others * seconds})
+
+
 def test_the_paces_from_a_run_forecast_that_run(tmp_path, monkeypatch):
     board = FakeBoard()
     board.board.takes_turns = board.emulator_per_plan = True
