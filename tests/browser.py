@@ -38,6 +38,14 @@ def assert_sound(page, index):
     for link in page.eval_on_selector_all("a", "all => all.map(e => e.getAttribute('href'))"):
         assert link[1:] in ids if link.startswith("#") else (index.parent / link).is_file(), link
     assert page.locator("script, img").count() == 0
+    assert page.eval_on_selector_all(".plot", _CUT_OFF_UNSAID) == []
+
+
+_CUT_OFF_UNSAID = """plots => plots.filter(plot => {
+    const frame = plot.querySelector(".scroll");
+    const hint = getComputedStyle(plot.querySelector("figcaption"), "::after").content;
+    return frame.scrollWidth > frame.clientWidth && hint == "none";
+}).map(plot => plot.id)"""
 
 
 _LABELS = """svg => {

@@ -152,8 +152,9 @@ def test_page_in_a_browser(index):
         page.click("#experiment-two summary >> text=Statistics of every series")
         assert page.is_visible("#table-two-statistics")
 
-        page.set_viewport_size({"width": 380, "height": 700})
-        assert_sound(page, index)
+        for width in (1100, 850, 380):
+            page.set_viewport_size({"width": width, "height": 700})
+            assert_sound(page, index)
 
 
 @pytest.mark.browser
