@@ -83,9 +83,11 @@ $(O)/lib/$(SONAME): $(LIB_SOURCES:%.c=$(O)/pic/%.o) $(O)/sources
 WRAPPED := $(addprefix mutex_,init destroy lock trylock clocklock unlock) \
 	$(addprefix cond_,init destroy wait clockwait signal broadcast)
 
+# It unwinds through its own frames to the program's. A board may have no libgcc_s for that.
+$(O)/pic/preload/%.o: private ALL_CFLAGS += -funwind-tables
 $(O)/lib/$(PRELOAD): $(patsubst %.c,$(O)/pic/%.o,$(sort $(wildcard preload/*.c))) \
 		$(O)/lib/librtfutex.a preload/exports.map
-	$(CC) -shared -pthread -Wl,-soname,$(PRELOAD),-z,nodelete,-z,now,-z,defs \
+	$(CC) -shared -pthread -static-libgcc -Wl,-soname,$(PRELOAD),-z,nodelete,-z,now,-z,defs \
 		-Wl,--version-script=preload/exports.map $(WRAPPED:%=-Wl,--wrap=pthread_%) \
 		$(LDFLAGS) $(filter %.o %.a,$^) -o $@
 
@@ -104,7 +106,8 @@ include experiments/fast-path/peers/peers.mk
 include experiments/fast-path/loops/loops.mk
 include experiments/anatomy/anatomy.mk
 
-$(O)/bin/fl-run: $(call objects,preload/run/*.c preload/session.c)
+$(O)/bin/fl-run: $(call objects,preload/run/*.c preload/diagnosis/*.c preload/session.c \
+	runner/descendants.c)
 $(O)/bin/fl-check: $(call objects,tests/*.c tests/*/*.c variants/*/checks/*.c)
 $(O)/bin/fl-tracer: $(call objects,tracer/*.c)
 $(O)/bin/fl-runner: $(call objects,runner/*.c)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 from dataclasses import dataclass
+from pathlib import Path
 
 from elftools.common.exceptions import ELFError
 from elftools.elf.dynamic import DynamicSegment
@@ -36,3 +37,13 @@ def linkage_of(data: bytes) -> Linkage | None:
         any(segment["p_type"] == "PT_INTERP" for segment in segments),
         tuple(vars(tag)["needed"] for tag in tags),
     )
+
+
+def has_symbols(path: Path) -> bool:
+    """Whether it has them for all its functions, or names a file that does."""
+    try:
+        with path.open("rb") as file:
+            names = {section.name for section in ELFFile(file).iter_sections()}
+    except (ELFError, OSError):
+        return False
+    return ".symtab" in names or ".gnu_debuglink" in names

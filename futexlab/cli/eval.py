@@ -9,7 +9,7 @@ import click
 from click.core import ParameterSource
 
 from futexlab.catalogue import load_catalogue
-from futexlab.cli import _options
+from futexlab.cli import _options, _tracing
 from futexlab.cli._finish import finish
 from futexlab.errors import FutexlabError
 from futexlab.model.catalogue import Catalogue
@@ -19,7 +19,6 @@ from futexlab.results.manifest import Manifest
 from futexlab.results.rack import RACK, RackManifest, open_folder
 from futexlab.run.host_times import with_host_times
 from futexlab.run.measure import Measured, measure, require_writable, resume
-from futexlab.run.tracing import DEFAULT_BUFFER_KIB, LEAST_BUFFER_KIB, MOST_BUFFER_KIB
 from futexlab.targets import open_rack, open_target
 from futexlab.targets.kvm import access
 
@@ -82,13 +81,8 @@ from futexlab.targets.kvm import access
     metavar="RUN",
     help="Run what a run left undone. It keeps its options and its target.",
 )
-@click.option("--trace", is_flag=True, help="Record the jobs with LTTng, for `futexlab trace`.")
-@click.option(
-    "--trace-buffer",
-    type=click.IntRange(LEAST_BUFFER_KIB, MOST_BUFFER_KIB),
-    metavar="KIB",
-    help=f"Trace with this much room for each CPU's events.  [default: {DEFAULT_BUFFER_KIB}]",
-)
+@_tracing.trace
+@_tracing.trace_buffer
 @_options.results
 @_options.reports
 @click.option(
@@ -138,7 +132,7 @@ def command(
             name = target if "--target" in _given() else None
             chosen = open_target(catalogue, name, kernel_source, flavours, image)
         require_writable(reports)
-        buffer_kib = trace_buffer or (DEFAULT_BUFFER_KIB if trace else None)
+        buffer_kib = _tracing.buffer_kib(trace, trace_buffer)
         request = Request(
             profile, experiments, variants, seed, repeats, settings, buffer_kib, share
         )

@@ -2,26 +2,35 @@
 
 from __future__ import annotations
 
+import re
 import shlex
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import click
 
 from futexlab.catalogue import load_catalogue
-from futexlab.cli import _options
+from futexlab.cli import _options, _tracing
 from futexlab.cli._finish import finish
+from futexlab.cli._hints import decimal_option, unit_option
 from futexlab.errors import FutexlabError
 from futexlab.experiments.programs.binary import locate
-from futexlab.experiments.programs.experiment import analyse, experiment_for, name_sites
+from futexlab.experiments.programs.experiment import analyse, conclusion, experiment_for
+from futexlab.experiments.programs.intake import FILES, Intake
+from futexlab.experiments.programs.inversions import DEFAULT_ALARM_NS, SHORTEST_NS, verdicts
 from futexlab.experiments.programs.launch import Launch
+from futexlab.experiments.programs.narration import time_of
+from futexlab.experiments.programs.outputs import UNREAD
+from futexlab.experiments.programs.symbols import Symbols
 from futexlab.layers import Layer
-from futexlab.model.catalogue import Catalogue
-from futexlab.model.experiment import PROGRAM
+from futexlab.model import units
+from futexlab.model.experiment import FAILURE, PROGRAM
 from futexlab.model.findings import Cell, Table
 from futexlab.model.numbers import percent, readable
 from futexlab.model.plan import Plan, Task
 from futexlab.model.request import Request
+from futexlab.readers import Hints
 from futexlab.results.folder import RunFolder
 from futexlab.results.manifest import Manifest
 from futexlab.results.normalise import open_run
@@ -30,12 +39,26 @@ from futexlab.run.measure import measure, require_writable
 from futexlab.support.choices import require_known
 from futexlab.support.files import sha256_of
 from futexlab.support.progress import duration, say
-from futexlab.support.terminal import aligned
+from futexlab.support.terminal import aligned, printable
 from futexlab.targets import open_target
 from futexlab.targets.local import LocalTarget
 
 _ROWS_SHOWN = 24
+_CASES_SHOWN = 6
 _PRIORITY = click.IntRange(1, 97)
+_WORDS = {"lock", "variant", "file", "metric", "unit", "failure"}
+
+
+def _nanoseconds(_context: click.Context, _option: click.Parameter, text: str | None) -> int | None:
+    if text is None:
+        return None
+    found = re.fullmatch(r"\s*(\d{1,12}\.?\d*|\.\d+)\s*(\D+)", text)
+    factor = units.factor(found[2], "ns") if found else None
+    if not (found and factor):
+        raise click.BadParameter(f"{text!r} is not a time with its unit, such as 2ms or 500us")
+    if (ns := round(float(found[1]) * factor)) < SHORTEST_NS:
+        raise click.BadParameter(f"no wait shorter than {time_of(SHORTEST_NS)} is looked at")
+    return ns
 
 
 @click.command(context_settings={"allow_interspersed_args": False, "show_default": True})
@@ -50,6 +73,19 @@ _PRIORITY = click.IntRange(1, 97)
 )
 @click.option(
     "--repeats", type=click.IntRange(1, 10_000), default=1, help="Repetitions, each with a boot."
+)
+@click.option(
+    "--seed",
+    type=click.IntRange(min=0),
+    default=1,
+    help="Decides the order of the runs, and on an emulated board each repetition's phasing.",
+)
+@click.option(
+    "--fail-on-inversion",
+    "limit",
+    callback=_nanoseconds,
+    metavar="TIME",
+    help="Exit with 1 if a wait held this much priority inversion, such as 2ms, or may have.",
 )
 @click.option(
     "--file",
@@ -94,6 +130,10 @@ _PRIORITY = click.IntRange(1, 97)
 @_options.extension
 @_options.kernel_source
 @_options.flavours
+@_tracing.trace
+@_tracing.trace_buffer
+@unit_option
+@decimal_option
 @_options.results
 @_options.reports
 @click.argument("argv", nargs=-1, required=True, metavar="PROGRAM [ARGS]...")
@@ -101,6 +141,8 @@ def command(
     target: str,
     variants: tuple[str, ...],
     repeats: int,
+    seed: int,
+    limit: int | None,
     files: tuple[Path, ...],
     packages: tuple[str, ...],
     priority: int,
@@ -112,11 +154,17 @@ def command(
     extension: Path | None,
     kernel_source: Path | None,
     flavours: tuple[str, ...],
+    trace: bool,
+    trace_buffer: int | None,
+    unit: str | None,
+    decimal: str | None,
     results: Path,
     reports: Path,
     argv: tuple[str, ...],
 ) -> None:
-    """Run your own program under each variant, and report its run time and its locks."""
+    """Run your own program under each variant, and find its priority inversions."""
+    if limit and not samples:
+        raise click.UsageError("--fail-on-inversion needs the run that --samples 0 leaves out.")
     catalogue = load_catalogue(extension)
     require_known("variant", variants, catalogue.variants)
     board = open_target(catalogue, target, kernel_source, flavours)
@@ -132,24 +180,51 @@ def command(
         ignore_protocols,
         libraries="." if any(".so" in path.name for path in files) else "",
         layers=(Layer(program.packages),) if program.packages else (),
+        alarm=min(limit or DEFAULT_ALARM_NS, DEFAULT_ALARM_NS),
     )
-    experiment = experiment_for(launch, variants, program.files, samples, memory)
+    sources = {path.name: path for path in (*files, *filter(None, [program.path]))}
+    symbols = Symbols(sources, board.board.arch, on_host=board.board.name == "host")
+    intake = Intake(launch.name, symbols, Hints(unit, decimal, catalogue.readers))
+    experiment = experiment_for(launch, variants, program.files, samples, memory, intake)
     say(_limits(board, seconds))
-    request = Request(experiments=(PROGRAM,), repeats=repeats)
+    buffer_kib = _tracing.buffer_kib(trace, trace_buffer)
+    request = Request(
+        experiments=(PROGRAM,), seed=seed, repeats=repeats, trace_buffer_kib=buffer_kib
+    )
     run = measure(request, board, results, replace(catalogue, experiments={PROGRAM: experiment}))
     folder, manifest = run.folder, run.manifest
     assert isinstance(folder, RunFolder) and isinstance(manifest, Manifest)
 
+    complaints: list[str] = []
+
     def describe() -> None:
-        sources = [*files, *filter(None, [program.path])]
         manifest.notes.append(f"The program was: {shlex.join(argv)}")
-        manifest.checksums |= {path.name: sha256_of(path) for path in sources}
-        name_sites(folder, manifest, {path.name: path for path in sources})
-        _show(folder, manifest, catalogue)
+        manifest.checksums |= {name: sha256_of(path) for name, path in sources.items()}
+        manifest.write(folder.manifest_path)
+        found = ExperimentResults(open_run(folder.path), PROGRAM, catalogue)
+        _show(found, folder)
+        complaints.extend(_complaints(found, launch.name, limit))
 
     finish(run, reports, catalogue, describe)
-    if refused := [entry.variant for entry in manifest.unsupported if entry.variant]:
-        raise FutexlabError(f"{launch.name} did not run under {', '.join(dict.fromkeys(refused))}")
+    if complaints:
+        raise FutexlabError("\n".join(complaints))
+
+
+def _complaints(results: ExperimentResults, program: str, limit: int | None) -> Iterator[str]:
+    if refused := [entry.variant for entry in results.unsupported if entry.variant]:
+        yield f"{program} did not run under {', '.join(dict.fromkeys(refused))}"
+    for variant in results.variants:
+        for failure in results.facts(variant).get(FAILURE, ()):
+            yield f"under {variant}, {program} {failure}"
+    if limit is None:
+        return
+    for verdict in results.once(verdicts):
+        under, most = f"under {verdict.variant}, a wait", f"the limit is {time_of(limit)}"
+        if verdict.inversion >= limit:
+            yield f"{under} held {time_of(verdict.inversion)} of priority inversion, and {most}"
+        elif verdict.doubt >= limit:
+            unseen = f"could not be seen, and may have held {time_of(verdict.doubt)}"
+            yield f"{under} {unseen} of priority inversion: {most}"
 
 
 def _limits(board: LocalTarget, seconds: float) -> str:
@@ -161,24 +236,31 @@ def _limits(board: LocalTarget, seconds: float) -> str:
     return f"With --seconds {seconds:g}, a program that does not end is stopped after {limits}."
 
 
-def _show(folder: RunFolder, manifest: Manifest, catalogue: Catalogue) -> None:
-    found = ExperimentResults(open_run(folder.path), PROGRAM, catalogue)
-    for table in analyse(found).tables:
-        click.echo(_as_text(table, manifest.board.virtual))
-    for boot in manifest.boots:
+def _show(results: ExperimentResults, folder: RunFolder) -> None:
+    for table in analyse(results).tables:
+        click.echo(_as_text(table, results.virtual))
+    for line in conclusion(results, _CASES_SHOWN):
+        click.echo(" " * (len(line) - len(line.lstrip(" "))) + printable(line))
+    unread = (why for variant in results.variants for why in results.facts(variant).get(UNREAD, ()))
+    for why in dict.fromkeys(unread):
+        click.echo(printable(f"Warning: kept, but not in the tables: {why}"), err=True)
+    for boot in results.manifest.boots:
         if boot.repetition == 0:
             click.echo(f"Output:  {folder.path / boot.console}")
+    if (folder.path / FILES).exists():
+        click.echo(f"Files:   {folder.path / FILES}")
 
 
 def _as_text(table: Table, virtual: bool) -> str:
     """Without the first column, which names the one program that there is."""
     rows = [[_cell(cell) for cell in row[1:]] for row in table.rows[:_ROWS_SHOWN]]
     header = table.columns[1:]
-    text = aligned(header, rows, right=set(header) - {"lock", "variant"})
+    text = aligned(header, rows, right=set(header) - _WORDS)
     more = len(table.rows) - len(rows)
     rest = f"\nand {more} more rows in the report" if more else ""
     where = ", from a virtual machine" if virtual else ""
-    return f"{table.title}, in {table.unit}{where}\n{text}{rest}\n"
+    unit = f", in {table.unit}" if table.unit else ""
+    return f"{table.title}{unit}{where}\n{text}{rest}\n"
 
 
 def _cell(cell: Cell) -> str:

@@ -58,6 +58,8 @@ class Comparison:
         unjudged = sum(not pair.can_be_judged for pair in self.matching.pairs)
         if unjudged and self.family:
             found.append(f"{unjudged} series have a single repetition on a side, and no verdict")
+        if alone := len(self.matching.only_base) + len(self.matching.only_new):
+            found.append(f"{alone} series are on one side only, and may hide a regression")
         return list(dict.fromkeys(found))
 
     def rows(self) -> list[dict[str, Any]]:

@@ -10,9 +10,12 @@ from typing import Any, NamedTuple
 from futexlab.comparison.verdicts import Pair
 from futexlab.errors import FutexlabError
 from futexlab.model import units
+from futexlab.model.experiment import PROGRAM
+from futexlab.model.lock_names import by_function
 from futexlab.model.series import Series, SeriesKey
 from futexlab.readers import Hints
 from futexlab.readers.sources import Source, open_source
+from futexlab.results.manifest import Manifest
 
 # These differ between any two runs, and say nothing about why their results might.
 _INCIDENTAL = ("run", "started", "finished", "boots")
@@ -75,6 +78,7 @@ def open_side(argument: str, hints: Hints) -> Side:
         for series in source.series()
         if series.judged and any(run.n for run in series.runs.values())
     ]
+    series = _with_locks_by_function(series, source.manifest)
     if not series:
         raise FutexlabError(f"{path} holds no samples to compare")
     if variant is not None:
@@ -116,6 +120,14 @@ def differences(base: Side, new: Side) -> list[Difference]:
         for name in before | after
         if before.get(name) != after.get(name)
     ]
+
+
+def _with_locks_by_function(series: list[Series], manifest: Manifest | None) -> list[Series]:
+    """A stored run may name its program's locks by their offsets, which a rebuild changes."""
+    setups = manifest.job_setup.values() if manifest else ()
+    facts = {name: v[0] for own in setups for name, v in own.items()}
+    names = by_function((s.key.case for s in series if s.key.experiment == PROGRAM), facts)
+    return [replace(s, key=s.key._replace(case=names.get(s.key.case, s.key.case))) for s in series]
 
 
 def _split(argument: str) -> tuple[Path, str | None]:

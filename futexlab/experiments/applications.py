@@ -76,7 +76,9 @@ def _launches(context: PlanContext) -> list[Launch]:
             verify=f"[ $(sed -n 's/^Total inversion performed: //p' output) -ge {inversions} ]",
         ),
     ]
-    return [replace(each, seconds=2 + scale / 20, layers=(DEBIAN,)) for each in launches]
+    return [
+        replace(each.phased(context), seconds=2 + scale / 20, layers=(DEBIAN,)) for each in launches
+    ]
 
 
 def plan(context: PlanContext) -> list[Job]:

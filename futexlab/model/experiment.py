@@ -10,10 +10,13 @@ from typing import Any, Literal, TypeVar
 
 from futexlab.layers import Layer
 from futexlab.model.findings import Findings
+from futexlab.model.plan import Intake
 from futexlab.model.variants import Rule, Variant
 
 PROGRAM = "program"
 """What a run of the user's own program is filed under."""
+FAILURE = "failure"
+"""The fact that says how that program ended, unless it was with status 0."""
 RT = "@rt"
 """Ends the name of a variant that ran on a PREEMPT_RT kernel as a baseline for the others."""
 Profile = Literal["smoke", "default", "paper"]
@@ -55,6 +58,8 @@ class Job:
     """Whether the emulator's plugin traces it. Only boots with such a job load that."""
     preempt_rt: bool = False
     """Whether it needs a PREEMPT_RT kernel. :meth:`on_preempt_rt` makes such a job."""
+    limit: int | None = None
+    """The seconds after which it is killed, instead of those that follow from ``seconds``."""
 
     def on_preempt_rt(self) -> Job:
         """The same job as a paper's baseline, filed under its variant's name with ``RT``."""
@@ -146,6 +151,7 @@ class Experiment:
     host_plan: Callable[[PlanContext], Sequence[Job]] | None = None
     """Further jobs for the host alone, in their order. Their programs are those of ``make loops``,
     which need no right, no check and no kernel of ours. An emulated run has them too, apart."""
+    intake: Intake | None = None
 
     def variants_of(self, locks: Mapping[str, Variant]) -> tuple[str, ...]:
         """The names that ``variants`` stands for, given these lock variants."""

@@ -115,9 +115,22 @@ class Figure:
 
 
 @dataclass(frozen=True)
+class Download:
+    """A file for another tool, which the report links to."""
+
+    key: str
+    suffix: str
+    title: str
+    data: bytes
+
+
+@dataclass(frozen=True)
 class Findings:
     method: str
     """What was measured and how, in paragraphs that blank lines separate."""
     claims: Sequence[Claim] = ()
     tables: Sequence[Table] = ()
     figures: Sequence[Figure] = ()
+    conclusion: str = ""
+    """For a user's program: lines that the report begins with, as they are."""
+    downloads: Sequence[Download] = ()

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from pathlib import Path
+from typing import Any, Literal
 from urllib.parse import quote
 
 from futexlab.layers import Layer
 
 CHECK_PROGRAM = "fl-check"
+Intake = Callable[[Path], Callable[[dict[str, Any], bytes], bytes]]
+"""Given the run's folder: what goes into the raw file for each record of one boot."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,7 @@ class Plan:
     """Whether the emulator loads the plugin that traces instructions."""
     probed: bool = False
     """Whether it has a job that needs the kernel's probe, and so the probe's counter."""
+    intake: Intake | None = None
 
     @property
     def unprivileged(self) -> bool:

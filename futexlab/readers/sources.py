@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from futexlab.errors import FutexlabError
+from futexlab.model.experiment import FAILURE, PROGRAM
 from futexlab.model.series import Series
 from futexlab.readers import Hints, read_file, read_folder
 from futexlab.results.conversion import SOURCE
@@ -76,6 +77,12 @@ def _open_run(path: Path) -> Source:
     manifest = check_manifest(folder)
     warnings = ["the run was traced, and its figures include that cost"] if manifest.traced else []
     warnings += filter(None, [manifest.steal_warning])
+    warnings += [
+        f"under {job.partition('/')[2]} the program {failure}"
+        for job, facts in manifest.job_setup.items()
+        for failure in facts.get(FAILURE, ())
+        if job.startswith(f"{PROGRAM}/")
+    ]
     if not manifest.complete:
         why = "; ".join(error.partition("\n")[0] for error in manifest.errors)
         warnings.append("the run is incomplete" + (f": {why}" if why else ""))

@@ -122,9 +122,14 @@ def for_terminal(comparison: Comparison, everything: bool) -> str:
     if is_long:
         lines.append(f"--all shows the {len(table.rows) - len(rows)} same or inconclusive rows.")
     for title, keys in unmatched(comparison):
-        shown_keys = keys if everything else keys[:3]
-        more = f" and {len(keys) - len(shown_keys)} more" if len(shown_keys) < len(keys) else ""
-        lines.append(printable(f"{title}: {'; '.join(map(str, shown_keys))}{more}"))
+        shown_keys = keys if everything else keys[:_MOST_ROWS]
+        lines += [
+            "",
+            f"{title}, and not compared:",
+            *(f"  {printable(str(k))}" for k in shown_keys),
+        ]
+        if len(shown_keys) < len(keys):
+            lines.append(f"  ... and {len(keys) - len(shown_keys)} more, which --all shows.")
     lines += ["", f"{headline(comparison)}: {_counts(comparison)}."]
     return "\n".join([*lines, textwrap.fill(explanation(comparison), 100)])
 

@@ -17,7 +17,7 @@ import jinja2
 from markupsafe import Markup
 
 from futexlab.errors import FutexlabError
-from futexlab.model.findings import Figure, Table
+from futexlab.model.findings import Download, Figure, Table
 from futexlab.model.numbers import percent, readable
 from futexlab.report.figures import Drawing, render
 from futexlab.report.parallel import in_parallel
@@ -73,6 +73,12 @@ class ReportFolder:
         path, anchor = self._place("table", section, table.key)
         write_table(table, origin, self.path / path)
         return ShownTable(table, origin, path, anchor)
+
+    def add_download(self, section: str, download: Download) -> str:
+        """Returns its path from the page."""
+        path = f"{self._place('download', section, download.key)[0]}.{download.suffix}"
+        (self.path / path).write_bytes(download.data)
+        return path
 
     def plan_figure(self, section: str, figure: Figure, origin: Origin) -> PendingFigure:
         path, anchor = self._place("figure", section, figure.key)

@@ -47,6 +47,9 @@ class Section:
     """Each inner list is shown side by side."""
     pending: list[PendingFigure] = field(default_factory=list)
     figures: list[ShownFigure] = field(default_factory=list)
+    conclusion: str = ""
+    downloads: dict[str, str] = field(default_factory=dict)
+    """Their titles by their paths."""
     totals: str = ""
     details: list[list[ShownTable]] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
@@ -133,6 +136,8 @@ def _add_findings(
     section.method = [text for text in findings.method.split("\n\n") if text.strip()]
     section.claims = [as_listed(claim) for claim in findings.claims]
     section.analysed = True
+    section.conclusion = findings.conclusion
+    section.downloads = {folder.add_download(section.name, d): d.title for d in findings.downloads}
     for group in _side_by_side([_folded_if_long(table) for table in findings.tables]):
         shown = []
         for table in group:

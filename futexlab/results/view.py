@@ -15,6 +15,7 @@ from futexlab.model.distribution import Distribution, Floats
 from futexlab.model.experiment import RT, Experiment
 from futexlab.model.series import SeriesKey
 from futexlab.model.summary import natural_order
+from futexlab.results.diagnoses import Diagnosis, read_diagnoses
 from futexlab.results.manifest import ExperimentInfo, Unsupported
 from futexlab.results.normalise import Run, open_run
 from futexlab.results.store import Count, Rows, Segment
@@ -247,6 +248,10 @@ class ExperimentResults:
     def facts(self, variant: str) -> Mapping[str, list[str]]:
         """The distinct values of each fact that the variant's jobs read back."""
         return self.manifest.job_setup.get(f"{self.name}/{variant}", {})
+
+    def diagnoses(self) -> list[Diagnosis]:
+        """The explained waits of a user's program, for each variant and repetition."""
+        return read_diagnoses(self._run.folder.path)
 
     def _rows(self, variant: str, case: str, table: str) -> Iterable[Rows]:
         return self._run.store.rows(self.name, variant, case, table)

@@ -161,16 +161,21 @@ def plan_repetition(
     unprivileged = [job for job, obstacle in on_host if not obstacle]
     # If nothing at all can run without the rights, the target refuses the run instead.
     lacking = target.lacking_rights() if on_host else None
-    obstacles = [
-        (job, _obstacle(job, target, lock_variants) or _no_kernel(job, target, request) or lacking)
-        for job in experiment.plan(context)
-    ]
+    # A user's program may need fewer rights than the protocol checks do.
+    unchecked = target.lacking_rights() if experiment.users_program else None
+
+    def obstacle_to(job: Job) -> str | None:
+        found = _obstacle(job, target, lock_variants) or _no_kernel(job, target, request) or lacking
+        lock = lock_variants.get(job.variant)
+        return found or (unchecked if lock and (lock.own or not lock.stock) else None)
+
+    obstacles = [(job, obstacle_to(job)) for job in experiment.plan(context)]
     jobs = [job for job, obstacle in obstacles if not obstacle]
     order = list(zip(jobs, rounds_of(jobs), strict=True))
     context.rng(f"order of {name}").shuffle(order)
 
     def gate(job: Job) -> str:
-        lock = _lock_of(job, lock_variants)
+        lock = "" if unchecked else _lock_of(job, lock_variants)
         return lock and lock + RT * job.preempt_rt
 
     gates = {gate(job) for job in jobs}
@@ -192,7 +197,8 @@ def plan_repetition(
 
     def task(job: Job) -> Task:
         argv, filed_under = (job.program, *job.args), (name, job.variant, number)
-        return Task(argv, job.seconds, *filed_under, part=job.part, outside_io=job.outside_io)
+        given = Task(argv, job.seconds, *filed_under, part=job.part, limit=job.limit)
+        return replace(given, outside_io=job.outside_io)
 
     measurements = [
         replace(task(job), gate=gate(job), preempt_rt=job.preempt_rt, round=place)
@@ -207,6 +213,7 @@ def plan_repetition(
         outside_io=experiment.outside_io or any(job.outside_io for job in jobs),
         files=experiment.files,
         users_program=experiment.users_program,
+        intake=experiment.intake,
         layers=tuple(sorted(layers)) if target.takes_layers else (),
         plugin=any(job.needs_plugin for job in jobs),
         probed=any(job.needs_probe for job in jobs),

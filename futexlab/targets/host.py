@@ -28,10 +28,14 @@ from futexlab.support.processes import Command, build_environment, version_of
 from futexlab.targets import host_devices
 from futexlab.targets.base import Provenance
 from futexlab.targets.local import LocalTarget
-from futexlab.targets.session import STREAM
+from futexlab.targets.session import STREAM, TAKEN_IN
 
 _CAP_IPC_LOCK = 14
 _LOCKED_BYTES_NEEDED = 1 << 30
+# Reading a program's symbols and files would disturb its next run.
+_AWAIT_INTAKE = (
+    f"until [ -e {TAKEN_IN} ]; do kill -0 $PPID || exit; sleep 0.05; done; rm {TAKEN_IN}"
+)
 _UNTUNED = (
     "The host was measured as it was found: no governor, RT bandwidth, fair server "
     "or idle state was changed."
@@ -82,11 +86,15 @@ class HostTarget(LocalTarget):
 
     def ready_for(self, plans: Sequence[Plan]) -> Provenance:
         """Unprivileged plans need neither the rights nor most of the programs."""
-        if any(plan.tasks and not plan.unprivileged for plan in plans):
+        notes = []
+        if all(plan.users_program for plan in plans) and (lacking := self.lacking_rights()):
+            self._programs = self._build("programs")
+            notes.append(f"The variants' protocol checks were left out: that {lacking}.")
+        elif any(plan.tasks and not plan.unprivileged for plan in plans):
             self.prepare()
         versions = self.provide_for(plans)
         built = self._provenance()
-        return replace(built, versions=built.versions | versions)
+        return replace(built, versions=built.versions | versions, notes=[*built.notes, *notes])
 
     def provide_for(self, plans: Iterable[Plan]) -> dict[str, str]:
         plans = list(plans)
@@ -138,6 +146,7 @@ class HostTarget(LocalTarget):
         path = ":".join([*map(str, folders), os.environ.get("PATH", os.defpath)])
         environment = {"FUTEXLAB_UNIT": self.unit(plan), "PATH": path}
         environment |= {"FUTEXLAB_BACK_TO_BACK": "1"} if plan.unprivileged else {}
+        environment |= {"FUTEXLAB_BETWEEN_JOBS": _AWAIT_INTAKE} if plan.intake else {}
         (scratch / ".plan").write_bytes(plan.render(environment))
         return [programs / "fl-runner", ".plan", STREAM]
 

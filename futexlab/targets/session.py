@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 STREAM = ".records"
 """The file in a boot's scratch folder that the runner's output ends up in."""
+TAKEN_IN = ".taken-in"
+"""Appears there whenever a plan's intake has dealt with a job."""
 _FULL_BELOW_BYTES = 1 << 20
 _DISK_FULL = "cannot store the results: No space left on device"
 _DEAD_IDLE_SECONDS = 120
@@ -52,7 +54,8 @@ class Session:
             self._supervisor = supervisor = target.supervisor()
             undo.callback(supervisor.close)
             here = self._scratch.path
-            to_store = target.to_store(boot.plan, here)
+            intake, run = boot.plan.intake, boot.raw.parent.parent
+            to_store = intake(run) if intake else target.to_store(boot.plan, here)
             self._collector = Collector(here / STREAM, boot.raw, boot.traces, boot.run, to_store)
             self._console = ConsoleLog(boot.console)
             command = supervisor.command(target.launch_command(boot.plan, here, boot.console))
@@ -92,8 +95,11 @@ class Session:
         now, cpu = time.monotonic(), processes.cpu_seconds(self._process)
         if cpu > self._cpu:
             self._cpu, self._moved = cpu, now
+        done = self.jobs_done
         if self._collector.collect():
             self._heard, self._cpu_when_heard = now, cpu
+            if self.boot.plan.intake and self.jobs_done > done:
+                (self._scratch.path / TAKEN_IN).touch()
             self._console.begin_stretch()
         self._console.trim()
         if self._has_timed_out(now):

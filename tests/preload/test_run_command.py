@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from futexlab.builder.cache import Cache
 from futexlab.builder.workloads import build_workloads
 from futexlab.cli.main import main
-from futexlab.experiments.programs.sites import LockCase
+from futexlab.model.lock_names import LockCase
 from futexlab.model.platforms import ARCHITECTURES
 from futexlab.results.normalise import open_run
 from futexlab.support import assets

@@ -34,4 +34,7 @@ void fl_header_number(struct fl_header *header, const char *key, uint64_t value)
  */
 int fl_frame_write(int fd, struct fl_header *header, const void *payload, size_t size);
 
+/* A job's record of any other kind than record.h has. By hand it is left out. */
+void fl_record_header(struct fl_header *header, const void *payload, size_t size);
+
 #endif /* FL_FRAME_H */

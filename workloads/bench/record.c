@@ -138,6 +138,12 @@ static void emit(struct fl_header *header, const void *payload, size_t size)
 	}
 }
 
+void fl_record_header(struct fl_header *header, const void *payload, size_t size)
+{
+	if (!by_hand())
+		emit(header, payload, size);
+}
+
 static void print_samples(const struct fl_series *series, const uint32_t *samples, size_t count)
 {
 	double scale = (double)(series->divisor ?: 1) * (series->loop ?: 1);

@@ -2,9 +2,7 @@
 
 #include "bench/trace.h"
 
-#include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "bench/frame.h"
@@ -14,12 +12,6 @@ bool fl_traced;
 __attribute__((constructor)) static void detect_tracing(void)
 {
 	fl_traced = getenv("FUTEXLAB_TRACED") && getenv(FL_RECORD_FD_ENV);
-}
-
-static void put(struct fl_header *header)
-{
-	if (fl_frame_write(atoi(getenv(FL_RECORD_FD_ENV)), header, NULL, 0))
-		fl_fail("cannot hand over a record: %s", strerror(errno));
 }
 
 /* The samples are kept in falling order. A @tid of 0 is the caller's. */
@@ -50,7 +42,7 @@ void fl_worst_record(const struct fl_worst *worst, const struct fl_series *serie
 		fl_header_number(&header, "tid", sample->tid);
 		fl_header_number(&header, "began", sample->window.began);
 		fl_header_number(&header, "ended", sample->window.ended);
-		put(&header);
+		fl_record_header(&header, NULL, 0);
 	}
 }
 
@@ -63,5 +55,5 @@ void fl_trace_name(const char *name)
 	fl_header_begin(&header, "thread");
 	fl_header_number(&header, "tid", gettid());
 	fl_header_text(&header, "name", name);
-	put(&header);
+	fl_record_header(&header, NULL, 0);
 }

@@ -82,7 +82,7 @@ void lock_ensure_built(struct lock *lock)
 	errno = saved;
 }
 
-static int fill(struct lock *lock, const struct request *request, const void *caller)
+static int fill(struct lock *lock, const struct request *request, bool initialises)
 {
 	int err;
 
@@ -92,12 +92,12 @@ static int fill(struct lock *lock, const struct request *request, const void *ca
 	if (err)
 		return err;
 	if (RECORDING)
-		lock->stay.tally = record_new_lock(caller);
+		lock->stay.tally = record_new_lock(self.call, MUTEX, initialises);
 	lock_choose_paths(lock);
 	return 0;
 }
 
-int lock_create(pthread_mutex_t *mutex, struct request *request, const void *caller)
+int lock_create(pthread_mutex_t *mutex, struct request *request, bool initialises)
 {
 	struct shadow *shadow;
 	int saved = errno, err;
@@ -106,7 +106,7 @@ int lock_create(pthread_mutex_t *mutex, struct request *request, const void *cal
 	shadows_lock();
 	err = shadow_new(mutex, request->shared, false, &shadow);
 	if (!err) {
-		err = fill(&shadow->lock, request, caller);
+		err = fill(&shadow->lock, request, initialises);
 		if (err)
 			shadow_disown(shadow);
 		else
@@ -117,7 +117,7 @@ int lock_create(pthread_mutex_t *mutex, struct request *request, const void *cal
 	return err;
 }
 
-struct lock *lock_of(pthread_mutex_t *mutex, const void *caller)
+struct lock *lock_of(pthread_mutex_t *mutex)
 {
 	struct shadow *shadow = handle_read((struct handle *)mutex);
 
@@ -127,7 +127,7 @@ struct lock *lock_of(pthread_mutex_t *mutex, const void *caller)
 		start();
 		shadows_lock();
 		if (!handle_read((struct handle *)mutex))
-			must_make(lock_create(mutex, &request, caller));
+			must_make(lock_create(mutex, &request, false));
 		shadows_unlock();
 		shadow = handle_read((struct handle *)mutex);
 	}

@@ -152,6 +152,8 @@ static int finish(struct wait *wait, int err)
 	if (err == EPERM && variant_is_native_inheriting())
 		return lock_unlock_failed(wait->lock, err);
 	err = lock_recover(wait->lock, err);
+	if (INSPECTING)
+		journal_wait_ends(record_now(), !timed_out);
 	if (wait->lock->tracked && (!err || err == EOWNERDEAD))
 		err = lock_entered(wait->lock, err, wait->depth);
 	return err ?: timed_out;
@@ -171,20 +173,28 @@ static void finish_cancelled(void *arg)
 	finish(wait, err);
 }
 
+static void record_wait(struct wait *wait)
+{
+	struct departure departure = stay_ends(wait->lock, true);
+	uint64_t mutex = key_of(shadow_of(wait->lock));
+
+	COUNT(wait->lock, condition_waits);
+	stay_ended(&departure);
+	if (INSPECTING)
+		journal_wait_begins(key_of(shadow_of(wait->cond)), CONDITION,
+				    place_of(self.call, mutex), mutex);
+}
+
 static int sleep_on(struct wait *wait, const struct deadline *deadline)
 {
 	struct lock *lock = wait->lock;
 	int err;
 
 	shadow_get(shadow_of(wait->cond), 1);
-	if (lock->tracked) {
-		struct stay stay = lock_leaving(lock);
-
-		if (RECORDING) {
-			COUNT(lock, condition_waits);
-			record_stay(stay);
-		}
-	}
+	if (RECORDING)
+		record_wait(wait);
+	if (lock->tracked)
+		lock_leaving(lock);
 	RTF_WRITE(lock->holder, 0);
 	pthread_cleanup_push(finish_cancelled, wait);
 	err = cond_kind()->wait(wait->cond, lock, deadline);
@@ -200,10 +210,9 @@ static int sleep_briefly(struct wait *wait, const struct deadline *deadline)
 	return err == ETIMEDOUT && !(deadline && deadline_has_passed(deadline)) ? 0 : err;
 }
 
-int cond_wait_until(pthread_cond_t *outer, pthread_mutex_t *mutex, const struct deadline *deadline,
-		    const void *caller)
+int cond_wait_until(pthread_cond_t *outer, pthread_mutex_t *mutex, const struct deadline *deadline)
 {
-	struct lock *lock = lock_of(mutex, caller);
+	struct lock *lock = lock_of(mutex);
 	struct wait wait = { .lock = lock };
 	bool cancellable = cond_kind()->cancellable;
 	int err;
@@ -230,19 +239,22 @@ int cond_wait_until(pthread_cond_t *outer, pthread_mutex_t *mutex, const struct 
 
 int pthread_cond_wait(pthread_cond_t *cond, pthread_mutex_t *mutex)
 {
-	return cond_wait_until(cond, mutex, NULL, CALLER);
+	NOTE_CALL();
+	return cond_wait_until(cond, mutex, NULL);
 }
 
 int pthread_cond_timedwait(pthread_cond_t *cond, pthread_mutex_t *mutex,
 			   const struct timespec *time)
 {
-	return cond_wait_until(cond, mutex, &(struct deadline){ cond_clock(cond), *time }, CALLER);
+	NOTE_CALL();
+	return cond_wait_until(cond, mutex, &(struct deadline){ cond_clock(cond), *time });
 }
 
 int pthread_cond_clockwait(pthread_cond_t *cond, pthread_mutex_t *mutex, clockid_t clock,
 			   const struct timespec *time)
 {
-	return cond_wait_until(cond, mutex, &(struct deadline){ clock, *time }, CALLER);
+	NOTE_CALL();
+	return cond_wait_until(cond, mutex, &(struct deadline){ clock, *time });
 }
 
 void cond_wake(struct cond *cond, bool all)
@@ -263,7 +275,7 @@ void cond_wake(struct cond *cond, bool all)
 		refuse_error("signal a condition variable", err);
 }
 
-static int notify(pthread_cond_t *outer, bool all)
+static int notify(pthread_cond_t *outer, bool all, struct call call)
 {
 	struct shadow *shadow = handle_read(handle_of(outer));
 
@@ -272,6 +284,8 @@ static int notify(pthread_cond_t *outer, bool all)
 		return 0;
 	shadow = shadow_get_from(handle_of(outer));
 	if (shadow) {
+		if (INSPECTING)
+			journal_signal(key_of(shadow), call, all);
 		cond_wake(&shadow->cond, all);
 		shadow_put(shadow, 1);
 	}
@@ -280,10 +294,10 @@ static int notify(pthread_cond_t *outer, bool all)
 
 int pthread_cond_signal(pthread_cond_t *cond)
 {
-	return notify(cond, false);
+	return notify(cond, false, THIS_CALL);
 }
 
 int pthread_cond_broadcast(pthread_cond_t *cond)
 {
-	return notify(cond, true);
+	return notify(cond, true, THIS_CALL);
 }

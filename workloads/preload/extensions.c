@@ -55,7 +55,7 @@ int pthread_mutexattr_getserial_np(const pthread_mutexattr_t *attr, int *mode)
 
 int pthread_mutex_setserial_np(pthread_mutex_t *mutex, int mode)
 {
-	struct lock *lock = lock_of(mutex, CALLER);
+	struct lock *lock = (NOTE_CALL(), lock_of(mutex));
 
 	if (!is_mode(mode))
 		return EINVAL;
@@ -78,7 +78,7 @@ int pthread_mutexattr_getfast_np(const pthread_mutexattr_t *attr, int *fast)
 
 int pthread_mutex_getconsistency_np(pthread_mutex_t *mutex, int *state)
 {
-	struct lock *lock = lock_of(mutex, CALLER);
+	struct lock *lock = (NOTE_CALL(), lock_of(mutex));
 	struct rtfutex_fulock_state found;
 
 	if (!lock->request.robust)
@@ -93,7 +93,7 @@ int pthread_mutex_getconsistency_np(pthread_mutex_t *mutex, int *state)
 
 int pthread_mutex_setconsistency_np(pthread_mutex_t *mutex, int state)
 {
-	struct lock *lock = lock_of(mutex, CALLER);
+	struct lock *lock = (NOTE_CALL(), lock_of(mutex));
 
 	if (RTF_READ(lock->health) != PTHREAD_MUTEX_DEAD_OWNER_NP ||
 	    (state != PTHREAD_MUTEX_HEALTHY_NP && state != PTHREAD_MUTEX_NOT_RECOVERABLE_NP))

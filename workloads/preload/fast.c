@@ -201,6 +201,7 @@ PATH(unlock_mp)
 
 PATH(lock_tracked)
 {
+	NOTE_CALL();
 	return lock_acquire(lock);
 }
 

@@ -75,6 +75,8 @@ static void in_child(void)
 
 	self.id = 0;
 	shadows_start();
+	if (INSPECTING)
+		journal_start();
 	if (settings.variant == RTF_PICV)
 		rtf_thread_register();
 	shadows_visit(renew_lock);

@@ -27,6 +27,8 @@ void find_glibc(void)
 {
 #define FIND(name) glibc.name = find("pthread_" #name);
 	GLIBC_FUNCTIONS(FIND)
+#define FIND_UNPREFIXED(name) glibc.name = find(#name);
+	GLIBC_UNPREFIXED(FIND_UNPREFIXED)
 	glibc.register_atfork = find("__register_atfork");
 }
 

@@ -185,23 +185,18 @@ int lock_entered(struct lock *lock, int err, uint32_t depth)
 	if (RECORDING) {
 		if (!err && lock->owner)
 			COUNT(lock, overlaps);
-		COUNT(lock, acquisitions);
-		lock->stay.waited = NO_WAIT;
-		lock->stay.since = record_now();
+		stay_begins(lock);
 	}
 	RTF_WRITE(lock->owner, thread_id());
 	lock->depth = depth;
 	return err;
 }
 
-struct stay lock_leaving(struct lock *lock)
+void lock_leaving(struct lock *lock)
 {
-	if (RECORDING)
-		lock->stay.held = record_now() - lock->stay.since;
 	if (lock->health == PTHREAD_MUTEX_DEAD_OWNER_NP)
 		RTF_WRITE(lock->health, PTHREAD_MUTEX_NOT_RECOVERABLE_NP);
 	RTF_WRITE(lock->owner, 0);
-	return lock->stay;
 }
 
 /* Returns 0 for a relock that is to wait as any other would. */
@@ -219,8 +214,10 @@ static int take_recorded(struct lock *lock, const struct deadline *deadline)
 	uint64_t since = 0;
 
 	if (err == EBUSY && deadline != &no_waiting) {
-		since = record_now();
+		since = stay_contended(lock);
 		err = take(lock, deadline);
+		if (INSPECTING)
+			journal_wait_ends(record_now(), !err || err == EOWNERDEAD);
 	}
 	if (err && err != EOWNERDEAD) {
 		COUNT(lock, gave_up);
@@ -229,7 +226,7 @@ static int take_recorded(struct lock *lock, const struct deadline *deadline)
 	err = lock_entered(lock, err, 1);
 	if (since && err != ENOTRECOVERABLE) {
 		COUNT(lock, contended);
-		lock->stay.waited = lock->stay.since - since ?: 1;
+		lock->stay.waited = lock->stay.stretch.since - since ?: 1;
 	}
 	return err;
 }
@@ -284,7 +281,7 @@ int lock_until(struct lock *lock, const struct deadline *deadline)
 
 int lock_release(struct lock *lock)
 {
-	struct stay stay;
+	struct departure departure;
 	int err;
 
 	if (checks_owner(&lock->request) && !lock_is_mine(lock))
@@ -298,9 +295,11 @@ int lock_release(struct lock *lock)
 		lock->depth--;
 		return 0;
 	}
-	stay = lock_leaving(lock);
+	lock_leaving(lock);
+	if (!RECORDING)
+		return let_go(lock);
+	departure = stay_ends(lock, false);
 	err = let_go(lock);
-	if (RECORDING && !err)
-		record_stay(stay);
+	stay_ended(&departure);
 	return err;
 }

@@ -31,7 +31,8 @@ int pthread_mutex_init(pthread_mutex_t *mutex, const pthread_mutexattr_t *attr)
 
 	start();
 	memset(mutex, 0, sizeof(*mutex));
-	return lock_create(mutex, &request, CALLER);
+	NOTE_CALL();
+	return lock_create(mutex, &request, true);
 }
 
 int pthread_mutex_destroy(pthread_mutex_t *mutex)
@@ -55,14 +56,16 @@ static inline struct lock *private_lock(pthread_mutex_t *mutex)
 	return (struct lock *)RTF_READ(((struct handle *)mutex)->own);
 }
 
-static __attribute__((noinline)) int lock_slowly(pthread_mutex_t *mutex, const void *caller)
+static __attribute__((noinline)) int lock_slowly(pthread_mutex_t *mutex)
 {
-	return lock_acquire(lock_of(mutex, caller));
+	NOTE_CALL();
+	return lock_acquire(lock_of(mutex));
 }
 
-static __attribute__((noinline)) int unlock_slowly(pthread_mutex_t *mutex, const void *caller)
+static __attribute__((noinline)) int unlock_slowly(pthread_mutex_t *mutex)
 {
-	return lock_release(lock_of(mutex, caller));
+	NOTE_CALL();
+	return lock_release(lock_of(mutex));
 }
 
 /* GCC would load the address elsewhere, and then move it to the register for tail calls. */
@@ -82,34 +85,37 @@ int pthread_mutex_lock(pthread_mutex_t *mutex)
 {
 	struct lock *lock = private_lock(mutex);
 
-	return RTF_UNLIKELY(!lock) ? lock_slowly(mutex, CALLER) : jump(lock->lock, mutex, lock);
+	return RTF_UNLIKELY(!lock) ? lock_slowly(mutex) : jump(lock->lock, mutex, lock);
 }
 
 int pthread_mutex_unlock(pthread_mutex_t *mutex)
 {
 	struct lock *lock = private_lock(mutex);
 
-	return RTF_UNLIKELY(!lock) ? unlock_slowly(mutex, NULL) : jump(lock->unlock, mutex, lock);
+	return RTF_UNLIKELY(!lock) ? unlock_slowly(mutex) : jump(lock->unlock, mutex, lock);
 }
 
 int pthread_mutex_trylock(pthread_mutex_t *mutex)
 {
-	return lock_try(lock_of(mutex, CALLER));
+	NOTE_CALL();
+	return lock_try(lock_of(mutex));
 }
 
-int mutex_lock_until(pthread_mutex_t *mutex, struct deadline deadline, const void *caller)
+int mutex_lock_until(pthread_mutex_t *mutex, struct deadline deadline)
 {
-	return deadline_has_clock(&deadline) ? lock_until(lock_of(mutex, caller), &deadline) : EINVAL;
+	return deadline_has_clock(&deadline) ? lock_until(lock_of(mutex), &deadline) : EINVAL;
 }
 
 int pthread_mutex_timedlock(pthread_mutex_t *mutex, const struct timespec *time)
 {
-	return mutex_lock_until(mutex, (struct deadline){ CLOCK_REALTIME, *time }, CALLER);
+	NOTE_CALL();
+	return mutex_lock_until(mutex, (struct deadline){ CLOCK_REALTIME, *time });
 }
 
 int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clock, const struct timespec *time)
 {
-	return mutex_lock_until(mutex, (struct deadline){ clock, *time }, CALLER);
+	NOTE_CALL();
+	return mutex_lock_until(mutex, (struct deadline){ clock, *time });
 }
 
 int pthread_mutex_consistent(pthread_mutex_t *mutex)
@@ -148,9 +154,11 @@ static int change_ceiling(struct lock *lock, int ceiling)
 
 int pthread_mutex_setprioceiling(pthread_mutex_t *mutex, int ceiling, int *old)
 {
-	struct lock *lock = lock_of(mutex, CALLER);
+	struct lock *lock;
 	int err;
 
+	NOTE_CALL();
+	lock = lock_of(mutex);
 	if (lock->request.protocol != PTHREAD_PRIO_PROTECT || ceiling < 1 ||
 	    ceiling > RTFUTEX_PRIO_APP_MAX)
 		return EINVAL;

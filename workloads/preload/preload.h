@@ -13,13 +13,13 @@
 #include <rtfutex.h>
 #include <rtfutex/detfutex_sync.h>
 #include <rtfutex/variant.h>
+#include <semaphore.h>
 
 #include "rtfutex_np.h"
 #include "session.h"
 
 #pragma GCC visibility push(hidden)
 
-#define CALLER __builtin_return_address(0)
 #define NS_PER_S 1000000000
 
 /* The bits of a pthread_mutexattr_t that the C library uses for the type, and those it leaves. */
@@ -46,10 +46,38 @@ static inline bool checks_owner(const struct request *request)
 	       request->type == PTHREAD_MUTEX_ERRORCHECK;
 }
 
-/* A stay in a lock that is being recorded. */
+/* A call from the program, and the stack pointer that it was made with. */
+struct call {
+	uintptr_t return_address;
+	const uintptr_t *stack;
+};
+
+/* In the function that the program called, or in one that this jumped to. */
+#define THIS_CALL ((struct call){ (uintptr_t)__builtin_return_address(0), __builtin_dwarf_cfa() })
+#define NOTE_CALL() ((void)(self.call = THIS_CALL))
+
+/* A stay in a mutex that is being recorded. */
 struct stay {
 	uint32_t tally;
-	uint64_t since, waited, held;
+	/* Where the holder's desk shows it. Only the holder's process may use this. */
+	struct hold *hold;
+	uint64_t waited;
+	struct stretch stretch;
+};
+
+/* A hold between its end and the release that follows. */
+struct release {
+	struct stretch stretch;
+	struct hold *hold;
+	uint32_t waits_begun;
+	bool entered;
+};
+
+/* What is left to record once the mutex itself may be gone. */
+struct departure {
+	uint32_t tally;
+	uint64_t waited;
+	struct release release;
 };
 
 /* The holder has ended, or is in the parent of a fork(). The mutex stays locked for ever. */
@@ -127,6 +155,8 @@ struct self {
 	uintptr_t id;		/* never reused, unlike a thread ID */
 	struct cond *waiting;	/* where a canceller has to wake this thread */
 	bool cancelled;
+	struct call call;	/* the latest for a mutex or a condition variable */
+	struct desk *desk;
 };
 
 extern __thread struct self self __attribute__((tls_model("initial-exec")));
@@ -136,11 +166,21 @@ extern __thread struct self self __attribute__((tls_model("initial-exec")));
 	X(mutex_init) X(mutex_destroy) X(mutex_lock) X(mutex_trylock) X(mutex_clocklock) \
 	X(mutex_unlock) X(mutex_consistent) X(mutex_setprioceiling) \
 	X(cond_init) X(cond_destroy) X(cond_wait) X(cond_clockwait) X(cond_signal) \
-	X(cond_broadcast) X(create) X(cancel)
+	X(cond_broadcast) X(create) X(cancel) \
+	X(rwlock_init) X(rwlock_destroy) X(rwlock_unlock) \
+	X(rwlock_rdlock) X(rwlock_tryrdlock) X(rwlock_clockrdlock) \
+	X(rwlock_wrlock) X(rwlock_trywrlock) X(rwlock_clockwrlock) \
+	X(setschedparam) X(setschedprio) X(setname_np)
+#define GLIBC_UNPREFIXED(X) \
+	X(sem_init) X(sem_destroy) X(sem_close) X(sem_wait) X(sem_trywait) X(sem_clockwait) \
+	X(sem_post) X(sched_setscheduler) X(sched_setparam)
 
 extern struct glibc {
 #define MEMBER(name) __typeof__(pthread_##name) *name;
 	GLIBC_FUNCTIONS(MEMBER)
+#undef MEMBER
+#define MEMBER(name) __typeof__(name) *name;
+	GLIBC_UNPREFIXED(MEMBER)
 #undef MEMBER
 	int (*register_atfork)(void (*prepare)(void), void (*parent)(void), void (*child)(void),
 			       void *module);
@@ -214,9 +254,9 @@ void handle_write(struct handle *handle, struct shadow *shadow);
 
 /* build.c */
 uint32_t ceiling_for(const struct request *request);
-int lock_create(pthread_mutex_t *mutex, struct request *request, const void *caller);
+int lock_create(pthread_mutex_t *mutex, struct request *request, bool initialises);
 /* Adopts a statically initialised mutex. */
-struct lock *lock_of(pthread_mutex_t *mutex, const void *caller);
+struct lock *lock_of(pthread_mutex_t *mutex);
 void lock_ensure_built(struct lock *lock);
 /* False if it is still held, so that its memory must stay. */
 bool lock_dismantle(struct lock *lock);
@@ -236,7 +276,7 @@ int lock_unlock_failed(struct lock *lock, int err);
 void lock_take_from_forker(struct lock *lock);
 /* The bookkeeping on both sides of a section. @err is 0 or EOWNERDEAD. */
 int lock_entered(struct lock *lock, int err, uint32_t depth);
-struct stay lock_leaving(struct lock *lock);
+void lock_leaving(struct lock *lock);
 
 /* open.c. Makes the calling thread a user of @lock again, after the variant has said @err. */
 int lock_reopen(struct lock *lock, int err);
@@ -298,11 +338,14 @@ struct deadline deadline_in_ms(clockid_t clock, unsigned int ms);
 int futex_until(int *word, int command, int value, bool shared, const struct deadline *deadline);
 
 /* mutex.c and cond.c, for entries with another struct timespec. */
-int mutex_lock_until(pthread_mutex_t *mutex, struct deadline deadline, const void *caller);
-int cond_wait_until(pthread_cond_t *cond, pthread_mutex_t *mutex, const struct deadline *deadline,
-		    const void *caller);
+int mutex_lock_until(pthread_mutex_t *mutex, struct deadline deadline);
+int cond_wait_until(pthread_cond_t *cond, pthread_mutex_t *mutex, const struct deadline *deadline);
 clockid_t cond_clock(const pthread_cond_t *cond);
 struct cond *cond_of(pthread_cond_t *cond);
+
+/* unreplaced.c, likewise. The first returns an error number, and the second sets errno. */
+int unreplaced_take(enum kind kind, void *address, const struct deadline *deadline, struct call call);
+int semaphore_take(sem_t *semaphore, const struct deadline *deadline, struct call call);
 
 /* cond_kinds.c: each family's condition variable. */
 struct cond_kind {
@@ -331,10 +374,86 @@ void fork_start(void);
 #define COUNT(lock, what) \
 	__atomic_fetch_add(&session_tally(session, (lock)->stay.tally)->what, 1, __ATOMIC_RELAXED)
 
-uint64_t record_now(void);
-uint32_t record_new_lock(const void *caller);
-/* Takes what lock_leaving() gave, since the lock itself may be gone by now. */
-void record_stay(struct stay stay);
+#define NO_HOLD UINT64_MAX
+
+static inline uint64_t record_now(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (uint64_t)now.tv_sec * NS_PER_S + now.tv_nsec;
+}
+
+/* Never 0. */
+uint64_t record_hash(const void *data, size_t size);
+/* Whether the caller has put @hash into @room, which was 0. */
+bool record_claim(uint64_t *room, uint64_t hash);
+void record_maximum(uint64_t *maximum, uint64_t value);
+/* Returns its tally. */
+uint32_t record_new_lock(struct call call, enum kind kind, bool initialises);
+void record_user(uint32_t tally, uint16_t place);
+void record_sample(uint32_t tally, uint64_t waited, uint64_t held);
+
+/* stay.c: recording a mutex. Its holder calls these, but for stay_contended() and stay_ended(). */
+uint64_t stay_contended(struct lock *lock);
+void stay_begins(struct lock *lock);
+struct departure stay_ends(struct lock *lock, bool to_wait);
+void stay_ended(const struct departure *departure);
+
+/* journal.c. Nothing from here on is called unless the session inspects. */
+#define INSPECTING (settings.inspects != 0)
+#define SHARED_KEY (1ULL << 63)
+
+extern uint64_t process_key;
+
+/* What the journal calls a lock. */
+static inline uint64_t private_key(const void *address)
+{
+	return process_key ^ (uintptr_t)address >> 2;
+}
+
+static inline uint64_t key_of(const struct shadow *shadow)
+{
+	return shadow->slot ? SHARED_KEY | shadow->slot : private_key(shadow->address);
+}
+
+/* Also in the child of a fork(). */
+void journal_start(void);
+/* @start is the place of the function that the calling thread begins with. */
+void journal_join(uint16_t start);
+/* @priority is -1, or @name empty, if it stays. */
+void journal_thread(pid_t tid, int priority, const char *name);
+/* Returns the time. */
+uint64_t journal_wait_begins(uint64_t lock, enum kind kind, uint16_t place, uint64_t mutex);
+/* Does nothing unless the caller was waiting. */
+void journal_wait_ends(uint64_t now, bool met);
+/* NULL if the caller's desk is full. */
+struct hold *journal_hold_begins(struct stretch *stretch);
+struct hold *journal_hold_of(uint64_t lock);
+/* These two go before and after the release. */
+struct release journal_hold_ends(const struct stretch *stretch, struct hold *hold, bool surely);
+void journal_released(const struct release *release);
+/* Before a signal, or a post by a thread that has not taken the semaphore. */
+void journal_signal(uint64_t lock, struct call call, bool all);
+
+/* places.c. Both give 0 if there is no room left. */
+uint16_t place_of(struct call call, uint64_t lock);
+uint16_t place_of_function(void *function);
+/* An address within the calling instruction, as addr2line wants it. */
+uintptr_t within_call(uintptr_t return_address);
+
+/* objects.c */
+struct object {
+	uint64_t key;
+	uint32_t tally;
+};
+
+struct object object_of(const void *address, enum kind kind, bool may_be_shared, struct call call,
+			bool initialises);
+void object_forget(const void *address);
+
+/* priorities.c */
+int priority_of(pid_t tid);
 
 #pragma GCC visibility pop
 

@@ -19,7 +19,8 @@ static struct session *map(int fd, size_t size)
 /* A page fault while recording would count as waiting or holding. */
 static void bring_in_samples(struct session *session)
 {
-	uintptr_t start = (uintptr_t)session->samples & -(uintptr_t)getpagesize();
+	void *first = session->settings.inspects ? (void *)&session->journal : session->samples;
+	uintptr_t start = (uintptr_t)first & -(uintptr_t)getpagesize();
 	uintptr_t end = (uintptr_t)(session->samples + session->settings.samples);
 
 	if (session->settings.samples)

@@ -12,6 +12,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "journal.h"
+
 #define SESSION_ENV	"RTFUTEX_SESSION"
 #define EXIT_REFUSED	77
 /* A bad setting, or no memory where POSIX has no error to return. */
@@ -19,9 +21,12 @@
 
 #define SESSION_SLOTS	16384
 #define SLOT_BYTES	320
-#define SESSION_SITES	512
+#define SESSION_SITES	2048
 /* A call site's first locks are counted singly, and all further ones in its last tally. */
 #define SITE_TALLIES	9
+/* The last of site 0, which takes whatever finds no room. */
+#define POOLED_TALLY	(SITE_TALLIES - 1)
+#define TALLY_USERS	32
 
 struct settings {
 	uint32_t variant;
@@ -29,13 +34,19 @@ struct settings {
 	uint32_t ceiling;	/* for mutexes that have none of their own, or 0 */
 	uint32_t ignore_protocols;
 	uint32_t samples;	/* how many there is room for; 0 turns recording off */
+	uint32_t inspects;	/* whether it also keeps the journal */
+	uint32_t phasing;	/* seeds the delays of the first threads' starts, or is 0 */
 };
 
 struct tally {
 	uint64_t acquisitions, contended, gave_up, condition_waits;
 	/* Entries while another thread was inside, which a correct variant never allows. */
 	uint64_t overlaps;
+	/* Of a semaphore: acquisitions that no post by the same thread has followed. */
+	uint64_t unpaired;
 	uint64_t clamped, longest_wait, longest_hold;
+	/* The places that took it. */
+	uint16_t users[TALLY_USERS];
 } __attribute__((aligned(64)));
 
 struct site {
@@ -50,7 +61,8 @@ struct site {
 /* One stay in a lock, in ns. */
 struct sample {
 	uint32_t tally;		/* its number plus one, so that 0 is a sample left unwritten */
-	uint32_t wait, hold;
+	uint32_t wait;
+	uint32_t hold;		/* UINT32_MAX if its end is not known */
 };
 
 struct session {
@@ -60,11 +72,14 @@ struct session {
 	cpu_set_t cpus;
 	uint32_t next_cpu, next_slot;
 	uint64_t threads, samples_taken;
-	uint32_t processes, mutexes, conditions;
+	uint32_t processes, mutexes, conditions, threads_started;
+	/* Whether a read-write lock or a semaphore was taken. */
+	uint32_t unreplaced;
 	uint32_t refused;
 	char refusal[400];
 	struct site sites[SESSION_SITES];
 	unsigned char slots[SESSION_SLOTS][SLOT_BYTES] __attribute__((aligned(64)));
+	struct journal journal;
 	struct sample samples[];
 };
 

@@ -10,6 +10,9 @@
 
 #include "preload.h"
 
+#define DELAYED_THREADS	16
+#define MOST_DELAY_NS	500000
+
 __thread struct self self;
 
 /* The CPU that we gave the calling thread, plus one. */
@@ -151,7 +154,21 @@ struct birth {
 	void *(*run)(void *arg);
 	void *arg;
 	int given_cpu;
+	uint32_t number;
 };
+
+/* An emulator would otherwise replay one schedule in every repetition. */
+static void wait_for_phase(uint32_t number)
+{
+	uint32_t seed[] = { settings.phasing, number };
+	struct timespec delay = { .tv_nsec = (record_hash(seed, sizeof(seed)) >> 16) % MOST_DELAY_NS };
+	int state;
+
+	/* A thread that is cancelled at once must still reach its own cancellation point. */
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
+	clock_nanosleep(CLOCK_MONOTONIC, 0, &delay, NULL);
+	pthread_setcancelstate(state, NULL);
+}
 
 static void *begin(void *arg)
 {
@@ -162,6 +179,10 @@ static void *begin(void *arg)
 	/* A thread may be named as a helper before it has touched any lock. */
 	if (settings.variant == RTF_PICV)
 		rtf_thread_register();
+	if (INSPECTING)
+		journal_join(place_of_function(birth.run));
+	if (settings.phasing && birth.number < DELAYED_THREADS)
+		wait_for_phase(birth.number);
 	return birth.run(birth.arg);
 }
 
@@ -190,13 +211,15 @@ int pthread_create(pthread_t *thread, const pthread_attr_t *attr, void *(*run)(v
 
 	start();
 	pin = pins() && !program_chose_cpus(attr);
-	if (!pin && settings.variant != RTF_PICV)
+	if (!pin && settings.variant != RTF_PICV && !INSPECTING && !settings.phasing)
 		return glibc.create(thread, attr, run, arg);
 
 	birth = malloc(sizeof(*birth));
 	if (!birth)
 		return EAGAIN;
-	*birth = (struct birth){ run, arg, 0 };
+	*birth = (struct birth){
+		run, arg, 0, __atomic_fetch_add(&session->threads_started, 1, __ATOMIC_RELAXED)
+	};
 	err = pin ? create_pinned(thread, attr, birth) : glibc.create(thread, attr, begin, birth);
 	if (err)
 		free(birth);

@@ -5,9 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from futexlab.experiments import plots
-from futexlab.experiments.programs.sites import FACT_PREFIX, LockCase
+from futexlab.experiments.programs.inversions import Verdict
 from futexlab.model.distribution import Distribution
+from futexlab.model.experiment import FAILURE
 from futexlab.model.findings import Cell, Figure, Number, Table
+from futexlab.model.lock_names import SITE_FACT, LockCase
+from futexlab.model.numbers import digits_for
 from futexlab.results.view import ExperimentResults
 
 METHOD = """\
@@ -19,8 +22,8 @@ schedule as well as the lock: the table of run times says where.
 The run time, from fork to exit, comes from a run with recording off. The locks come from a second \
 run, in which each acquisition first tries the lock and counts as contended if that fails. Waits \
 are those of contended acquisitions. Both waits and holds are elapsed times, with any preemption. \
-A lock is named by the call that initialised it, or else first used it. A site's first eight locks \
-are shown singly, and the rest together as #9+."""
+A lock is named by the call that initialised it, or else by one that took it. A line's first eight \
+locks are shown singly, and the rest together with a + after their number."""
 
 _TURNS = """
 
@@ -50,35 +53,41 @@ def run_times(results: ExperimentResults, programs: Sequence[str]) -> Table:
         first: float | None = None
         for variant in results.variants:
             time = results.median(variant, program, "run-time")
-            if time is None:
+            failed = results.set_apart(variant, program, "run-time")
+            if time is None and not failed:
                 continue
-            change = time / first - 1 if first else None
+            change = time / first - 1 if first and time else None
             first = first or time
             counts = results.counts(variant, program)
             rows.append(
                 [
                     program,
                     variant,
-                    Number(time / 1000, 3, change),
+                    Number(time and time / 1000, 3, change),
                     Number(counts["mutexes"] / counts["runs"]),
                     Number(counts["conditions"] / counts["runs"]),
                     Number(counts["threads-pinned"] / counts["runs"]),
+                    "; ".join(results.facts(variant).get(FAILURE, ())),
                 ]
             )
+    ending = ("failure",) if any(row[-1] for row in rows) else ()
     return Table(
         "run-times",
         "Run times with recording off",
         "ms",
-        ("program", "variant", "run time", "mutexes", "conditions", "threads pinned"),
-        rows,
-        note="Times are medians over the repetitions, and changes are against a program's first "
-        "row. The counts are of what went through the library in one run.",
+        ("program", "variant", "run time", "mutexes", "conditions", "threads pinned", *ending),
+        [row[: 6 + len(ending)] for row in rows],
+        note="Times are medians over the repetitions that ended with status 0, and changes are "
+        "against a program's first row. The counts are of what the library saw in one run.",
     )
 
 
 def _lock_row(results: ExperimentResults, variant: str, lock: LockCase) -> list[Cell]:
     counts = results.counts(variant, lock.case)
-    place = results.facts(variant).get(FACT_PREFIX + lock.site, [lock.site])[0]
+    facts = results.facts(variant)
+    # Runs that name a lock by its offset have one fact for all locks of a site.
+    known = facts.get(f"{SITE_FACT}{lock.site} {lock.ordinal}") or facts.get(SITE_FACT + lock.site)
+    place = known[0] if known else lock.site
     row: list[Cell] = [lock.program, f"{place} {lock.ordinal}", variant]
     row += [Number(counts["acquisitions"]), Number(counts["contended"])]
     for metric in ("wait", "hold"):
@@ -110,6 +119,58 @@ def locks(results: ExperimentResults, programs: Sequence[str]) -> Table:
         note="Counts are totals over the repetitions. Coming back from a condition wait is an "
         "acquisition, and never a contended one. Counts and maxima cover every acquisition; "
         "quantiles leave out the unsampled ones, which came after the room for samples was used.",
+    )
+
+
+def own_series(results: ExperimentResults, program: str) -> list[tuple[str, str]]:
+    """The case and metric of each series that came from the program's files."""
+    found = (
+        (case, metric)
+        for variant in results.variants
+        for case in results.cases(variant)
+        for metric in results.metrics(variant, case)
+        if case != program and not results.counts(variant, case)
+    )
+    return list(dict.fromkeys(found))
+
+
+def own_results(results: ExperimentResults, programs: Sequence[str]) -> Table:
+    rows: list[list[Cell]] = []
+    for program in programs:
+        for case, metric in own_series(results, program):
+            for variant in results.variants:
+                if found := results.distribution(variant, case, metric):
+                    values = found.n, found.quantile(0.5), found.quantile(0.99), found.max
+                    unit = results.unit(variant, case, metric) or ""
+                    figures = [Number(value, digits_for(value)) for value in values]
+                    rows.append([program, case, metric, variant, unit, *figures])
+    return Table(
+        "own-results",
+        "The program's own results",
+        "",
+        ("program", "file", "metric", "variant", "unit", "n", "p50", "p99", "max"),
+        rows,
+        note="From the files that it wrote with recording off, over all repetitions.",
+    )
+
+
+def inversions(verdicts: Sequence[Verdict], programs: Sequence[str]) -> Table:
+    def row(verdict: Verdict) -> list[Cell]:
+        seen = verdict.inverted, verdict.inversion / 1000, verdict.boost / 1000
+        inverted, worst, boost = (Number(None if verdict.is_blind else each) for each in seen)
+        longest, lost = verdict.longest_wait() / 1000, sum(run.lost for run in verdict.runs)
+        waits = Number(verdict.waits), inverted, worst, Number(longest)
+        return [programs[0], verdict.variant, *waits, boost, Number(lost)]
+
+    worst = ("worst inversion", "longest lock wait", "worst loss to a boost")
+    return Table(
+        "inversions",
+        "Priority inversion",
+        "us",
+        ("program", "variant", "waits", "inverted", *worst, "lost events"),
+        [row(verdict) for verdict in verdicts],
+        note="Over all repetitions, and waits of 10 us or more. The longest lock wait leaves out "
+        "waits for a signal. A boost is also a ceiling.",
     )
 
 

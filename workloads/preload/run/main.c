@@ -6,6 +6,10 @@
  * --verify are shell commands, which run without the library and are not timed. With
  * --verify, the program's output goes to the file "output", and a wrong result is a
  * finding and not a failure.
+ *
+ * --alarm NS is for `futexlab run`. The program then has a working folder of its own, whose
+ * files are handed over, and it is killed after --limit seconds. Its results count however it
+ * ends, and its waits are explained.
  */
 
 #include <fcntl.h>
@@ -15,16 +19,25 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "bench/args.h"
 #include "bench/clock.h"
+#include "bench/probe.h"
 #include "bench/record.h"
+#include "files.h"
+#include "preload/diagnosis/diagnosis.h"
 #include "results.h"
+#include "runner/runner.h"
 
 #define LIBRARY "librtfutex-preload.so"
 #define MOST_SAMPLES 100000000
+#define SHORTEST_TURN_NS 80000
+#define LONGEST_TURN_NS 120000
+/* Two ticks, so that the program's start falls anywhere between them. */
+#define LATEST_START_NS 8000000
 
 struct launch {
 	struct settings settings;
@@ -32,7 +45,16 @@ struct launch {
 	char **argv;
 	struct session *session;
 	int session_fd;
+	uint64_t seed, alarm, limit;
+	bool overdue;
 };
+
+static uint64_t number_if_given(const char *name)
+{
+	const char *text = fl_arg_next(name);
+
+	return text ? strtoull(text, NULL, 10) : 0;
+}
 
 static void parse(struct launch *launch, int argc, char **argv)
 {
@@ -54,7 +76,22 @@ static void parse(struct launch *launch, int argc, char **argv)
 	launch->before = fl_arg_next("before");
 	launch->verify = fl_arg_next("verify");
 	launch->libraries = fl_arg_next("libraries");
+	launch->seed = number_if_given("seed");
+	launch->alarm = number_if_given("alarm");
+	launch->limit = launch->alarm ? fl_arg_number("limit", 1, UINT32_MAX) * FL_S : 0;
+	launch->settings.inspects = launch->alarm && launch->settings.samples;
 	fl_args_done();
+}
+
+/* Real CPUs vary by themselves. Emulated ones would replay one schedule, in turns of any length. */
+static void vary_phasing(struct launch *launch)
+{
+	if (!launch->seed || !fl_takes_turns())
+		return;
+	srand48(launch->seed);
+	fl_bound_turns(SHORTEST_TURN_NS + lrand48() % (LONGEST_TURN_NS - SHORTEST_TURN_NS));
+	launch->settings.phasing = launch->alarm ? lrand48() | 1 : 0;
+	fl_sleep(lrand48() % LATEST_START_NS);
 }
 
 static void open_session(struct launch *launch)
@@ -109,12 +146,53 @@ static _Noreturn void become_program(const struct launch *launch, const sigset_t
 	fl_fail("cannot start %s: %m", launch->argv[0]);
 }
 
-/* Returns its status. Any of its processes that is refused wakes us too. */
-static int run_program(const struct launch *launch, uint64_t *ns)
+/* To see the end at once, whatever the program leaves running. Failing that, later. */
+static void outrank_program(void)
+{
+	struct sched_param high = { .sched_priority = RTFUTEX_PRIO_APP_MAX + 1 };
+	struct rlimit allowed;
+
+	if (!sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &high) ||
+	    getrlimit(RLIMIT_RTPRIO, &allowed))
+		return;
+	high.sched_priority = allowed.rlim_cur;
+	sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &high);
+}
+
+static bool has_ended(pid_t child, int *status)
+{
+	pid_t ended;
+
+	while ((ended = waitpid(-1, status, WNOHANG)) > 0)
+		if (ended == child)
+			return true;
+	return false;
+}
+
+/* Any of the program's processes that is refused wakes us too. */
+static void await_end(struct launch *launch, pid_t child, const sigset_t *ended, int *status)
+{
+	uint64_t deadline = fl_now() + launch->limit;
+
+	while (!has_ended(child, status) && !RTF_READ(launch->session->refusal[0])) {
+		uint64_t now = fl_now();
+		struct timespec pause = fl_timespec(deadline - now);
+
+		launch->overdue = launch->limit && now >= deadline;
+		if (launch->overdue)
+			return;
+		if (launch->settings.inspects) {
+			diagnosis_look();
+			pause = fl_timespec(DIAGNOSIS_PERIOD_MS * FL_MS);
+		}
+		sigtimedwait(ended, NULL, launch->limit ? &pause : NULL);
+	}
+}
+
+/* Returns its status. */
+static int run_program(struct launch *launch, uint64_t *ns)
 {
 	const struct session *session = launch->session;
-	/* To see the end at once, whatever the program leaves running. Failing that, later. */
-	const struct sched_param high = { .sched_priority = RTFUTEX_PRIO_APP_MAX + 1 };
 	sigset_t ended, before;
 	int status = 0;
 	pid_t child;
@@ -122,9 +200,12 @@ static int run_program(const struct launch *launch, uint64_t *ns)
 	sigemptyset(&ended);
 	sigaddset(&ended, SIGCHLD);
 	sigprocmask(SIG_BLOCK, &ended, &before);
-	sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &high);
+	outrank_program();
 	/* Lets the program take the domain's descriptor where Yama would forbid it. */
 	prctl(PR_SET_PTRACER, getpid());
+	prctl(PR_SET_CHILD_SUBREAPER, launch->limit != 0);
+	if (launch->settings.inspects)
+		diagnosis_start(launch->session, launch->alarm);
 
 	*ns = fl_now();
 	child = fork();
@@ -132,10 +213,13 @@ static int run_program(const struct launch *launch, uint64_t *ns)
 		fl_fail("cannot start %s: %m", launch->argv[0]);
 	if (!child)
 		become_program(launch, &before);
-	while (!waitpid(child, &status, WNOHANG) && !RTF_READ(session->refusal[0]))
-		sigwaitinfo(&ended, NULL);
+	await_end(launch, child, &ended, &status);
 	*ns = fl_now() - *ns;
 
+	if (launch->settings.inspects)
+		diagnosis_stop();
+	if (launch->overdue)
+		kill_descendants(child);
 	sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){ 0 });
 	sigprocmask(SIG_SETMASK, &before, NULL);
 	if (session->refused)
@@ -143,13 +227,20 @@ static int run_program(const struct launch *launch, uint64_t *ns)
 	return status;
 }
 
-static void require_success(const struct launch *launch, int status)
+/* NULL if it ended well. */
+static const char *mishap(const struct launch *launch, int status)
 {
-	if (WIFSIGNALED(status))
-		fl_fail("%s was killed by signal %d (%s)", launch->name, WTERMSIG(status),
-			strsignal(WTERMSIG(status)));
-	if (WEXITSTATUS(status))
-		fl_fail("%s exited with status %d", launch->name, WEXITSTATUS(status));
+	static char text[128];
+
+	if (launch->overdue)
+		snprintf(text, sizeof(text), "did not finish within its limit of %llu s",
+			 launch->limit / FL_S);
+	else if (WIFSIGNALED(status))
+		snprintf(text, sizeof(text), "was killed by signal %d (%s)", WTERMSIG(status),
+			 strsignal(WTERMSIG(status)));
+	else
+		snprintf(text, sizeof(text), "exited with status %d", WEXITSTATUS(status));
+	return launch->overdue || status ? text : NULL;
 }
 
 static void require_loaded(const struct launch *launch, int status)
@@ -170,19 +261,24 @@ static bool verified(const struct launch *launch, int status)
 	return correct;
 }
 
-static void record(const struct launch *launch, uint64_t ns)
+static void record(const struct launch *launch, uint64_t ns, const char *failure)
 {
 	struct session *session = launch->session;
+	const char *apart = failure ? "the program failed" : NULL;
 
-	if (!session->mutexes)
+	if (!session->mutexes && !(launch->alarm && (session->unreplaced || failure)))
 		fl_fail("%s used no pthread mutex through the library, so the variant had no effect",
 			launch->name);
+	if (failure)
+		fl_record_fact("failure", "%s", failure);
 	if (launch->settings.samples) {
-		record_duration(launch->name, "recorded-run-time", ns);
+		record_duration(launch->name, "recorded-run-time", ns, apart);
 		record_locks(session, launch->name);
+		if (launch->settings.inspects)
+			diagnosis_record(launch->name);
 		return;
 	}
-	record_duration(launch->name, "run-time", ns);
+	record_duration(launch->name, "run-time", ns, apart);
 	fl_record_count(launch->name, "runs", 1);
 	fl_record_count(launch->name, "mutexes", session->mutexes);
 	fl_record_count(launch->name, "conditions", session->conditions);
@@ -192,19 +288,26 @@ static void record(const struct launch *launch, uint64_t ns)
 int main(int argc, char **argv)
 {
 	struct launch launch = { 0 };
+	const char *failure;
 	uint64_t ns;
 	int status;
 
 	parse(&launch, argc, argv);
+	if (launch.alarm)
+		files_prepare();
 	if (launch.before && system(launch.before))
 		fl_fail("`%s` failed", launch.before);
+	vary_phasing(&launch);
 	open_session(&launch);
 	status = run_program(&launch, &ns);
+	failure = mishap(&launch, status);
+	if (launch.alarm)
+		files_record(launch.settings.samples);
 	require_loaded(&launch, status);
-	if (!launch.verify)
-		require_success(&launch, status);
-	else if (!verified(&launch, status))
+	if (launch.verify && !verified(&launch, status))
 		return 0;
-	record(&launch, ns);
+	if (failure && !launch.alarm)
+		fl_fail("%s %s", launch.name, failure);
+	record(&launch, ns, failure);
 	return 0;
 }

@@ -17,11 +17,11 @@ struct sorted {
 	uint32_t *values;
 };
 
-void record_duration(const char *case_name, const char *metric, uint64_t ns)
+void record_duration(const char *case_name, const char *metric, uint64_t ns, const char *apart)
 {
 	/* Exact for as long as it fits. */
 	bool brief = ns <= UINT32_MAX;
-	struct fl_series series = { case_name, metric, "us", .divisor = brief ? FL_US : 1 };
+	struct fl_series series = { case_name, metric, "us", apart, .divisor = brief ? FL_US : 1 };
 	uint32_t value = brief ? ns : ns / FL_US;
 
 	if (ns / FL_US > UINT32_MAX)
@@ -56,22 +56,30 @@ static void sort(struct sorted *sorted, const struct session *session)
 static size_t record_times(const char *name, const struct sorted *sorted, uint32_t tally)
 {
 	const struct sample *samples = sorted->samples + sorted->start[tally];
-	size_t count = sorted->start[tally + 1] - sorted->start[tally], waits = 0;
+	size_t count = sorted->start[tally + 1] - sorted->start[tally], holds = 0, waits = 0;
 
 	for (size_t i = 0; i < count; i++)
-		sorted->values[i] = samples[i].hold;
-	fl_record_samples(&(struct fl_series){ name, "hold", .unit = "ns" }, sorted->values, count);
+		if (samples[i].hold != UINT32_MAX)
+			sorted->values[holds++] = samples[i].hold;
+	fl_record_samples(&(struct fl_series){ name, "hold", .unit = "ns" }, sorted->values, holds);
 	for (size_t i = 0; i < count; i++)
 		if (samples[i].wait != NO_WAIT)
 			sorted->values[waits++] = samples[i].wait;
 	if (waits)
 		fl_record_samples(&(struct fl_series){ name, "wait", .unit = "ns" }, sorted->values,
 				  waits);
-	return count;
+	return holds;
 }
 
 static void record_tally(const char *name, const struct tally *tally, size_t sampled)
 {
+	int64_t users[TALLY_USERS];
+	size_t count = 0;
+
+	for (; count < TALLY_USERS && tally->users[count]; count++)
+		users[count] = tally->users[count];
+	if (count)
+		fl_record_rows(name, "users", "place", users, count);
 	fl_record_count(name, "acquisitions", tally->acquisitions);
 	fl_record_count(name, "contended", tally->contended);
 	fl_record_count(name, "gave-up", tally->gave_up);
@@ -80,12 +88,12 @@ static void record_tally(const char *name, const struct tally *tally, size_t sam
 	if (tally->clamped)
 		fl_record_count(name, "overflowed-4.29-s", tally->clamped);
 	/* There was no room, or the lock was still held when its process ended. */
-	if (tally->acquisitions > sampled)
-		fl_record_count(name, "lost", tally->acquisitions - sampled);
+	if (tally->acquisitions > sampled + tally->unpaired)
+		fl_record_count(name, "lost", tally->acquisitions - sampled - tally->unpaired);
 	if (tally->longest_hold)
-		record_duration(name, "longest-hold", tally->longest_hold);
+		record_duration(name, "longest-hold", tally->longest_hold, NULL);
 	if (tally->longest_wait)
-		record_duration(name, "longest-wait", tally->longest_wait);
+		record_duration(name, "longest-wait", tally->longest_wait, NULL);
 }
 
 void record_locks(struct session *session, const char *program)
@@ -100,11 +108,12 @@ void record_locks(struct session *session, const char *program)
 		bool pooled = ordinal == SITE_TALLIES;
 		char name[256];
 
-		if (!site->locks || (!tally->acquisitions && !tally->gave_up))
+		if ((!site->locks && number != POOLED_TALLY) || (!tally->acquisitions && !tally->gave_up))
 			continue;
 		snprintf(name, sizeof(name), "%.100s: %.115s #%u%s", program,
 			 site->hash ? site->name : "further sites", ordinal, pooled ? "+" : "");
-		fl_record_count(name, "locks", pooled ? site->locks - ordinal + 1 : 1);
+		if (site->locks >= ordinal)
+			fl_record_count(name, "locks", pooled ? site->locks - ordinal + 1 : 1);
 		record_tally(name, tally, record_times(name, &sorted, number));
 	}
 }

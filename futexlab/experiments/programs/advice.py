@@ -1,0 +1,123 @@
+"""What a run says about the variants: which removed an inversion, and at what cost."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from futexlab.experiments.programs import tables
+from futexlab.experiments.programs.inversions import LONG_NS, Case, Verdict
+from futexlab.experiments.programs.narration import time_of, unreplaced_in
+from futexlab.model import units
+from futexlab.model.numbers import percent, readable, relative_change
+from futexlab.results.diagnoses import Kind
+from futexlab.results.view import ExperimentResults
+
+_MOST_SERIES = 2
+
+
+def advice(results: ExperimentResults, verdicts: Sequence[Verdict], program: str) -> list[str]:
+    inverted = [verdict for verdict in verdicts if verdict.inverted]
+    if not inverted:
+        return list(_without_inversion(verdicts))
+    base = inverted[0]
+    cases = [case for case in base.cases if case.is_inverted]
+    lines: list[str] = []
+    for verdict in verdicts:
+        if verdict is not base:
+            lines += _against(results, base, cases, verdict, program)
+    everywhere = [case for verdict in inverted for case in verdict.cases if case.is_inverted]
+    if names := unreplaced_in(everywhere):
+        lines.append(
+            f"No variant replaces {' or '.join(names)}, and they lend no priority. To bound that "
+            "wait, use a mutex instead, or let the holder run at the waiter's priority."
+        )
+    if any(_is_for_condition(case) for case in everywhere):
+        lines.append(
+            "A condition variable lends no priority to the thread that will signal it, except "
+            "under picv, once pthread_cond_helpers_add_np() has named that thread."
+        )
+    tried = any(_bounds(results, verdict) for verdict in verdicts)
+    if not tried and any(map(_is_for_mutexes, everywhere)):
+        lines.append("No variant of this run bounds inversion. Try --variants prio-inherit.")
+    return lines
+
+
+def _without_inversion(verdicts: Sequence[Verdict]) -> Iterator[str]:
+    if verdicts and all(verdict.is_clean for verdict in verdicts):
+        yield "This run gives no reason to change the lock: it saw no priority inversion."
+    for verdict in verdicts:
+        if verdict.boost >= LONG_NS:
+            yield f"Under {verdict.variant} {_boost(verdict)}."
+
+
+def _bounds(results: ExperimentResults, verdict: Verdict) -> bool:
+    return "bounded" in (results.traits(verdict.variant) or ())
+
+
+def _is_for_condition(case: Case) -> bool:
+    return any((k.wait_kind, k.kind) == (Kind.CONDITION, Kind.SIGNAL) for k in case.chain)
+
+
+def _is_for_mutexes(case: Case) -> bool:
+    return all(link.kind is Kind.MUTEX for link in case.chain)
+
+
+def _against(
+    results: ExperimentResults, base: Verdict, cases: Sequence[Case], other: Verdict, program: str
+) -> Iterator[str]:
+    name = other.variant
+    curable = [case for case in cases if _is_for_mutexes(case)]
+    left = [case for case in other.cases if case.is_inverted]
+    if (other.inverted and not (curable and _bounds(results, other))) or any(
+        map(_is_for_mutexes, left)
+    ):
+        yield f"{name} did not remove the inversion: {time_of(other.inversion)} at worst."
+        return
+    if not other.inverted and not other.is_clean:
+        yield f"Whether {name} removed the inversion could not be seen."
+        return
+    lends = name == "picv" and any(map(_is_for_condition, cases))
+    if not ((curable and _bounds(results, other)) or lends):
+        yield f"{name} showed no inversion, but nothing in it prevents this one: it may be chance."
+        return
+    if other.inverted:
+        yield f"{name} removed the inversion at the mutexes, and left {time_of(other.inversion)}."
+    elif curable != cases and not lends:
+        yield f"{name} removed the inversion at the mutexes. That it showed no other may be chance."
+    else:
+        yield f"{name} removed the inversion that {base.variant} had."
+    yield from (
+        f"  {line}" for line in _effects(results, base, other, (curable or cases)[0], program)
+    )
+
+
+def _boost(verdict: Verdict) -> str:
+    losers = (c.episode for c in verdict.cases if c.episode.kind is Kind.NO_LOCK)
+    thread = next((episode.waiter.name for episode in losers if episode.delay == verdict.boost), "")
+    return f"{thread or 'a thread'} lost up to {time_of(verdict.boost)} to a ceiling or a boost"
+
+
+def _effects(
+    results: ExperimentResults, base: Verdict, other: Verdict, case: Case, program: str
+) -> Iterator[str]:
+    episode = case.episode
+    if not episode.for_signal:
+        waits = base.longest_wait(episode), other.longest_wait(episode)
+        now = time_of(waits[1]) if waits[1] else "none"
+        yield f"{episode.waiter.name}'s longest wait there: {now}, against {time_of(waits[0])}"
+    for label, metric in tables.own_series(results, program)[:_MOST_SERIES]:
+        before, after = (results.distribution(v.variant, label, metric) for v in (base, other))
+        unit, old = (results.unit(v.variant, label, metric) or "" for v in (other, base))
+        if before and after and not units.more_is_better(metric, unit):
+            figures = f"{readable(after.max)} {unit}, against {readable(before.max)} {old}"
+            yield f"worst {metric} in {label}: {figures}"
+    times = (results.median(v.variant, program, "run-time") for v in (other, base))
+    change = relative_change(*times)
+    once = " in a single run" * (len(other.runs) == 1)
+    costs = [] if change is None else [f"run time {percent(change)}{once}"]
+    costs += [_boost(other)] if other.boost else []
+    costs += ["threads had to be pinned"] * bool(
+        results.count(other.variant, program, "threads-pinned")
+    )
+    if costs:
+        yield f"cost: {'; '.join(costs)}"

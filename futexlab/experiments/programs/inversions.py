@@ -1,0 +1,127 @@
+"""What the diagnoses of all repetitions say about each variant."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from futexlab.results.diagnoses import Diagnosis, Episode, Group, Kind, Link, Place, Sight
+from futexlab.results.view import ExperimentResults
+
+DEFAULT_ALARM_NS = 100_000
+SHORTEST_NS = 10_000
+"""No shorter wait is looked at."""
+LONG_NS = 100_000
+"""A shorter wait without inversion is not shown."""
+
+
+class Case(NamedTuple):
+    """The worst of the waits from one line at one priority, and how many there were."""
+
+    episode: Episode
+    run: Diagnosis
+    waits: int
+    inverted: int
+
+    @property
+    def rank(self) -> tuple[int, int]:
+        return self.episode.rank(self.run.alarm)
+
+    @property
+    def is_inverted(self) -> bool:
+        return self.episode.inversion >= self.run.alarm
+
+    @property
+    def chain(self) -> list[Link]:
+        """Its links that the inversion went through."""
+        return [
+            link for link in self.episode.links if 10 * link.inversion >= self.episode.inversion
+        ]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    variant: str
+    runs: Sequence[Diagnosis]
+
+    @cached_property
+    def groups(self) -> list[Group]:
+        return [group for run in self.runs for group in run.groups]
+
+    @property
+    def alarm(self) -> int:
+        return self.runs[0].alarm
+
+    @property
+    def is_blind(self) -> bool:
+        return any(run.sight is Sight.NOTHING for run in self.runs)
+
+    @property
+    def waits(self) -> int:
+        return sum(group.waits for group in self.groups if group.kind is not Kind.NO_LOCK)
+
+    @property
+    def inverted(self) -> int:
+        return sum(group.inverted for group in self.groups)
+
+    @property
+    def inversion(self) -> int:
+        return max((group.inversion for group in self.groups), default=0)
+
+    @property
+    def boost(self) -> int:
+        return max((group.boost for group in self.groups), default=0)
+
+    @property
+    def doubt(self) -> int:
+        """The most inversion that a wait can have held which was lost, or not wholly seen."""
+        lost = (run.longest_lost for run in self.runs)
+        return max(0, *lost, *(group.doubt for group in self.groups))
+
+    @property
+    def is_clean(self) -> bool:
+        return not self.inverted and self.doubt < self.alarm
+
+    def longest_wait(self, like: Episode | None = None) -> int:
+        """For a lock: anybody's, or from the line of ``like`` at its priority."""
+        groups = self._alike(like) if like else self.groups
+        return max((group.longest for group in groups), default=0)
+
+    @cached_property
+    def cases(self) -> list[Case]:
+        """The worst first."""
+        ranked = sorted(
+            ((episode, run) for run in self.runs for episode in run.episodes),
+            key=lambda pair: pair[0].rank(self.alarm),
+            reverse=True,
+        )
+        found: dict[object, Case] = {}
+        for episode, run in ranked:
+            tier, ns = episode.rank(self.alarm)
+            key = episode.kind, episode.place, episode.waiter.priority, _culprit(episode)
+            if key not in found and (tier or ns >= LONG_NS):
+                groups = self._alike(episode)
+                counts = sum(g.waits for g in groups), sum(g.inverted for g in groups)
+                found[key] = Case(episode, run, *counts)
+        return list(found.values())
+
+    def _alike(self, episode: Episode) -> list[Group]:
+        key = episode.kind, episode.place, episode.waiter.priority
+        return [g for g in self.groups if (g.kind, g.place, g.priority) == key]
+
+
+def _culprit(episode: Episode) -> Place | None:
+    """One line may wait for several others, and each is a case of its own."""
+    if episode.kind is Kind.NO_LOCK:
+        return max(episode.runners, key=lambda runner: runner.ns).place if episode.runners else None
+    worst = max(episode.links, key=lambda k: (k.inversion, k.ns, k.depth), default=None)
+    return worst.place if worst else None
+
+
+def verdicts(results: ExperimentResults) -> list[Verdict]:
+    """For the variants that have a diagnosis, in the run's order."""
+    runs = results.diagnoses()
+    found = (Verdict(v, [run for run in runs if run.variant == v]) for v in results.variants)
+    return [verdict for verdict in found if verdict.runs]

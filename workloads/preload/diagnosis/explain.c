@@ -1,0 +1,414 @@
+// SPDX-License-Identifier: MIT
+/*
+ * A sleeping waiter is explained by the holders of its lock, from the last one backwards, and
+ * each of those by its own state in turn. A chain ends at a thread that runs, is ready, or
+ * sleeps for another reason.
+ */
+
+#include "explain.h"
+
+/* A shorter sleep may be a page fault, or one of the C library's own locks. */
+#define IDLE_NS		100000
+#define LOOK_AHEAD	64
+
+struct protocol protocol;
+
+struct inquiry {
+	const struct thread *waiter;
+	int priority;
+	void (*take)(const struct piece *piece, void *context);
+	void *context;
+	struct link chain[LONGEST_CHAIN];
+	int depth;
+	/* The waiter is on its CPU, so only a running holder can be what it waits for. */
+	bool spinning;
+};
+
+static void follow(struct inquiry *inquiry, const struct thread *thread, uint64_t from, uint64_t to,
+		   bool past_locks);
+
+static uint64_t later(uint64_t a, uint64_t b)
+{
+	return a > b ? a : b;
+}
+
+static uint64_t earlier(uint64_t a, uint64_t b)
+{
+	return a < b ? a : b;
+}
+
+static int level_of(struct state state)
+{
+	return later(state.own, later(state.lent, state.seen));
+}
+
+static void give(struct inquiry *inquiry, struct piece piece, enum cause cause)
+{
+	if (piece.since >= piece.until)
+		return;
+	piece.cause = inquiry->spinning && cause != WORK ? LATENCY : cause;
+	piece.doubtful = piece.cause == UNSEEN && inquiry->priority &&
+			 (piece.doubtful || level_of(piece.state) < inquiry->priority);
+	piece.chain = inquiry->chain;
+	piece.depth = inquiry->depth;
+	inquiry->take(&piece, inquiry->context);
+}
+
+static void give_up(struct inquiry *inquiry, const struct thread *thread, uint64_t from, uint64_t to)
+{
+	give(inquiry, (struct piece){ from, to, .doubtful = true, .last = thread }, UNSEEN);
+}
+
+static bool is_in_chain(const struct inquiry *inquiry, const struct thread *thread)
+{
+	for (int i = 0; i < inquiry->depth; i++)
+		if (inquiry->chain[i].wait->tid == thread->tid)
+			return true;
+	return false;
+}
+
+/* Whether only its mutex can have let a less urgent runner keep the CPU. */
+static bool is_raised(const struct inquiry *inquiry, const struct piece *piece, struct state runner)
+{
+	const struct stretch *awaited = inquiry->depth ? inquiry->chain[inquiry->depth - 1].hold : NULL;
+	bool guessing = history.sight != SEES_ALL;
+
+	if (runner.lent >= inquiry->priority)
+		return true;
+	if (!piece->raising || !(protocol.raises || (guessing && protocol.inherits)))
+		return false;
+	return runner.own < level_of(piece->state) || (guessing && awaited && awaited->kind == MUTEX);
+}
+
+static enum cause judge_runner(struct inquiry *inquiry, struct piece *piece)
+{
+	const struct link *link = inquiry->depth ? &inquiry->chain[inquiry->depth - 1] : NULL;
+	const struct thread *thread = runner_at(piece->state.cpu, piece->since, &piece->until);
+	struct state runner;
+
+	if (!thread)
+		return piece->last == inquiry->waiter && history.sight != SEES_ALL ? LATENCY : UNSEEN;
+	if (!thread->tid || thread == piece->last || thread == inquiry->waiter)
+		return LATENCY;
+	runner = state_at(thread, piece->since, &piece->until);
+	piece->runner = thread;
+	piece->runner_priority = runner.own;
+	/* Another reader, say. */
+	if (link && link->hold->kind != SIGNAL &&
+	    hold_at(thread, link->hold->lock, piece->since, &piece->until))
+		return WORK;
+	if (runner.own >= inquiry->priority)
+		return URGENT;
+	piece->raising = hold_at(thread, 0, piece->since, &piece->until);
+	if (is_raised(inquiry, piece, runner))
+		return BOOST;
+	piece->raising = NULL;
+	return later(runner.own, runner.lent) < (uint64_t)level_of(piece->state) ? LATENCY : INVERSION;
+}
+
+static void as_ready(struct inquiry *inquiry, const struct thread *thread, struct state state,
+		     uint64_t from, uint64_t to)
+{
+	while (from < to) {
+		struct piece piece = { from, to, .last = thread, .state = state };
+		enum cause cause = judge_runner(inquiry, &piece);
+
+		give(inquiry, piece, cause);
+		from = piece.until;
+	}
+}
+
+/* Where wake-ups are not seen, it may have been ready whenever a runner could have kept it out. */
+static void as_asleep(struct inquiry *inquiry, const struct thread *thread, struct state state,
+		      uint64_t from, uint64_t to)
+{
+	while (from < to) {
+		struct piece piece = { from, to, .last = thread, .state = state };
+		enum cause cause = state.activity == ASLEEP ? SLEEP : UNSEEN;
+
+		if (cause == SLEEP && history.sight != SEES_ALL && thread != inquiry->waiter &&
+		    judge_runner(inquiry, &piece) == INVERSION)
+			cause = UNSEEN;
+		piece.runner = NULL;
+		give(inquiry, piece, cause);
+		from = piece.until;
+	}
+}
+
+static void through(struct inquiry *inquiry, const struct stretch *wait, const struct stretch *hold,
+		    uint64_t from, uint64_t to, bool past_locks)
+{
+	inquiry->chain[inquiry->depth++] = (struct link){ wait, hold };
+	follow(inquiry, thread_of(hold->tid), from, to, past_locks);
+	inquiry->depth--;
+}
+
+/* Nobody is known to hold the lock, and its waiter has not been woken. */
+static void unheld(struct inquiry *inquiry, const struct stretch *wait, const struct stretch *before,
+		   uint64_t from, uint64_t to)
+{
+	const struct thread *waiter = thread_of(wait->tid);
+	struct state state = state_at(waiter, from, &(uint64_t){ NEVER });
+
+	if (inquiry->spinning)
+		give(inquiry, (struct piece){ from, to, .last = waiter, .state = state }, LATENCY);
+	else if (state.activity == UNKNOWN ||
+		 (from <= history.last_lost && to >= history.first_lost))
+		give_up(inquiry, waiter, from, to);
+	/* The last holder is still in its call. Or else a ceiling bars the way, or it was woken. */
+	else if (before && before->until >= wait->since && history.sight == SEES_ALL && !protocol.raises)
+		through(inquiry, wait, before, from, to, false);
+	else if (before || protocol.raises)
+		as_ready(inquiry, waiter, state, from, to);
+	else
+		give_up(inquiry, waiter, from, to);
+}
+
+/* The lock is on its way from one holder to the next, and either may be missing. */
+static void between(struct inquiry *inquiry, const struct stretch *wait,
+		    const struct stretch *before, const struct stretch *after, uint64_t from,
+		    uint64_t to)
+{
+	while (from < to) {
+		uint64_t until = to;
+		enum activity next = UNKNOWN;
+
+		if (after && (from > history.last_lost || to < history.first_lost))
+			next = state_at(thread_of(after->tid), from, &until).activity;
+		if (next == RUNNING || next == READY)
+			through(inquiry, wait, after, from, until, false);
+		else
+			unheld(inquiry, wait, before, from, until);
+		from = until;
+	}
+}
+
+/* Of the holds that began before @to and lasted until then, the one whose end the waiter needed. */
+static const struct stretch *covering(const struct stretch *wait, uint64_t lock, uint64_t to)
+{
+	const stretches_t *holds = holds_of(lock);
+	size_t first = UP_TO(*holds, until, to - 1);
+	const struct stretch *found = NULL;
+
+	for (size_t i = first; i < holds->count && i < first + LOOK_AHEAD; i++) {
+		const struct stretch *hold = &holds->at[i];
+
+		if (hold->until > wait->until && (found || !wait->unmet))
+			return found;
+		if (hold->since < to && hold->kind != SIGNAL && hold->tid != wait->tid)
+			found = hold;
+		/* Any one holder's end will do, unless all readers have to leave. */
+		if (found && found->kind != READING)
+			return found;
+	}
+	EACH(hold, history.open_holds)
+		if (wait->unmet && hold->lock == lock && hold->since < to && hold->tid != wait->tid)
+			return hold;
+	return found;
+}
+
+static void behind_holders(struct inquiry *inquiry, const struct stretch *wait, uint64_t lock,
+			   const struct stretch *signal, uint64_t from, uint64_t to)
+{
+	const stretches_t *holds = holds_of(lock);
+	const struct stretch *after = covering(wait, lock, to);
+	/* Readers overlap, so one that left after @to may have come before the last. */
+	uint64_t latest = after ? earlier(after->until, wait->until) : to;
+
+	if (after) {
+		through(inquiry, wait, after, later(from, after->since), to, true);
+		to = later(from, after->since);
+	}
+	for (size_t i = UP_TO(*holds, until, latest); from < to && i--;) {
+		const struct stretch *hold = &holds->at[i];
+		uint64_t released = later(from, earlier(to, hold->until));
+
+		if (hold->tid == wait->tid || hold->since >= to)
+			continue;
+		if (signal && hold->until < signal->until)
+			break;
+		between(inquiry, wait, hold, after, released, to);
+		to = later(from, hold->since);
+		through(inquiry, wait, hold, to, released, true);
+		after = hold;
+	}
+	between(inquiry, wait, signal, after, from, to);
+}
+
+/* The signal that ended @wait, if one did. */
+static const struct stretch *signal_of(const struct stretch *wait)
+{
+	const stretches_t *holds = holds_of(wait->lock);
+	const struct thread *waiter = thread_of(wait->tid);
+	const struct stretch *found = NULL;
+	uint64_t woken = wait->until;
+
+	if (wait->unmet || wait->kind < SEMAPHORE)
+		return NULL;
+	for (size_t i = UP_TO(*holds, until, wait->since - 1); i < holds->count; i++) {
+		const struct stretch *hold = &holds->at[i];
+
+		if (hold->until > woken)
+			break;
+		found = hold;
+		/* Another thread may get a semaphore first, but no other took this signal. */
+		if (wait->kind == CONDITION && !hold->unmet)
+			break;
+		woken = wait->until;
+		if (wait->kind == CONDITION)
+			state_at(waiter, hold->until, &woken);
+	}
+	return found && found->kind == SIGNAL ? found : NULL;
+}
+
+bool awaits_signal(const struct stretch *wait)
+{
+	const stretches_t *holds = holds_of(wait->lock);
+	size_t count = UP_TO(*holds, until, wait->until);
+
+	if (wait->kind != SEMAPHORE)
+		return wait->kind == CONDITION;
+	if (count)
+		return holds->at[count - 1].kind == SIGNAL;
+	/* Whoever has it is its holder only if its waiters' turns come by that thread's posts. */
+	return holds->count ? holds->at[0].kind == SIGNAL : !covering(wait, wait->lock, wait->until);
+}
+
+/*
+ * When @thread last set to work before @time, but not before @earliest. What held it up
+ * before a sleep of its own choosing made no difference to a signal that came afterwards.
+ */
+static uint64_t busy_since(const struct thread *thread, uint64_t earliest, uint64_t time)
+{
+	for (size_t i = UP_TO(thread->states, since, time); i-- && time > earliest;) {
+		const struct state *state = &thread->states.at[i];
+
+		if (state->activity == ASLEEP && time - state->since >= IDLE_NS) {
+			const struct wait *wait = wait_at(thread, state->since, &(uint64_t){ NEVER });
+
+			if (wait && signal_of(&wait->stretch))
+				return later(earliest, state->since);
+			if (!wait || awaits_signal(&wait->stretch))
+				return later(earliest, time);
+		}
+		time = state->since;
+	}
+	return earliest;
+}
+
+/* Whether the waiter has itself just set @server to work. */
+static bool was_asked(const struct thread *server, const struct stretch *wait)
+{
+	size_t count = UP_TO(server->waits, stretch.since, wait->since);
+
+	for (size_t i = count; i-- && i + LOOK_AHEAD > count;) {
+		const struct stretch *request;
+
+		if (!awaits_signal(&server->waits.at[i].stretch))
+			continue;
+		request = signal_of(&server->waits.at[i].stretch);
+		return request && request->tid == wait->tid &&
+		       busy_since(thread_of(wait->tid), request->until, wait->since) == request->until;
+	}
+	return false;
+}
+
+/* For a wait that got none: a signal from the thread that it had asked for one. */
+static const struct stretch *missed_signal(const struct stretch *wait)
+{
+	const stretches_t *holds = holds_of(wait->lock);
+	size_t count = UP_TO(*holds, until, wait->until);
+	const struct stretch *usual = holds->count ? &holds->at[count ? count - 1 : 0] : NULL;
+
+	return usual && wait->unmet && was_asked(thread_of(usual->tid), wait) ? usual : NULL;
+}
+
+static void behind_signal(struct inquiry *inquiry, const struct wait *wait, struct state state,
+			  uint64_t from, uint64_t to)
+{
+	const struct stretch *stretch = &wait->stretch, *signal = signal_of(stretch);
+	uint64_t sent = signal ? signal->until : stretch->until, busy = sent;
+	struct piece idle = { from, .last = thread_of(stretch->tid), .state = state };
+
+	signal = signal ?: missed_signal(stretch);
+	if (signal) {
+		const struct thread *sender = thread_of(signal->tid);
+
+		busy = was_asked(sender, stretch) ? from : busy_since(sender, from, sent);
+	} else if (!stretch->unmet && from <= history.last_lost && sent >= history.first_lost) {
+		give_up(inquiry, idle.last, from, to);
+		return;
+	}
+	sent = later(from, earlier(sent, to));
+	idle.until = busy = later(from, earlier(busy, sent));
+	give(inquiry, idle, SLEEP);
+	if (signal)
+		through(inquiry, stretch, signal, busy, sent, true);
+	if (sent < to)
+		behind_holders(inquiry, stretch, wait->mutex, signal, sent, to);
+}
+
+static void behind(struct inquiry *inquiry, const struct wait *wait, struct state state,
+		   uint64_t from, uint64_t to)
+{
+	if (inquiry->depth == LONGEST_CHAIN)
+		give_up(inquiry, thread_of(wait->stretch.tid), from, to);
+	else if (awaits_signal(&wait->stretch))
+		behind_signal(inquiry, wait, state, from, to);
+	else
+		behind_holders(inquiry, &wait->stretch, wait->stretch.lock, NULL, from, to);
+}
+
+static void follow(struct inquiry *inquiry, const struct thread *thread, uint64_t from, uint64_t to,
+		   bool past_locks)
+{
+	/* A cycle of waiters sleeps for ever. */
+	past_locks = past_locks && !is_in_chain(inquiry, thread);
+
+	for (uint64_t until; from < to; from = until) {
+		const struct wait *wait = NULL;
+		struct state state;
+
+		until = to;
+		state = state_at(thread, from, &until);
+		if (is_blind_at(from, &until))
+			state.activity = UNKNOWN;
+		if (past_locks && state.activity != READY)
+			wait = wait_at(thread, from, &until);
+
+		if (state.activity == READY) {
+			as_ready(inquiry, thread, state, from, until);
+		} else if (state.activity != RUNNING) {
+			if (wait)
+				behind(inquiry, wait, state, from, until);
+			else
+				as_asleep(inquiry, thread, state, from, until);
+		} else if (inquiry->depth || !wait || until - from < JOURNAL_BRIEF_NS) {
+			give(inquiry, (struct piece){ from, until, .last = thread, .state = state },
+			     inquiry->depth ? WORK : LATENCY);
+		} else {
+			inquiry->spinning = true;
+			behind(inquiry, wait, state, from, until);
+			inquiry->spinning = false;
+		}
+	}
+}
+
+void explain(const struct stretch *stretch, int priority,
+	     void (*take)(const struct piece *piece, void *context), void *context)
+{
+	struct inquiry inquiry;
+	uint64_t known = earlier(later(stretch->since, history.beginning), stretch->until);
+
+	inquiry.waiter = thread_of(stretch->tid);
+	inquiry.priority = priority;
+	inquiry.take = take;
+	inquiry.context = context;
+	inquiry.depth = 0;
+	inquiry.spinning = false;
+
+	/* A wait for a signal that outlasts the history is an idle thread's. */
+	give(&inquiry, (struct piece){ stretch->since, known, .last = inquiry.waiter, .doubtful = true },
+	     awaits_signal(stretch) ? SLEEP : UNSEEN);
+	follow(&inquiry, inquiry.waiter, known, stretch->until, true);
+}
