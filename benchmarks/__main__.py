@@ -13,7 +13,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import importing, kernel, locks, pipeline, times
+from benchmarks import importing, kernel, locks, pipeline, recording, times
 from benchmarks.figure import Figure
 from benchmarks.lab import Lab
 from futexlab.errors import FutexlabError
@@ -21,6 +21,7 @@ from futexlab.model.numbers import readable
 
 SECTIONS: dict[str, Callable[[Lab], Iterable[Figure]]] = {
     "time": times.measure,
+    "recording": recording.measure,
     "locks": locks.measure,
     "kernel": kernel.measure,
     "pipeline": pipeline.measure,

@@ -64,7 +64,7 @@ def who(thread: Thread) -> str:
 def where(place: Place, other: Place = ()) -> str:
     """A program's own wrapper gives all locks one line, so callers tell it from ``other``."""
     shared = 0
-    while (
+    while place != other and (
         shared < min(len(place) - 1, len(other), _MOST_CALLERS) and place[shared] == other[shared]
     ):
         shared += 1

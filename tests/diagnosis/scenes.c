@@ -1,0 +1,378 @@
+// SPDX-License-Identifier: MIT
+/* Plays the scenes that its arguments name. The tests find lines by the words after "at:". */
+
+#include <signal.h>
+#include <sys/mman.h>
+
+#include "stage.h"
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER, outer = PTHREAD_MUTEX_INITIALIZER;
+static pthread_rwlock_t rwlock = PTHREAD_RWLOCK_INITIALIZER;
+static pthread_cond_t asked = PTHREAD_COND_INITIALIZER, answered = PTHREAD_COND_INITIALIZER;
+static sem_t semaphore, event, *shared;
+static volatile int requests, answers;
+
+static void hog(void)
+{
+	work(10);
+}
+
+static void brief(void)
+{
+	work(2);
+}
+
+/*
+ * The waiter comes at 2 ms, with 4 ms of the holder's work to go. Then 10 ms go to a less
+ * urgent thread, 2 ms to a more urgent one, and 3 ms to the holder's sleep.
+ */
+#define CLASSIC(scene, take, want, give) \
+	static void scene##_holder(void) \
+	{ \
+		take; \
+		work(6); \
+		usleep(3000); \
+		give; \
+	} \
+	static void scene##_waiter(void) \
+	{ \
+		want; \
+		give; \
+	} \
+	static void scene##_scene(void) \
+	{ \
+		PLAY({ "low", 10, 0, scene##_holder }, { #scene, 80, 2, scene##_waiter }, \
+		     { "middle", 50, 4, hog }, { "top", 90, 6, brief }); \
+	}
+
+#define LOCK pthread_mutex_lock(&mutex)
+#define UNLOCK pthread_mutex_unlock(&mutex)
+#define READ pthread_rwlock_rdlock(&rwlock)
+#define WRITE pthread_rwlock_wrlock(&rwlock)
+#define LEAVE pthread_rwlock_unlock(&rwlock)
+
+CLASSIC(locker, LOCK, LOCK, UNLOCK) /* at: locker */
+CLASSIC(reader, WRITE, READ, LEAVE) /* at: reader */
+CLASSIC(writer, READ, WRITE, LEAVE) /* at: writer */
+CLASSIC(taker, sem_wait(&semaphore), sem_wait(&semaphore), sem_post(&semaphore)) /* at: taker */
+
+static void hold_long(void)
+{
+	LOCK; /* at: hold_long */
+	work(6);
+	UNLOCK;
+}
+
+static void nest(void)
+{
+	pthread_mutex_lock(&outer); /* at: nest-outer */
+	LOCK; /* at: nest-inner */
+	UNLOCK;
+	pthread_mutex_unlock(&outer);
+}
+
+static void take_outer(void)
+{
+	pthread_mutex_lock(&outer);
+	pthread_mutex_unlock(&outer);
+}
+
+static void chain_scene(void)
+{
+	PLAY({ "low", 10, 0, hold_long }, { "link", 20, 1, nest }, { "chain", 80, 2, take_outer },
+	     { "middle", 50, 4, hog });
+}
+
+static void give_up(void)
+{
+	struct timespec deadline = at(9);
+
+	if (!pthread_mutex_clocklock(&mutex, CLOCK_MONOTONIC, &deadline))
+		UNLOCK;
+}
+
+static void timeout_scene(void)
+{
+	PLAY({ "low", 10, 0, hold_long }, { "timeout", 80, 2, give_up }, { "middle", 50, 4, hog });
+}
+
+static void read_long(void)
+{
+	READ; /* at: read_long */
+	work(6);
+	LEAVE;
+}
+
+static void read_often(void)
+{
+	for (int i = 0; i < 12; i++) {
+		READ;
+		usleep(1000);
+		LEAVE;
+	}
+}
+
+static void write_once(void)
+{
+	WRITE;
+	LEAVE;
+}
+
+/* Other readers come and go, but it is the preempted one that the writer has to wait for. */
+static void readers_scene(void)
+{
+	PLAY({ "low", 10, 0, read_long }, { "other", 60, 1, read_often, 1 },
+	     { "readers", 80, 2, write_once }, { "middle", 50, 4, hog });
+}
+
+static void serve(void)
+{
+	LOCK;
+	while (!requests)
+		pthread_cond_wait(&asked, &mutex);
+	UNLOCK;
+	work(4);
+	usleep(3000);
+	LOCK;
+	answers = 1;
+	UNLOCK;
+	pthread_cond_signal(&answered); /* at: serve */
+}
+
+static void call(void)
+{
+	LOCK;
+	requests = 1;
+	pthread_cond_signal(&asked);
+	while (!answers)
+		pthread_cond_wait(&answered, &mutex); /* at: call */
+	UNLOCK;
+}
+
+static void client_scene(void)
+{
+	requests = answers = 0;
+	PLAY({ "server", 10, 0, serve }, { "client", 80, 2, call }, { "middle", 50, 4, hog });
+}
+
+static void signal_and_stay(void)
+{
+	LOCK; /* at: signal_and_stay */
+	answers = 1;
+	pthread_cond_signal(&answered);
+	work(4);
+	UNLOCK;
+}
+
+static void await_answer(void)
+{
+	LOCK;
+	while (!answers)
+		pthread_cond_wait(&answered, &mutex);
+	UNLOCK;
+}
+
+static void relock_scene(void)
+{
+	answers = 0;
+	PLAY({ "relock", 80, 0, await_answer }, { "low", 10, 2, signal_and_stay },
+	     { "middle", 50, 4, hog });
+}
+
+static void poll_and_post(void)
+{
+	work(4);
+	until(30);
+	work(1);
+	sem_post(&event);
+}
+
+static void await_event(void)
+{
+	sem_wait(&event);
+}
+
+/* The poster is preempted during the wait, but that does not delay its post. */
+static void idle_scene(void)
+{
+	PLAY({ "idle", 80, 0, await_event }, { "low", 10, 2, poll_and_post }, { "middle", 50, 4, hog });
+}
+
+static void work_and_post(void)
+{
+	work(4);
+	sem_post(&event); /* at: work_and_post */
+}
+
+static void await_late_event(void)
+{
+	sem_wait(&event);
+}
+
+static void event_scene(void)
+{
+	PLAY({ "event", 80, 0, await_late_event }, { "low", 10, 2, work_and_post },
+	     { "middle", 50, 4, hog });
+}
+
+static void hold_shared(void)
+{
+	sem_wait(shared); /* at: hold_shared */
+	work(6);
+	sem_post(shared);
+}
+
+static void take_shared(void)
+{
+	sem_wait(shared);
+	sem_post(shared);
+}
+
+/* Each process has the semaphore at another address. */
+static void processes_scene(void)
+{
+	int file = memfd_create("semaphore", 0);
+
+	if (ftruncate(file, sizeof(*shared)))
+		exit(2);
+	shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+	sem_init(shared, 1, 1);
+	raise_curtain();
+	if (!fork()) {
+		shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+		CAST({ "low", 10, 0, hold_shared });
+		_exit(0);
+	}
+	CAST({ "processes", 80, 2, take_shared }, { "middle", 50, 4, hog });
+	wait(NULL);
+}
+
+/* Under a ceiling it cannot run for 4 ms, though it takes no lock. */
+static void bystander_scene(void)
+{
+	PLAY({ "low", 10, 0, hold_long }, { "bystander", 80, 2, brief });
+}
+
+static void contend(void)
+{
+	for (int i = 0; i < 10; i++) {
+		LOCK;
+		work(0.3);
+		usleep(200);
+		UNLOCK;
+		usleep(100);
+	}
+}
+
+static void contention_scene(void)
+{
+	PLAY({ "contention", 80, 0, contend }, { "contention", 10, 0, contend },
+	     { "contention", 10, 0, contend, 1 }, { "top", 90, 3, brief });
+}
+
+static void ordinary_scene(void)
+{
+	PLAY({ "ordinary", 0, 0, contend }, { "ordinary", 0, 0, contend }, { "ordinary", 0, 1, hog });
+}
+
+static void spin(void)
+{
+	while (!answers)
+		;
+}
+
+static void hold_briefly_and_stop(void)
+{
+	for (int i = 0; i < 20; i++) {
+		LOCK;
+		usleep(200);
+		UNLOCK;
+		usleep(100);
+	}
+	answers = 1;
+}
+
+static void spinner_scene(void)
+{
+	answers = 0;
+	PLAY({ "spin", 10, 0, spin }, { "spinner", 50, 1, hold_briefly_and_stop, 1 },
+	     { "spinner", 50, 1, hold_briefly_and_stop, 1 });
+}
+
+static void nest_backwards(void)
+{
+	LOCK; /* at: nest_backwards */
+	until(4);
+	take_outer();
+}
+
+static void deadlock_scene(void)
+{
+	PLAY({ "one", 20, 0, nest_backwards }, { "deadlock", 30, 2, nest });
+}
+
+static void ping(void)
+{
+	for (int i = 0; i < 300000; i++) {
+		sem_post(&event);
+		sched_yield();
+	}
+}
+
+static void pong(void)
+{
+	for (int i = 0; i < 300000; i++)
+		sem_wait(&event);
+}
+
+/* More switches and signals than the buffers and the history hold. */
+static void crowd_scene(void)
+{
+	PLAY({ "ping", 0, 0, ping }, { "pong", 0, 0, pong });
+}
+
+static void flood_scene(void)
+{
+	for (int i = 0; i < 140000; i++) {
+		long long end;
+
+		pthread_mutex_lock(&outer);
+		end = now(CLOCK_MONOTONIC) + 11000;
+		while (now(CLOCK_MONOTONIC) < end)
+			;
+		pthread_mutex_unlock(&outer);
+	}
+}
+
+/* These two stand for a program that leaves fl-run no CPU. */
+static void stall_scene(void)
+{
+	kill(getppid(), SIGSTOP);
+}
+
+static void resume_scene(void)
+{
+	kill(getppid(), SIGCONT);
+}
+
+int main(int argc, char **argv)
+{
+#define SCENE(name) { #name, name##_scene }
+	static const struct {
+		const char *name;
+		void (*play)(void);
+	} scenes[] = {
+		SCENE(locker), SCENE(reader), SCENE(writer), SCENE(taker), SCENE(chain), SCENE(timeout),
+		SCENE(readers), SCENE(client), SCENE(relock), SCENE(idle), SCENE(event),
+		SCENE(processes), SCENE(bystander), SCENE(contention), SCENE(ordinary), SCENE(spinner),
+		SCENE(deadlock), SCENE(crowd), SCENE(flood), SCENE(stall), SCENE(resume),
+	};
+
+	sem_init(&semaphore, 0, 1);
+	sem_init(&event, 0, 0);
+	for (int i = 1; i < argc; i++)
+		for (size_t j = 0; j < sizeof(scenes) / sizeof(*scenes); j++)
+			if (!strcmp(argv[i], scenes[j].name))
+				scenes[j].play();
+	return 0;
+}
