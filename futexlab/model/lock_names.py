@@ -45,6 +45,8 @@ class Origin(NamedTuple):
     line: int
     ordinal: int
     """Among the locks of that call, in their order. The ninth stands for all further ones."""
+    birth: int = 0
+    """Among all locks. One line may have several calls, as for two mutexes at once."""
 
 
 def bare_function(name: str) -> str:
@@ -64,7 +66,7 @@ class LockNumbers:
     def ordinals(self, origins: Mapping[K, Origin]) -> dict[K, str]:
         found = {}
         earlier: Counter[tuple[str, int]] = Counter()
-        for key, origin in sorted(origins.items(), key=lambda entry: entry[1]):
+        for key, origin in sorted(origins.items(), key=lambda entry: _order(entry[1])):
             line = origin.site, origin.line
             is_pooled = origin.ordinal > _SHOWN_SINGLY or earlier[line] >= _SHOWN_SINGLY
             lock = origin.line, _SHOWN_SINGLY if is_pooled else earlier[line]
@@ -74,6 +76,10 @@ class LockNumbers:
                 known.append(lock)
             found[key] = f"#{known.index(lock) + 1}{'+' * is_pooled}"
         return found
+
+
+def _order(origin: Origin) -> tuple[str, int, int, int]:
+    return origin.site, origin.line, origin.birth, origin.ordinal
 
 
 def by_function(cases: Iterable[str], facts: Mapping[str, str]) -> dict[str, str]:

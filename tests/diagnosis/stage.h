@@ -33,7 +33,7 @@ static inline struct timespec at(double ms)
 {
 	long long ns = curtain + ms * MS;
 
-	return (struct timespec){ ns / (1000 * MS), ns % (1000 * MS) };
+	return (struct timespec){ (time_t)(ns / (1000 * MS)), (long)(ns % (1000 * MS)) };
 }
 
 static inline void until(double ms)
@@ -54,7 +54,7 @@ static inline void work(double ms)
 
 static void *enter(void *arg)
 {
-	const struct actor *actor = arg;
+	const struct actor *actor = (struct actor *)arg;
 	struct sched_param param = { actor->priority };
 	cpu_set_t cpus;
 

@@ -65,11 +65,14 @@ static uint32_t site_named(const char *name)
 
 uint32_t record_new_lock(struct call call, enum kind kind, bool initialises)
 {
-	uint32_t site = site_named(name_of_call(call, kind, initialises).text), earlier;
+	uint32_t site = site_named(name_of_call(call, kind, initialises).text), earlier, tally;
 
 	_Static_assert(sizeof(struct name) <= sizeof(session->sites[0].name), "it is copied there");
 	earlier = __atomic_fetch_add(&session->sites[site].locks, 1, __ATOMIC_RELAXED);
-	return site * SITE_TALLIES + (earlier < SITE_TALLIES ? earlier : SITE_TALLIES - 1);
+	tally = site * SITE_TALLIES + (earlier < SITE_TALLIES ? earlier : SITE_TALLIES - 1);
+	RTF_WRITE(session_tally(session, tally)->birth,
+		  __atomic_fetch_add(&session->locks_recorded, 1, __ATOMIC_RELAXED));
+	return tally;
 }
 
 void record_user(uint32_t tally, uint16_t place)

@@ -45,6 +45,8 @@ struct tally {
 	/* Of a semaphore: acquisitions that no post by the same thread has followed. */
 	uint64_t unpaired;
 	uint64_t clamped, longest_wait, longest_hold;
+	/* How many locks the program had before it. */
+	uint32_t birth;
 	/* The places that took it. */
 	uint16_t users[TALLY_USERS];
 } __attribute__((aligned(64)));
@@ -72,7 +74,7 @@ struct session {
 	cpu_set_t cpus;
 	uint32_t next_cpu, next_slot;
 	uint64_t threads, samples_taken;
-	uint32_t processes, mutexes, conditions, threads_started;
+	uint32_t processes, mutexes, conditions, threads_started, locks_recorded;
 	/* Whether a read-write lock or a semaphore was taken. */
 	uint32_t unreplaced;
 	uint32_t refused;

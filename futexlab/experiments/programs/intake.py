@@ -69,6 +69,7 @@ class _Job:
         self._decoder = Decoder(intake.symbols, intake.program)
         self._records: list[Record] = []
         self._users: dict[str, list[int]] = {}
+        self._births: dict[str, int] = {}
         self._is_recorded = False
         self._folder: Path | None = None
 
@@ -79,7 +80,8 @@ class _Job:
         elif header["kind"] == "output":
             self._keep(PurePosixPath(header["path"]), payload, bool(header["recorded"]))
         elif isinstance(record, Rows) and record.table == "users":
-            self._users[record.case] = record.cells.ravel().tolist()
+            self._users[record.case] = record.cells[:, 0].tolist()
+            self._births[record.case] = int(record.cells[0, 1])
         elif isinstance(record, Rows):
             self._decoder.take_rows(record)
         elif record:
@@ -116,6 +118,7 @@ class _Job:
                 f"{frame.model_copy(update={'line': 0})}{word}",
                 frame.line,
                 lock.number,
+                self._births.get(lock.case, 0),
             )
             for lock, (frame, word) in sites.items()
         }

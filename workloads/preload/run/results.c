@@ -73,13 +73,15 @@ static size_t record_times(const char *name, const struct sorted *sorted, uint32
 
 static void record_tally(const char *name, const struct tally *tally, size_t sampled)
 {
-	int64_t users[TALLY_USERS];
+	int64_t users[TALLY_USERS][2];
 	size_t count = 0;
 
-	for (; count < TALLY_USERS && tally->users[count]; count++)
-		users[count] = tally->users[count];
+	for (; count < TALLY_USERS && tally->users[count]; count++) {
+		users[count][0] = tally->users[count];
+		users[count][1] = tally->birth;
+	}
 	if (count)
-		fl_record_rows(name, "users", "place", users, count);
+		fl_record_rows(name, "users", "place,birth", users[0], count);
 	fl_record_count(name, "acquisitions", tally->acquisitions);
 	fl_record_count(name, "contended", tally->contended);
 	fl_record_count(name, "gave-up", tally->gave_up);
