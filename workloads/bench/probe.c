@@ -92,3 +92,20 @@ void fl_mark_turn(int cpu)
 	if (marking)
 		__atomic_fetch_add(&fl_probe->marks.of_cpu[cpu], 1, __ATOMIC_RELAXED);
 }
+
+void fl_bound_turns(uint32_t ns)
+{
+	int fd;
+
+	if (!fl_takes_turns())
+		return;
+	/* The bound lasts as long as the file, which stays open. */
+	fd = open(DEVICE, O_RDWR | O_CLOEXEC);
+	if (fd < 0)
+		fl_fail("cannot open " DEVICE " to bound the CPUs' turns: %s", strerror(errno));
+	if (ioctl(fd, RTFUTEX_PROBE_IOC_BOUND_TURNS, &ns) >= 0)
+		return;
+	if (errno == ENOTTY)
+		fl_unsupported("this kernel's probe cannot bound the CPUs' turns: rebuild the image");
+	fl_fail("cannot bound the CPUs' turns to %u ns: %s", ns, strerror(errno));
+}

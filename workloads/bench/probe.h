@@ -33,6 +33,13 @@ uint32_t fl_probe_size(void);
 /* Show that @cpu is running. Busy loops do this at least once in each turn. */
 void fl_mark_turn(int cpu);
 
+/*
+ * Where CPUs take turns, none runs for much more than @ns while another has work, until the
+ * process ends. Does nothing elsewhere. It covers every process, and leaves the probe free
+ * to be started. Children of fork() keep it up too; exec() gives it up, like exit().
+ */
+void fl_bound_turns(uint32_t ns);
+
 /* The marks in @all of every CPU but @cpu. */
 static inline uint64_t fl_foreign_marks(uint64_t all, int cpu)
 {

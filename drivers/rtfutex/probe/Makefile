@@ -1,3 +1,3 @@
 # SPDX-License-Identifier: GPL-2.0
-obj-y += counter.o device.o events.o
+obj-y += counter.o device.o events.o turns.o
 obj-$(CONFIG_X86_64) += arch/x86.o

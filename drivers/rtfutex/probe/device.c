@@ -61,7 +61,10 @@ static long probe_start(struct file *file, const struct rtfutex_probe_start *sta
 static long probe_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 {
 	struct rtfutex_probe_start start;
+	u32 ns;
 
+	if (cmd == RTFUTEX_PROBE_IOC_BOUND_TURNS)
+		return get_user(ns, (u32 __user *)arg) ?: rtfutex_turns_bound(file, ns);
 	if (cmd != RTFUTEX_PROBE_IOC_START)
 		return -ENOTTY;
 	if (copy_from_user(&start, (void __user *)arg, sizeof(start)))
@@ -97,6 +100,8 @@ static int probe_open(struct inode *inode, struct file *file)
 
 static int probe_release(struct inode *inode, struct file *file)
 {
+	rtfutex_turns_release(file);
+
 	guard(mutex)(&probe_mutex);
 
 	if (owner == file) {

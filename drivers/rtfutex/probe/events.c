@@ -67,6 +67,14 @@ static void mark_turn(void)
 		header->marks.of_cpu[smp_processor_id()]++;
 }
 
+void rtfutex_events_mark_turn(void)
+{
+	struct rtfutex_probe_header *buffer = READ_ONCE(header);
+
+	if (buffer && probe_flags & RTFUTEX_PROBE_TURNS)
+		buffer->marks.of_cpu[smp_processor_id()]++;
+}
+
 static u64 foreign_marks(struct rtfutex_probe_header *buffer)
 {
 	typeof(buffer->marks) marks = { .all = READ_ONCE(buffer->marks.all) };

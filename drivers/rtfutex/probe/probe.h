@@ -29,4 +29,12 @@ extern bool rtfutex_counter_works;
 int rtfutex_events_start(struct rtfutex_probe_header *buffer, u32 flags, u32 order);
 void rtfutex_events_stop(void);
 
+/* events.c. With interrupts off, whether or not the probe is running. */
+void rtfutex_events_mark_turn(void);
+
+/* turns.c */
+struct file;
+long rtfutex_turns_bound(struct file *file, u32 ns);
+void rtfutex_turns_release(struct file *file);
+
 #endif /* _RTFUTEX_PROBE_PRIVATE_H */

@@ -39,6 +39,20 @@ struct rtfutex_probe_start {
  */
 #define RTFUTEX_PROBE_IOC_START	_IOW(0xbf, 0xf0, struct rtfutex_probe_start)
 
+#define RTFUTEX_PROBE_MIN_TURN_NS	20000
+#define RTFUTEX_PROBE_MAX_TURN_NS	1000000
+
+/*
+ * For emulated CPUs that take turns: until this file is closed, those that are not idle
+ * run for this many nanoseconds each, in rotation. The others wait with interrupts off,
+ * which would cripple parallel CPUs, so it needs CAP_SYS_ADMIN: EPERM. A length outside
+ * the limits above gives EINVAL.
+ *
+ * It is independent of the rings, and several files may ask. Returns the length in force:
+ * the shortest that was asked for since none was, but at least 512 readings of the clock.
+ */
+#define RTFUTEX_PROBE_IOC_BOUND_TURNS	_IOW(0xbf, 0xf1, __u32)
+
 struct rtfutex_probe_header {
 	/*
 	 * Emulated CPUs take turns on one clock. Each bumps its own mark as it
