@@ -121,6 +121,8 @@ class Episode(BaseModel):
     """The part of the unseen time that may have been inversion."""
     delay: int
     """Its length, less any time in which the waiter was idle or had only to make way."""
+    culprit: Place
+    """Of the hold or signal behind its worst stretch."""
     links: list[Link]
     runners: list[Runner]
     spans: list[Span]

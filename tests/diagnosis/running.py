@@ -18,7 +18,7 @@ ARM64 = "aarch64-linux-gnu-"
 
 def build(folder, source, *flags, prefix=""):
     compiler = prefix + ("g++" if str(source).endswith(".cpp") else "gcc")
-    options = ["-g", "-O2", "-D_GNU_SOURCE", *flags]
+    options = ["-g", "-O2", "-D_GNU_SOURCE", "-fno-optimize-sibling-calls", *flags]
     subprocess.run([compiler, *options, HERE / source, "-o", folder / "app"], check=True)
 
 

@@ -146,6 +146,7 @@ def test_repetitions_differ_by_the_seed(board, tmp_path):
 
 
 @pytest.mark.concurrent
+@pytest.mark.filterwarnings("ignore:.*did not finish")
 def test_a_deadlock_is_stopped_and_explained(board, tmp_path):
     board()
     build(tmp_path, "scenes.c", prefix=ARM64)

@@ -27,6 +27,7 @@ from futexlab.results.records import Rows
 Row = dict[str, int]
 E = TypeVar("E")
 _NAME_BYTES = 15
+_PLACES = {"place", "wait_place", "culprit"}
 
 
 def numbered(members: Iterable[E], number: int) -> E:
@@ -95,7 +96,7 @@ class Decoder:
         kinds = {"kind": Kind, "wait_kind": Kind, "cause": Cause, "activity": Activity}
         named: dict[str, object] = dict(row)
         named |= {key: numbered(kinds[key], row[key]) for key in kinds.keys() & row}
-        return named | {key: self.place(row[key]) for key in {"place", "wait_place"} & set(row)}
+        return named | {key: self.place(row[key]) for key in _PLACES & set(row)}
 
     def _episode(self, number: int, row: Row) -> Episode:
         links, runners, spans = (

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from futexlab.results.diagnoses import Diagnosis, Episode, Group, Kind, Link, Place, Sight
+from futexlab.results.diagnoses import Diagnosis, Episode, Group, Kind, Link, Sight
 from futexlab.results.view import ExperimentResults
 
 DEFAULT_ALARM_NS = 100_000
@@ -100,7 +100,9 @@ class Verdict:
         found: dict[object, Case] = {}
         for episode, run in ranked:
             tier, ns = episode.rank(self.alarm)
-            key = episode.kind, episode.place, episode.waiter.priority, _culprit(episode)
+            # One line may wait for several others. Without a lock call, the thread is the place.
+            place = episode.waiter.name if episode.kind is Kind.NO_LOCK else episode.place
+            key = episode.kind, place, episode.waiter.priority, episode.culprit
             if key not in found and (tier or ns >= LONG_NS):
                 groups = self._alike(episode)
                 counts = sum(g.waits for g in groups), sum(g.inverted for g in groups)
@@ -110,14 +112,6 @@ class Verdict:
     def _alike(self, episode: Episode) -> list[Group]:
         key = episode.kind, episode.place, episode.waiter.priority
         return [g for g in self.groups if (g.kind, g.place, g.priority) == key]
-
-
-def _culprit(episode: Episode) -> Place | None:
-    """One line may wait for several others, and each is a case of its own."""
-    if episode.kind is Kind.NO_LOCK:
-        return max(episode.runners, key=lambda runner: runner.ns).place if episode.runners else None
-    worst = max(episode.links, key=lambda k: (k.inversion, k.ns, k.depth), default=None)
-    return worst.place if worst else None
 
 
 def verdicts(results: ExperimentResults) -> list[Verdict]:

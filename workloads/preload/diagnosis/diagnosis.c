@@ -43,7 +43,7 @@ static const struct source *open_source(void)
 		snprintf(why_less, sizeof(why_less), "the scheduler's tracepoints are closed to it (%m)");
 	}
 	found = perf_open_own();
-	if (!found)
+	if (!found && errno != ENOSYS)
 		snprintf(why_less, sizeof(why_less), "perf events are closed to it (%m)");
 	return found;
 }

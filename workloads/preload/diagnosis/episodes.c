@@ -7,8 +7,8 @@
 #include "bench/trace.h"
 #include "explain.h"
 
-#define MOST_EPISODES	48
-#define OF_ONE_GROUP	3
+#define MOST_EPISODES	128
+#define MOST_ALIKE	3
 #define MOST_SPANS	400
 #define MOST_LINKS	64
 #define MOST_RUNNERS	64
@@ -21,11 +21,13 @@ struct group {
 };
 
 #define EPISODE_COLUMNS "tid,priority,kind,place,since,until,unmet,for_signal,doubt,delay," \
-	"work,inversion,urgent,sleep,boost,latency,unseen"
+	"culprit,weight,work,inversion,urgent,sleep,boost,latency,unseen"
 struct summary {
 	int64_t tid, priority, kind, place, since, until, unmet, for_signal, doubt;
 	/* The part that makes it worth telling, even without inversion. */
 	int64_t delay;
+	/* The place of the hold behind its worst piece, and how bad that was. */
+	int64_t culprit, weight;
 	int64_t split[CAUSES];
 };
 
@@ -76,12 +78,24 @@ static bool delays(const struct summary *summary, const struct piece *piece)
 	return awaited && own_priority(awaited->tid, piece->since) < summary->priority;
 }
 
+static void blame(struct summary *summary, const struct piece *piece)
+{
+	const struct stretch *hold = piece->depth ? piece->chain[piece->depth - 1].hold : piece->raising;
+	int64_t weight = (int64_t)(piece->cause == INVERSION) << 62 | (piece->until - piece->since);
+
+	if (hold && weight > summary->weight) {
+		summary->culprit = hold->place;
+		summary->weight = weight;
+	}
+}
+
 static void add_up(const struct piece *piece, void *context)
 {
 	struct summary *summary = context;
 
 	summary->split[piece->cause] += piece->until - piece->since;
 	summary->doubt += piece->doubtful ? piece->until - piece->since : 0;
+	blame(summary, piece);
 	summary->delay += delays(summary, piece) ? piece->until - piece->since : 0;
 }
 
@@ -167,7 +181,8 @@ static uint64_t rank_of(const struct summary *summary)
 
 static bool are_alike(const struct summary *a, const struct summary *b)
 {
-	return a->kind == b->kind && a->place == b->place && a->priority == b->priority;
+	return a->kind == b->kind && a->place == b->place && a->priority == b->priority &&
+	       a->culprit == b->culprit && (a->kind != NO_LOCK || a->tid == b->tid);
 }
 
 /* The episode whose place @summary deserves, or NULL. */
@@ -185,7 +200,7 @@ static struct episode *room_for(const struct summary *summary)
 		    (!alike++ || rank < rank_of(&least_alike->summary)))
 			least_alike = other;
 	}
-	if (alike == OF_ONE_GROUP)
+	if (alike == MOST_ALIKE)
 		least = least_alike;
 	else if (kept_count < MOST_EPISODES)
 		return &kept[kept_count++];

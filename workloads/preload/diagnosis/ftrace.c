@@ -125,8 +125,7 @@ static bool set_up(void)
 	keeper = openat(instance, "free_buffer", O_WRONLY | O_CLOEXEC);
 	snprintf(text, sizeof(text), "%d", BUFFER_KIB);
 	if (keeper < 0 || !set("options/disable_on_free", "1") || !set("options/overwrite", "0") ||
-	    !set("options/record-cmd", "0") || !set("trace_clock", "mono") ||
-	    !set("buffer_size_kb", text))
+	    !set("trace_clock", "mono") || !set("buffer_size_kb", text))
 		return false;
 	for (int cpu = 0; cpu < get_nprocs_conf(); cpu++) {
 		struct buffer buffer = { .cpu = cpu };
