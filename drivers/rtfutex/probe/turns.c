@@ -22,7 +22,7 @@
 
 #include "probe/probe.h"
 
-/* The interrupts of one slot cost about 50 readings of the clock. */
+/* The interrupts of one slot cost about 40 readings of the clock. */
 #define MIN_READINGS_PER_SLOT 512
 
 /* Only its own CPU uses one, with interrupts off. */

@@ -18,6 +18,7 @@
 #define WAKE_UPS 20
 #define SLEEPERS_PER_CPU 8
 #define PRIO 10
+#define NOBODY 65534
 
 static void need_turns(void)
 {
@@ -347,6 +348,6 @@ CHECK(turns_refuse_bad_requests, EQUIPMENT)
 	EXPECT_ERROR(EINVAL, -ask(fd, RTFUTEX_PROBE_MIN_TURN_NS - 1));
 	EXPECT_ERROR(EINVAL, -ask(fd, RTFUTEX_PROBE_MAX_TURN_NS + 1));
 	EXPECT_ERROR(EFAULT, ioctl(fd, RTFUTEX_PROBE_IOC_BOUND_TURNS, NULL) < 0 ? errno : 0);
-	check_give_up_root();
+	FL_MUST(setuid(NOBODY) ? errno : 0);
 	EXPECT_ERROR(EPERM, -ask(fd, TURN));
 }
