@@ -105,7 +105,8 @@ def test_time_lost_to_a_ceiling_is_found_without_a_lock_call(ran, variant):
     episode = ran.worst("bystander", variant)
     assert (episode.kind, episode.inversion) == (Kind.NO_LOCK, 0)
     assert episode.split[Cause.BOOST] == about(4)
-    (runner,) = (each for each in episode.runners if each.cause is Cause.BOOST)
+    (runner,) = (each for each in episode.runners if each.ns > 10_000)
+    assert runner.cause is Cause.BOOST
     assert (runner.thread.name, runner.thread.priority) == ("low", 10)
     assert runner.place[0].line == line_of("hold_long")
     assert not ran.cases("bystander")

@@ -122,7 +122,7 @@ static void introduce(const struct desk *desk, uint16_t start, uint64_t worth)
 /* Its name or priority may have changed by a way that the library does not see. */
 static void introduce_again(const struct desk *desk, uint64_t now)
 {
-	if (now - introduced < INTRODUCE_EVERY_NS)
+	if (session->journal.kernel_tells || now - introduced < INTRODUCE_EVERY_NS)
 		return;
 	introduced = now;
 	introduce(desk, 0, 0);

@@ -85,6 +85,8 @@ struct module {
 
 struct journal {
 	uint32_t written, read;
+	/* Whether the reader learns of names and priorities from the kernel, without our asking. */
+	uint32_t kernel_tells;
 	uint64_t lost, first_lost, last_lost;
 	/* Among the waits of real-time threads that found no room. */
 	uint64_t longest_lost_wait;

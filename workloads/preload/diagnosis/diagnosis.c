@@ -61,6 +61,7 @@ void diagnosis_start(struct session *session, uint64_t alarm)
 	source = open_source();
 	history.sight = source ? source->sight : SEES_NOTHING;
 	history.ceilings_hide = session->settings.variant == RTF_PRIO_PROTECT;
+	journal->kernel_tells = history.sight == SEES_ALL && !history.ceilings_hide;
 	history.beginning = started = self.time = fl_now();
 	sched_getparam(0, &param);
 	self.priority = param.sched_priority;
