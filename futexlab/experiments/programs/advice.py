@@ -28,16 +28,16 @@ def advice(results: ExperimentResults, verdicts: Sequence[Verdict], program: str
     everywhere = [case for verdict in inverted for case in verdict.cases if case.is_inverted]
     if names := unreplaced_in(everywhere):
         lines.append(
-            f"No variant replaces {' or '.join(names)}, and they lend no priority. To bound that "
-            "wait, use a mutex instead, or let the holder run at the waiter's priority."
+            f"No variant replaces {' or '.join(names)}, and they lend no priority. Where one "
+            "is a lock, a mutex could take its place. Otherwise raise the thread waited for."
         )
-    if any(_is_for_condition(case) for case in everywhere):
+    if any(case.is_at_condition for case in everywhere):
         lines.append(
             "A condition variable lends no priority to the thread that will signal it, except "
             "under picv, once pthread_cond_helpers_add_np() has named that thread."
         )
     tried = any(_bounds(results, verdict) for verdict in verdicts)
-    if not tried and any(map(_is_for_mutexes, everywhere)):
+    if not tried and any(case.is_at_mutexes for case in everywhere):
         lines.append("No variant of this run bounds inversion. Try --variants prio-inherit.")
     return lines
 
@@ -54,30 +54,20 @@ def _bounds(results: ExperimentResults, verdict: Verdict) -> bool:
     return "bounded" in (results.traits(verdict.variant) or ())
 
 
-def _is_for_condition(case: Case) -> bool:
-    return any((k.wait_kind, k.kind) == (Kind.CONDITION, Kind.SIGNAL) for k in case.chain)
-
-
-def _is_for_mutexes(case: Case) -> bool:
-    return all(link.kind is Kind.MUTEX for link in case.chain)
-
-
 def _against(
     results: ExperimentResults, base: Verdict, cases: Sequence[Case], other: Verdict, program: str
 ) -> Iterator[str]:
     name = other.variant
-    curable = [case for case in cases if _is_for_mutexes(case)]
-    left = [case for case in other.cases if case.is_inverted]
-    if (other.inverted and not (curable and _bounds(results, other))) or any(
-        map(_is_for_mutexes, left)
-    ):
+    curable = [case for case in cases if case.is_at_mutexes]
+    cures = bool(curable) and _bounds(results, other)
+    if (other.inverted and not cures) or other.is_inverted_at_mutexes:
         yield f"{name} did not remove the inversion: {time_of(other.inversion)} at worst."
         return
     if not other.inverted and not other.is_clean:
         yield f"Whether {name} removed the inversion could not be seen."
         return
-    lends = name == "picv" and any(map(_is_for_condition, cases))
-    if not ((curable and _bounds(results, other)) or lends):
+    lends = name == "picv" and any(case.is_at_condition for case in cases)
+    if not (cures or lends):
         yield f"{name} showed no inversion, but nothing in it prevents this one: it may be chance."
         return
     if other.inverted:
@@ -110,11 +100,11 @@ def _effects(
         unit, old = (results.unit(v.variant, label, metric) or "" for v in (other, base))
         if before and after and not units.more_is_better(metric, unit):
             figures = f"{readable(after.max)} {unit}, against {readable(before.max)} {old}"
-            yield f"worst {metric} in {label}: {figures}"
+            yield f"worst {metric} in {label}, with recording off: {figures}"
     times = (results.median(v.variant, program, "run-time") for v in (other, base))
     change = relative_change(*times)
     once = " in a single run" * (len(other.runs) == 1)
-    costs = [] if change is None else [f"run time {percent(change)}{once}"]
+    costs = [] if change is None else [f"run time {percent(round(change, 3))}{once}"]
     costs += [_boost(other)] if other.boost else []
     costs += ["threads had to be pinned"] * bool(
         results.count(other.variant, program, "threads-pinned")

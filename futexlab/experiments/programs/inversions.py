@@ -40,6 +40,14 @@ class Case(NamedTuple):
             link for link in self.episode.links if 10 * link.inversion >= self.episode.inversion
         ]
 
+    @property
+    def is_at_mutexes(self) -> bool:
+        return all(link.kind is Kind.MUTEX for link in self.chain)
+
+    @property
+    def is_at_condition(self) -> bool:
+        return any((k.wait_kind, k.kind) == (Kind.CONDITION, Kind.SIGNAL) for k in self.chain)
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -83,6 +91,10 @@ class Verdict:
     @property
     def is_clean(self) -> bool:
         return not self.inverted and self.doubt < self.alarm
+
+    @property
+    def is_inverted_at_mutexes(self) -> bool:
+        return any(case.is_inverted and case.is_at_mutexes for case in self.cases)
 
     def longest_wait(self, like: Episode | None = None) -> int:
         """For a lock: anybody's, or from the line of ``like`` at its priority."""

@@ -75,7 +75,9 @@ def headline(verdict: Verdict) -> str:
     waits = counted(verdict.waits, "wait")
     if verdict.inverted:
         worst = time_of(verdict.inversion)
-        return f"priority inversion in {verdict.inverted:,} of {waits}, {worst} at worst"
+        at_a_mutex = any(group.inverted and group.kind is Kind.MUTEX for group in verdict.groups)
+        elsewhere = "" if at_a_mutex or verdict.is_inverted_at_mutexes else ", and none at a mutex"
+        return f"priority inversion in {verdict.inverted:,} of {waits}, {worst} at worst{elsewhere}"
     if not verdict.is_clean:
         return f"cannot tell: up to {time_of(verdict.doubt)} of a wait could not be seen"
     return f"no priority inversion of {time_of(verdict.alarm)} or more in {waits}"

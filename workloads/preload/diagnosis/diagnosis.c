@@ -233,7 +233,7 @@ static void read_all(bool last)
 
 void diagnosis_look(void)
 {
-	if (RTF_READ(journal->written) - journal->read < JOURNAL_ENTRIES / 4 &&
+	if (RTF_READ(journal->written) - journal->read < JOURNAL_ENTRIES / 3 &&
 	    !(source && source->is_filling()))
 		return;
 	read_all(false);

@@ -16,7 +16,7 @@
 
 /* Before the program is started. From @alarm ns on, an inversion outranks any other wait. */
 void diagnosis_start(struct session *session, uint64_t alarm);
-/* Costs little unless a buffer is half full. */
+/* Costs little unless a buffer is a third full. */
 void diagnosis_look(void);
 /* Also explains the waits that have not ended. */
 void diagnosis_stop(void);

@@ -13,6 +13,7 @@
  */
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
@@ -136,6 +137,8 @@ static _Noreturn void become_program(const struct launch *launch, const sigset_t
 	sigprocmask(SIG_SETMASK, mask, NULL);
 	snprintf(path, sizeof(path), "/proc/%d/fd/%d", getppid(), launch->session_fd);
 	setenv(SESSION_ENV, path, 1);
+	if (launch->seed && snprintf(path, sizeof(path), "%" PRIu64, launch->seed))
+		setenv("FUTEXLAB_SEED", path, 1);
 	preload_library_beside_us();
 	if (launch->libraries)
 		prepend("LD_LIBRARY_PATH", realpath(launch->libraries, NULL) ?: launch->libraries);
