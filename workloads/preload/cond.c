@@ -153,7 +153,7 @@ static int finish(struct wait *wait, int err)
 		return lock_unlock_failed(wait->lock, err);
 	err = lock_recover(wait->lock, err);
 	if (INSPECTING)
-		journal_wait_ends(record_now(), !timed_out);
+		journal_wait_ends(record_now(), !timed_out && !RTF_READ(self.cancelled));
 	if (wait->lock->tracked && (!err || err == EOWNERDEAD))
 		err = lock_entered(wait->lock, err, wait->depth);
 	return err ?: timed_out;
@@ -166,6 +166,8 @@ static void finish_cancelled(void *arg)
 	struct lock *lock = wait->lock;
 	int err = 0;
 
+	if (INSPECTING)
+		journal_wait_ends(record_now(), false);
 	if (variant_is_native_inheriting() && !inheriting_is_mine(lock))
 		err = rtf_mutex_lock(&lock->mutex);
 	else if (lock->request.robust && !glibc.mutex_consistent(rtf_glibc_mutex(&lock->mutex)))
@@ -173,7 +175,21 @@ static void finish_cancelled(void *arg)
 	finish(wait, err);
 }
 
-static void record_wait(struct wait *wait)
+/* By the journal's clock, or 0 for none. */
+static uint64_t moment_of(const struct deadline *deadline)
+{
+	struct timespec now;
+
+	if (!deadline || clock_gettime(deadline->clock, &now) ||
+	    deadline->time.tv_sec > now.tv_sec + (int64_t)INT32_MAX)
+		return 0;
+	if (deadline_has_passed(deadline))
+		return record_now();
+	return record_now() + (int64_t)(deadline->time.tv_sec - now.tv_sec) * NS_PER_S +
+	       (deadline->time.tv_nsec - now.tv_nsec);
+}
+
+static void record_wait(struct wait *wait, const struct deadline *deadline)
 {
 	struct departure departure = stay_ends(wait->lock, true);
 	uint64_t mutex = key_of(shadow_of(wait->lock));
@@ -182,7 +198,8 @@ static void record_wait(struct wait *wait)
 	stay_ended(&departure);
 	if (INSPECTING)
 		journal_wait_begins(key_of(shadow_of(wait->cond)), CONDITION,
-				    place_of(self.call, mutex), mutex);
+				    place_of(self.call, mutex),
+				    (struct relock){ mutex, moment_of(deadline) });
 }
 
 static int sleep_on(struct wait *wait, const struct deadline *deadline)
@@ -192,7 +209,7 @@ static int sleep_on(struct wait *wait, const struct deadline *deadline)
 
 	shadow_get(shadow_of(wait->cond), 1);
 	if (RECORDING)
-		record_wait(wait);
+		record_wait(wait, deadline);
 	if (lock->tracked)
 		lock_leaving(lock);
 	RTF_WRITE(lock->holder, 0);

@@ -71,10 +71,9 @@ static void enter(enum entry_type type, const struct entry *entry, uint64_t wort
 	note_loss(type, &entry->stretch);
 }
 
-static void enter_stretch(enum entry_type type, const struct stretch *stretch, uint64_t mutex)
+static void enter_hold(const struct stretch *stretch)
 {
-	enter(type, &(struct entry){ .stretch = *stretch, .mutex = mutex },
-	      stretch->until - stretch->since);
+	enter(ENTRY_HOLD, &(struct entry){ .stretch = *stretch }, stretch->until - stretch->since);
 }
 
 static void describe(pid_t tid, int level, const char *name, uint16_t start, uint64_t worth)
@@ -194,7 +193,7 @@ static struct queue *queue_of(uint64_t lock)
 
 _Static_assert(JOURNAL_QUEUES == 1 << 12, "queue_of() takes twelve bits");
 
-uint64_t journal_wait_begins(uint64_t lock, enum kind kind, uint16_t place, uint64_t mutex)
+uint64_t journal_wait_begins(uint64_t lock, enum kind kind, uint16_t place, struct relock relock)
 {
 	struct desk *desk = own_desk();
 	uint64_t now = record_now();
@@ -204,7 +203,7 @@ uint64_t journal_wait_begins(uint64_t lock, enum kind kind, uint16_t place, uint
 	/* A full barrier: whoever lets go of the lock later than the caller's next try sees this. */
 	__atomic_fetch_add(&queue_of(lock)->begun, 1, __ATOMIC_SEQ_CST);
 	desk->wait = (struct stretch){ .lock = lock, .place = place, .kind = kind, .tid = desk->tid };
-	desk->mutex = mutex;
+	desk->relock = relock;
 	__atomic_store_n(&desk->wait.since, now, __ATOMIC_RELEASE);
 	introduce_again(desk, now);
 	return now;
@@ -220,7 +219,8 @@ void journal_wait_ends(uint64_t now, bool met)
 	wait.until = now;
 	wait.unmet = !met;
 	if (wait.until - wait.since >= JOURNAL_BRIEF_NS)
-		enter_stretch(ENTRY_WAIT, &wait, desk->mutex);
+		enter(ENTRY_WAIT, &(struct entry){ .stretch = wait, .relock = desk->relock },
+		      wait.until - wait.since);
 	__atomic_store_n(&desk->wait.since, 0, __ATOMIC_RELEASE);
 	__atomic_fetch_add(&queue_of(wait.lock)->ended, 1, __ATOMIC_RELAXED);
 }
@@ -277,7 +277,7 @@ struct release journal_hold_ends(const struct stretch *stretch, struct hold *hol
 		RTF_WRITE(hold->stretch.until, stretch->until);
 	if (RTF_UNLIKELY(surely || release.waits_begun != RTF_READ(queue->ended) ||
 			 stretch->until - stretch->since >= JOURNAL_BRIEF_NS)) {
-		enter_stretch(ENTRY_HOLD, stretch, 0);
+		enter_hold(stretch);
 		release.entered = true;
 	}
 	return release;
@@ -290,21 +290,31 @@ void journal_released(const struct release *release)
 	/* Somebody came to wait between the end of the hold and the release itself. */
 	if (RTF_UNLIKELY(!release->entered &&
 			 release->waits_begun != RTF_READ(queue_of(stretch->lock)->begun)))
-		enter_stretch(ENTRY_HOLD, stretch, 0);
+		enter_hold(stretch);
 	if (release->hold)
 		__atomic_store_n(&release->hold->stretch.since, 0, __ATOMIC_RELEASE);
 	if (RTF_UNLIKELY(release->entered))
 		introduce_again(own_desk(), stretch->until);
 }
 
+bool journal_is_event(uint64_t lock)
+{
+	const struct desk *desk = own_desk();
+
+	/* The second is a signal handler's post to the thread that it has interrupted. */
+	return RTF_READ(queue_of(lock)->signalled) == lock ||
+	       (desk->wait.since && desk->wait.lock == lock);
+}
+
 void journal_signal(uint64_t lock, struct call call, bool all)
 {
-	const struct queue *queue = queue_of(lock);
+	struct queue *queue = queue_of(lock);
 	uint32_t waiters = RTF_READ(queue->begun) - RTF_READ(queue->ended);
 	struct stretch signal = { .lock = lock, .kind = SIGNAL, .unmet = !all && waiters > 1 };
 
 	if (!waiters)
 		return;
+	RTF_WRITE(queue->signalled, lock);
 	signal.tid = own_desk()->tid;
 	signal.place = place_of(call, lock);
 	signal.since = signal.until = record_now();

@@ -13,7 +13,7 @@
 #define JOURNAL_ENTRIES		(1 << 17)
 #define JOURNAL_DESKS		1024
 #define JOURNAL_QUEUES		4096
-#define JOURNAL_PLACES		8192
+#define JOURNAL_PLACES		16384
 #define JOURNAL_MODULES		128
 #define DESK_HOLDS		16
 /* Enough for the C++ library's wrappers at -O0, and for the program's own. */
@@ -36,6 +36,11 @@ struct stretch {
 	int32_t tid;
 } __attribute__((aligned(8)));
 
+/* Of a condition wait: the mutex that it takes again, and when it times out, or 0. */
+struct relock {
+	uint64_t mutex, deadline;
+};
+
 enum entry_type { ENTRY_FREE, ENTRY_CLAIMED, ENTRY_WAIT, ENTRY_HOLD, ENTRY_THREAD };
 
 struct entry {
@@ -44,7 +49,7 @@ struct entry {
 	int32_t priority;
 	struct stretch stretch;
 	union {
-		uint64_t mutex;		/* that a condition wait takes again */
+		struct relock relock;
 		char name[NAME_BYTES];
 	};
 };
@@ -61,13 +66,15 @@ struct desk {
 	int32_t tid;
 	uint32_t used;
 	struct stretch wait;
-	uint64_t mutex;
+	struct relock relock;
 	struct hold holds[DESK_HOLDS];
 } __attribute__((aligned(64)));
 
 /* Locks share these by a hash, which at worst enters a hold for which nobody waited. */
 struct queue {
 	uint32_t begun, ended;
+	/* The latest of them that was signalled to a waiter. */
+	uint64_t signalled;
 };
 
 /* A call, and the calls that led to it. They are numbered from 1. */

@@ -100,13 +100,14 @@ void object_forget(const void *address)
 struct object object_of(const void *address, enum kind kind, bool may_be_shared, struct call call,
 			bool initialises)
 {
-	struct known *known = find(address), unlisted = { .tally = POOLED_TALLY };
+	struct known *known = find(address);
 
 	if (RTF_UNLIKELY(!known)) {
-		known = claim(address) ?: &unlisted;
+		known = claim(address);
+		if (!known)
+			return (struct object){ private_key(address), POOLED_TALLY };
 		known->shared = may_be_shared ? shared_key(address) : 0;
-		if (known != &unlisted)
-			known->tally = record_new_lock(call, kind, initialises);
+		known->tally = record_new_lock(call, kind, initialises);
 		__atomic_store_n(&known->address, address, __ATOMIC_RELEASE);
 	}
 	return (struct object){ known->shared ?: private_key(address), known->tally };

@@ -7,8 +7,8 @@
 
 #include <dlfcn.h>
 #include <link.h>
-#include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 #include <unwind.h>
 
@@ -16,12 +16,17 @@
 
 #define PATHS		16384
 #define BUCKET_BITS	10
-/* A larger frame ends a path. Its size may vary, and the next look must stay on the stack. */
+/* A larger frame ends a path. It is none of the library's, and its size may vary. */
 #define LARGEST_FRAME	512
+/* Recursion makes paths without end. So from this many to one call on, they get ever shorter. */
+#define MANY_PATHS	256
+#define FIRST_STACK_BYTES (8 << 20)
 
 struct path {
 	const struct path *next;
 	uint16_t place, depth;
+	/* Whether it is for calls from another stack, such as a signal handler's or a coroutine's. */
+	bool off_stack;
 	/* In words above the caller's stack pointer. The first address comes with the call. */
 	uint16_t slots[PLACE_FRAMES];
 	uintptr_t returns[PLACE_FRAMES];
@@ -31,6 +36,51 @@ static struct path paths[PATHS];
 static uint32_t paths_used;
 /* Lists by the first address, and the latest for each address, lock and depth of the stack. */
 static const struct path *lists[1 << BUCKET_BITS], *latest[1 << BUCKET_BITS];
+
+static __thread __attribute__((tls_model("initial-exec"))) struct {
+	uintptr_t low, high;
+} stack;
+
+extern void *__libc_stack_end;
+
+void places_note_stack(bool is_first_thread)
+{
+	pthread_attr_t attr;
+	struct rlimit limit;
+	size_t size;
+	void *low;
+
+	/* For the first thread the C library would allocate, before the allocator may be ready. */
+	if (is_first_thread && !getrlimit(RLIMIT_STACK, &limit)) {
+		stack.high = (uintptr_t)__libc_stack_end;
+		stack.low = stack.high -
+			    (limit.rlim_cur < FIRST_STACK_BYTES ? limit.rlim_cur : FIRST_STACK_BYTES);
+	} else if (!is_first_thread && !pthread_getattr_np(pthread_self(), &attr)) {
+		pthread_attr_getstack(&attr, &low, &size);
+		pthread_attr_destroy(&attr);
+		stack.low = (uintptr_t)low;
+		stack.high = stack.low + size;
+	}
+}
+
+static bool is_off_stack(const uintptr_t *word)
+{
+	return (uintptr_t)word - stack.low >= stack.high - stack.low;
+}
+
+#ifdef __arm__
+/* The C library's own takes the loader's lock, which a holder of the program's mutex must not. */
+__attribute__((visibility("hidden"))) uintptr_t __gnu_Unwind_Find_exidx(uintptr_t pc, int *count);
+uintptr_t __gnu_Unwind_Find_exidx(uintptr_t pc, int *count)
+{
+	struct dl_find_object found;
+
+	if (_dl_find_object((void *)pc, &found))
+		return 0;
+	*count = found.dlfo_eh_count;
+	return (uintptr_t)found.dlfo_eh_frame;
+}
+#endif
 
 static uint32_t bucket(uint64_t key)
 {
@@ -61,7 +111,7 @@ static uint8_t module_number(const char *name)
 		struct module *module = &session->journal.modules[number];
 
 		if (record_claim(&module->hash, hash))
-			snprintf(module->path, sizeof(module->path), "%s", name);
+			memcpy(module->path, name, strnlen(name, sizeof(module->path) - 1));
 		if (RTF_READ(module->hash) == hash)
 			return number;
 	}
@@ -117,6 +167,7 @@ uint16_t place_of_function(void *function)
 struct walk {
 	struct path *path;
 	const uintptr_t *base, *frame;
+	int most_frames;
 };
 
 /* Where the frame from @low to @high keeps @address. Its locals may hold a stale copy too. */
@@ -149,11 +200,11 @@ static _Unwind_Reason_Code take_frame(struct _Unwind_Context *context, void *arg
 
 	if (frame <= walk->frame)
 		return _URC_NO_REASON;
-	if (path->depth == PLACE_FRAMES || !_Unwind_GetIP(context) ||
+	if (path->depth == walk->most_frames || !_Unwind_GetIP(context) ||
 	    (uintptr_t)frame - (uintptr_t)walk->frame > LARGEST_FRAME)
 		return _URC_END_OF_STACK;
 	slot = slot_of(_Unwind_GetIP(context), walk->frame, frame);
-	if (!slot)
+	if (!slot || is_off_stack(slot))
 		return _URC_END_OF_STACK;
 	path->slots[path->depth] = slot - walk->base;
 	path->returns[path->depth++] = without_signature(*slot);
@@ -161,7 +212,14 @@ static _Unwind_Reason_Code take_frame(struct _Unwind_Context *context, void *arg
 	return _URC_NO_REASON;
 }
 
-static const struct path *learn(struct call call)
+static int frames_for(uint32_t paths_to_call, uint32_t paths_in_all)
+{
+	if (paths_to_call >= 4 * MANY_PATHS || paths_in_all >= PATHS / 4 * 3)
+		return 1;
+	return paths_to_call >= MANY_PATHS || paths_in_all >= PATHS / 2 ? PLACE_FRAMES / 2 : PLACE_FRAMES;
+}
+
+static const struct path *learn(struct call call, uint32_t paths_to_call)
 {
 	const struct path **list = &lists[bucket(call.return_address)];
 	struct place place;
@@ -176,7 +234,10 @@ static const struct path *learn(struct call call)
 		return NULL;
 	path = &paths[number];
 	path->returns[path->depth++] = call.return_address;
-	_Unwind_Backtrace(take_frame, &(struct walk){ path, call.stack, call.stack });
+	path->off_stack = is_off_stack(call.stack);
+	if (!path->off_stack)
+		_Unwind_Backtrace(take_frame, &(struct walk){ path, call.stack, call.stack,
+							      frames_for(paths_to_call, number) });
 
 	memset(&place, 0, sizeof(place));
 	for (int i = 0; i < path->depth; i++)
@@ -190,10 +251,10 @@ static const struct path *learn(struct call call)
 	return path;
 }
 
-/* In this order: a frame's size is known only if the frames below it are the path's. */
 static bool leads_to(const struct path *path, struct call call)
 {
-	if (path->returns[0] != call.return_address)
+	if (path->returns[0] != call.return_address || path->off_stack != is_off_stack(call.stack) ||
+	    (path->depth > 1 && is_off_stack(call.stack + path->slots[path->depth - 1])))
 		return false;
 	for (int i = 1; i < path->depth; i++)
 		if (without_signature(call.stack[path->slots[i]]) != path->returns[i])
@@ -205,10 +266,11 @@ static __attribute__((noinline)) const struct path *search(struct call call)
 {
 	const struct path *path =
 		__atomic_load_n(&lists[bucket(call.return_address)], __ATOMIC_ACQUIRE);
+	uint32_t others = 0;
 
-	while (path && !leads_to(path, call))
-		path = path->next;
-	return path ?: learn(call);
+	for (; path && !leads_to(path, call); path = path->next)
+		others += path->returns[0] == call.return_address;
+	return path ?: learn(call, others);
 }
 
 uint16_t place_of(struct call call, uint64_t lock)

@@ -402,6 +402,7 @@ void stay_ended(const struct departure *departure);
 
 /* journal.c. Nothing from here on is called unless the session inspects. */
 #define INSPECTING (settings.inspects != 0)
+#define NO_RELOCK ((struct relock){ 0 })
 #define SHARED_KEY (1ULL << 63)
 
 extern uint64_t process_key;
@@ -424,7 +425,7 @@ void journal_join(uint16_t start);
 /* @priority is -1, or @name empty, if it stays. */
 void journal_thread(pid_t tid, int priority, const char *name);
 /* Returns the time. */
-uint64_t journal_wait_begins(uint64_t lock, enum kind kind, uint16_t place, uint64_t mutex);
+uint64_t journal_wait_begins(uint64_t lock, enum kind kind, uint16_t place, struct relock relock);
 /* Does nothing unless the caller was waiting. */
 void journal_wait_ends(uint64_t now, bool met);
 /* NULL if the caller's desk is full. */
@@ -433,12 +434,16 @@ struct hold *journal_hold_of(uint64_t lock);
 /* These two go before and after the release. */
 struct release journal_hold_ends(const struct stretch *stretch, struct hold *hold, bool surely);
 void journal_released(const struct release *release);
+/* Whether a semaphore tells of events, so that whoever takes it is no holder. */
+bool journal_is_event(uint64_t lock);
 /* Before a signal, or a post by a thread that has not taken the semaphore. */
 void journal_signal(uint64_t lock, struct call call, bool all);
 
 /* places.c. Both give 0 if there is no room left. */
 uint16_t place_of(struct call call, uint64_t lock);
 uint16_t place_of_function(void *function);
+/* Only on the stack that it has begun with are a thread's callers looked for. */
+void places_note_stack(bool is_first_thread);
 /* An address within the calling instruction, as addr2line wants it. */
 uintptr_t within_call(uintptr_t return_address);
 

@@ -79,8 +79,10 @@ static void start_once(void)
 		refuse("the running kernel lacks it");
 	if (err)
 		fail("cannot open /dev/rtfutex: %s", strerror(err));
-	if (INSPECTING)
+	if (INSPECTING) {
+		places_note_stack(true);
 		journal_start();
+	}
 	place_first_thread();
 	err = variant_has(RTF_STOCK) ? rtf_learn_tid() : rtf_thread_register();
 	if (err)

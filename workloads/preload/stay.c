@@ -9,7 +9,7 @@ uint64_t stay_contended(struct lock *lock)
 
 	if (!INSPECTING)
 		return record_now();
-	return journal_wait_begins(key, MUTEX, place_of(self.call, key), 0);
+	return journal_wait_begins(key, MUTEX, place_of(self.call, key), NO_RELOCK);
 }
 
 void stay_begins(struct lock *lock)

@@ -179,8 +179,10 @@ static void *begin(void *arg)
 	/* A thread may be named as a helper before it has touched any lock. */
 	if (settings.variant == RTF_PICV)
 		rtf_thread_register();
-	if (INSPECTING)
+	if (INSPECTING) {
+		places_note_stack(false);
 		journal_join(place_of_function(birth.run));
+	}
 	if (settings.phasing && birth.number < DELAYED_THREADS)
 		wait_for_phase(birth.number);
 	return birth.run(birth.arg);

@@ -70,7 +70,7 @@ static int take_recorded(const struct way *way, void *address, const struct dead
 	struct hold *hold;
 
 	if (err == EBUSY && deadline != &no_waiting) {
-		since = journal_wait_begins(object.key, way->kind, stretch.place, 0);
+		since = journal_wait_begins(object.key, way->kind, stretch.place, NO_RELOCK);
 		err = way->wait(address, deadline);
 	}
 	stretch.since = record_now();
@@ -147,8 +147,13 @@ static int give_recorded(enum kind kind, void *address, int (*let_go)(void *), s
 	struct release release;
 	int result;
 
+	if (hold && kind == SEMAPHORE && journal_is_event(object.key)) {
+		RTF_WRITE(hold->stretch.since, 0);
+		hold = NULL;
+	}
 	if (!hold) {
-		journal_signal(object.key, call, false);
+		if (kind == SEMAPHORE)
+			journal_signal(object.key, call, false);
 		return let_go(address);
 	}
 	held = *hold;

@@ -9,7 +9,7 @@ from futexlab.experiments.programs.inversions import LONG_NS, Case, Verdict
 from futexlab.experiments.programs.narration import time_of, unreplaced_in
 from futexlab.model import units
 from futexlab.model.numbers import percent, readable, relative_change
-from futexlab.results.diagnoses import Kind
+from futexlab.results.diagnoses import Cause, Kind
 from futexlab.results.view import ExperimentResults
 
 _MOST_SERIES = 2
@@ -18,7 +18,7 @@ _MOST_SERIES = 2
 def advice(results: ExperimentResults, verdicts: Sequence[Verdict], program: str) -> list[str]:
     inverted = [verdict for verdict in verdicts if verdict.inverted]
     if not inverted:
-        return list(_without_inversion(verdicts))
+        return [*_without_inversion(verdicts), *_not_covered(results, verdicts, program)]
     base = inverted[0]
     cases = [case for case in base.cases if case.is_inverted]
     lines: list[str] = []
@@ -44,10 +44,30 @@ def advice(results: ExperimentResults, verdicts: Sequence[Verdict], program: str
 
 def _without_inversion(verdicts: Sequence[Verdict]) -> Iterator[str]:
     if verdicts and all(verdict.is_clean for verdict in verdicts):
-        yield "This run gives no reason to change the lock: it saw no priority inversion."
+        yield (
+            "No wait for a mutex, condition variable, read-write lock or POSIX semaphore held an "
+            "inversion. Other primitives, such as C++20's semaphores and stdio's locks, are not seen."
+        )
     for verdict in verdicts:
         if verdict.boost >= LONG_NS:
             yield f"Under {verdict.variant} {_boost(verdict)}."
+
+
+def _not_covered(
+    results: ExperimentResults, verdicts: Sequence[Verdict], program: str
+) -> Iterator[str]:
+    """Signs of an inversion that the recording cannot follow."""
+    episodes = (case.episode for verdict in verdicts for case in verdict.cases)
+    urgent = [each for each in episodes if each.waiter.priority and not each.for_signal]
+    worst = max(urgent, key=lambda episode: episode.split[Cause.SLEEP], default=None)
+    if worst and worst.split[Cause.SLEEP] >= LONG_NS:
+        yield (
+            f"{worst.waiter.name} waited {time_of(worst.split[Cause.SLEEP])} for a holder that "
+            "slept. No protocol shortens that, and what it slept for may hide an inversion."
+        )
+    failed = (tables.total(results, verdict.variant, program, "gave-up") for verdict in verdicts)
+    if most := max(filter(None, failed), default=0):
+        yield f"Up to {most:,} tries or timed locks failed. A loop of tries is not seen as a wait."
 
 
 def _bounds(results: ExperimentResults, verdict: Verdict) -> bool:

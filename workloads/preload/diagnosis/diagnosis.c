@@ -81,7 +81,7 @@ static bool copy_stretch(struct stretch *to, const struct stretch *from)
 /* Before the entries: a stretch leaves its desk only after it has been entered. */
 static void read_desk(const struct desk *desk, uint64_t now, bool last)
 {
-	struct wait wait = { .mutex = desk->mutex };
+	struct wait wait = { .relock = desk->relock };
 	struct stretch hold;
 
 	if (copy_stretch(&wait.stretch, &desk->wait) && wait.stretch.since + JOURNAL_BRIEF_NS < now) {
@@ -90,7 +90,7 @@ static void read_desk(const struct desk *desk, uint64_t now, bool last)
 		history_add_wait(&wait);
 		if (last)
 			*APPEND(entries) = (struct entry){ ENTRY_WAIT, .stretch = wait.stretch,
-							   .mutex = wait.mutex };
+							   .relock = wait.relock };
 	}
 	for (uint32_t i = 0; i < RTF_READ(desk->used) && i < DESK_HOLDS; i++) {
 		if (!copy_stretch(&hold, &desk->holds[i].stretch))
@@ -152,7 +152,7 @@ static void file_entries(void)
 		} else if (entry->type == ENTRY_HOLD) {
 			history_add_hold(stretch);
 		} else {
-			history_add_wait(&(struct wait){ *stretch, entry->mutex });
+			history_add_wait(&(struct wait){ *stretch, entry->relock });
 			entries.at[waits++] = *entry;
 		}
 	}

@@ -80,6 +80,15 @@ static bool is_raised(const struct inquiry *inquiry, const struct piece *piece, 
 	return runner.own < level_of(piece->state) || (guessing && awaited && awaited->kind == MUTEX);
 }
 
+/* A reader that came after the waiter, or the holder of another unit, need not have run first. */
+static bool is_awaited_too(const struct link *link, const struct thread *runner, struct piece *piece)
+{
+	const struct stretch *hold = hold_at(runner, link->hold->lock, piece->since, &piece->until);
+
+	return hold && hold->kind != SEMAPHORE &&
+	       (hold->kind != READING || hold->since <= link->wait->since);
+}
+
 static enum cause judge_runner(struct inquiry *inquiry, struct piece *piece)
 {
 	const struct link *link = inquiry->depth ? &inquiry->chain[inquiry->depth - 1] : NULL;
@@ -93,9 +102,7 @@ static enum cause judge_runner(struct inquiry *inquiry, struct piece *piece)
 	runner = state_at(thread, piece->since, &piece->until);
 	piece->runner = thread;
 	piece->runner_priority = runner.own;
-	/* Another reader, say. */
-	if (link && link->hold->kind != SIGNAL &&
-	    hold_at(thread, link->hold->lock, piece->since, &piece->until))
+	if (link && is_awaited_too(link, thread, piece))
 		return WORK;
 	if (runner.own >= inquiry->priority)
 		return URGENT;
@@ -143,23 +150,44 @@ static void through(struct inquiry *inquiry, const struct stretch *wait, const s
 	inquiry->depth--;
 }
 
+/* The last holder has not finished its call. Or, where wake-ups are not seen, it may have. */
+static void in_release(struct inquiry *inquiry, const struct stretch *wait,
+		       const struct stretch *hold, struct state state, uint64_t from, uint64_t to)
+{
+	while (from < to) {
+		struct piece piece = { from, to, .last = thread_of(wait->tid), .state = state };
+		enum cause cause = history.sight == SEES_ALL ? WORK : judge_runner(inquiry, &piece);
+
+		if (cause == URGENT || cause == BOOST)
+			give(inquiry, piece, cause);
+		else
+			through(inquiry, wait, hold, from, piece.until, false);
+		from = piece.until;
+	}
+}
+
 /* Nobody is known to hold the lock, and its waiter has not been woken. */
 static void unheld(struct inquiry *inquiry, const struct stretch *wait, const struct stretch *before,
 		   uint64_t from, uint64_t to)
 {
 	const struct thread *waiter = thread_of(wait->tid);
 	struct state state = state_at(waiter, from, &(uint64_t){ NEVER });
+	struct piece piece = { from, to, .last = waiter, .state = state };
 
 	if (inquiry->spinning)
-		give(inquiry, (struct piece){ from, to, .last = waiter, .state = state }, LATENCY);
-	else if (state.activity == UNKNOWN ||
-		 (from <= history.last_lost && to >= history.first_lost))
+		give(inquiry, piece, LATENCY);
+	else if (state.activity == UNKNOWN || (from <= history.last_lost && to >= history.first_lost))
 		give_up(inquiry, waiter, from, to);
-	/* The last holder is still in its call. Or else a ceiling bars the way, or it was woken. */
-	else if (before && before->until >= wait->since && history.sight == SEES_ALL && !protocol.raises)
-		through(inquiry, wait, before, from, to, false);
-	else if (before || protocol.raises)
+	/* A ceiling can bar the way to a free mutex. */
+	else if (protocol.raises && (wait->kind == MUTEX || wait->kind == CONDITION))
 		as_ready(inquiry, waiter, state, from, to);
+	else if (before)
+		in_release(inquiry, wait, before, state, from, to);
+	/* It may have been empty from the start. */
+	else if (wait->kind == SEMAPHORE)
+		give(inquiry, piece, SLEEP);
+	else if (wait->kind == CONDITION)
+		give(inquiry, piece, LATENCY);
 	else
 		give_up(inquiry, waiter, from, to);
 }
@@ -299,16 +327,21 @@ static uint64_t busy_since(const struct thread *thread, uint64_t earliest, uint6
 /* Whether the waiter has itself just set @server to work. */
 static bool was_asked(const struct thread *server, const struct stretch *wait)
 {
+	const struct thread *waiter = thread_of(wait->tid);
 	size_t count = UP_TO(server->waits, stretch.since, wait->since);
 
 	for (size_t i = count; i-- && i + LOOK_AHEAD > count;) {
 		const struct stretch *request;
+		size_t changes;
 
 		if (!awaits_signal(&server->waits.at[i].stretch))
 			continue;
 		request = signal_of(&server->waits.at[i].stretch);
-		return request && request->tid == wait->tid &&
-		       busy_since(thread_of(wait->tid), request->until, wait->since) == request->until;
+		if (!request || request->tid != wait->tid)
+			return false;
+		changes = UP_TO(waiter->states, since, wait->since);
+		return changes < UP_TO(waiter->states, since, request->until) + 4 * LOOK_AHEAD &&
+		       busy_since(waiter, request->until, wait->since) == request->until;
 	}
 	return false;
 }
@@ -323,18 +356,46 @@ static const struct stretch *missed_signal(const struct stretch *wait)
 	return usual && wait->unmet && was_asked(thread_of(usual->tid), wait) ? usual : NULL;
 }
 
+/* So an ordinary thread starts or stops the others, and no deadline hangs on that. */
+static bool is_one_off(const struct stretch *signal, const struct stretch *wait)
+{
+	const stretches_t *holds = holds_of(wait->lock);
+	size_t count = UP_TO(*holds, until, wait->since);
+
+	if (state_at(thread_of(signal->tid), signal->until, &(uint64_t){ NEVER }).own)
+		return false;
+	for (size_t i = count; i-- && i + LOOK_AHEAD > count;)
+		if (holds->at[i].tid == signal->tid)
+			return false;
+	return true;
+}
+
+/* When a wait that got no signal went on to wait for its mutex. */
+static uint64_t timed_out(const struct wait *wait, struct state state)
+{
+	uint64_t deadline = wait->relock.deadline;
+
+	/* A sleep that began before the deadline is ended by the timer, however late. */
+	if (!wait->stretch.unmet || !deadline || (state.activity == ASLEEP && state.since < deadline))
+		return wait->stretch.until;
+	return deadline;
+}
+
 static void behind_signal(struct inquiry *inquiry, const struct wait *wait, struct state state,
 			  uint64_t from, uint64_t to)
 {
-	const struct stretch *stretch = &wait->stretch, *signal = signal_of(stretch);
-	uint64_t sent = signal ? signal->until : stretch->until, busy = sent;
+	const struct stretch *stretch = &wait->stretch, *got = signal_of(stretch);
+	const struct stretch *signal = got ?: missed_signal(stretch);
+	uint64_t sent = got ? got->until : timed_out(wait, state), busy = sent;
 	struct piece idle = { from, .last = thread_of(stretch->tid), .state = state };
 
-	signal = signal ?: missed_signal(stretch);
-	if (signal) {
+	if (signal && signal->tid != stretch->tid) {
 		const struct thread *sender = thread_of(signal->tid);
 
-		busy = was_asked(sender, stretch) ? from : busy_since(sender, from, sent);
+		if (was_asked(sender, stretch))
+			busy = from;
+		else if (!is_one_off(signal, stretch))
+			busy = busy_since(sender, from, sent);
 	} else if (!stretch->unmet && from <= history.last_lost && sent >= history.first_lost) {
 		give_up(inquiry, idle.last, from, to);
 		return;
@@ -345,7 +406,7 @@ static void behind_signal(struct inquiry *inquiry, const struct wait *wait, stru
 	if (signal)
 		through(inquiry, stretch, signal, busy, sent, true);
 	if (sent < to)
-		behind_holders(inquiry, stretch, wait->mutex, signal, sent, to);
+		behind_holders(inquiry, stretch, wait->relock.mutex, got, sent, to);
 }
 
 static void behind(struct inquiry *inquiry, const struct wait *wait, struct state state,

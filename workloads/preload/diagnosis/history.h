@@ -19,7 +19,7 @@ struct state {
 
 struct wait {
 	struct stretch stretch;
-	uint64_t mutex;
+	struct relock relock;
 };
 
 typedef LIST(struct stretch) stretches_t;
