@@ -89,7 +89,7 @@ $(O)/lib/$(PRELOAD): $(patsubst %.c,$(O)/pic/%.o,$(sort $(wildcard preload/*.c))
 		$(O)/lib/librtfutex.a preload/exports.map
 	$(CC) -shared -pthread -static-libgcc -Wl,-soname,$(PRELOAD),-z,nodelete,-z,now,-z,defs \
 		-Wl,--version-script=preload/exports.map $(WRAPPED:%=-Wl,--wrap=pthread_%) \
-		$(LDFLAGS) $(filter %.o %.a,$^) -o $@
+		-Wl,--wrap=syscall $(LDFLAGS) $(filter %.o %.a,$^) -o $@
 
 $(O)/bin/lib%: $(O)/lib/lib%
 	install -D -m 755 $< $@

@@ -22,6 +22,7 @@ class Kind(StrEnum):
     WRITING = "writing"
     SEMAPHORE = "semaphore"
     CONDITION = "condition"
+    FUTEX = "futex"
     SIGNAL = "signal"
     NO_LOCK = "no-lock"
 

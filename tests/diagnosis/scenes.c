@@ -1,16 +1,20 @@
 // SPDX-License-Identifier: MIT
 /* Plays the scenes that its arguments name. The tests find lines by the words after "at:". */
 
+#include <linux/futex.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <ucontext.h>
 
 #include "stage.h"
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER, outer = PTHREAD_MUTEX_INITIALIZER;
 static pthread_rwlock_t rwlock = PTHREAD_RWLOCK_INITIALIZER;
 static pthread_cond_t asked = PTHREAD_COND_INITIALIZER, answered = PTHREAD_COND_INITIALIZER;
-static sem_t semaphore, event, *shared;
-static volatile int requests, answers;
+static sem_t semaphore, event, stop, ticks, *shared;
+static pthread_t pool[2];
+static volatile int requests, answers, pool_size;
 
 static void hog(void)
 {
@@ -247,6 +251,221 @@ static void processes_scene(void)
 	wait(NULL);
 }
 
+static void sleep_on_condition(void)
+{
+	struct timespec deadline = at(3);
+
+	LOCK;
+	pthread_cond_clockwait(&answered, &mutex, CLOCK_MONOTONIC, &deadline);
+	UNLOCK;
+}
+
+/* Its wait times out, and then it needs the mutex again. */
+static void timer_scene(void)
+{
+	PLAY({ "timer", 80, 0, sleep_on_condition }, { "low", 10, 1, hold_long },
+	     { "middle", 50, 4, hog });
+}
+
+static void hog_while_reading(void)
+{
+	READ;
+	hog();
+	LEAVE;
+}
+
+static void write_late(void)
+{
+	WRITE;
+	LEAVE;
+}
+
+/* The thread in the middle reads too, but need not have come first. */
+static void latecomer_scene(void)
+{
+	PLAY({ "low", 10, 0, read_long }, { "latecomer", 80, 2, write_late },
+	     { "middle", 50, 4, hog_while_reading });
+}
+
+static void work_and_wake(void)
+{
+	work(4);
+	answers = 1;
+	syscall(SYS_futex, &answers, FUTEX_WAKE_PRIVATE, 1); /* at: work_and_wake */
+}
+
+static void sleep_on_futex(void)
+{
+	while (!answers)
+		syscall(SYS_futex, &answers, FUTEX_WAIT_PRIVATE, 0, NULL);
+}
+
+static void futex_scene(void)
+{
+	answers = 0;
+	PLAY({ "futex", 80, 0, sleep_on_futex }, { "low", 10, 2, work_and_wake },
+	     { "middle", 50, 4, hog });
+}
+
+static void await_stop(void)
+{
+	sem_wait(&stop);
+}
+
+static void work_and_stop(void)
+{
+	work(4);
+	sem_post(&stop);
+}
+
+/* An ordinary thread is late in telling an idle one to end. */
+static void shutdown_scene(void)
+{
+	sem_init(&stop, 0, 0);
+	PLAY({ "shutdown", 80, 0, await_stop }, { "boss", 0, 2, work_and_stop },
+	     { "middle", 50, 4, hog });
+}
+
+static void tick(int signal)
+{
+	sem_post(&ticks);
+}
+
+static void await_ticks(void)
+{
+	struct sigevent alarm = { .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGUSR1 };
+	timer_t timer;
+
+	alarm._sigev_un._tid = gettid();
+	signal(SIGUSR1, tick);
+	timer_create(CLOCK_MONOTONIC, &alarm, &timer);
+	timer_settime(timer, 0, &(struct itimerspec){ { 0, 3 * MS }, { 0, 3 * MS } }, NULL);
+	for (int i = 0; i < 5; i++)
+		sem_wait(&ticks);
+	timer_delete(timer);
+}
+
+static void handler_scene(void)
+{
+	sem_init(&ticks, 0, 0);
+	PLAY({ "handler", 80, 0, await_ticks });
+}
+
+static void unlock(void *unused)
+{
+	UNLOCK;
+}
+
+static void wait_until_cancelled(void)
+{
+	pool[pool_size++] = pthread_self();
+	LOCK;
+	pthread_cleanup_push(unlock, NULL);
+	for (;;)
+		pthread_cond_wait(&asked, &mutex);
+	pthread_cleanup_pop(0);
+}
+
+static void signal_one_and_cancel(void)
+{
+	pthread_cond_signal(&asked);
+	hold_long();
+	until(25);
+	pthread_cancel(pool[0]);
+	pthread_cancel(pool[1]);
+}
+
+/* The signal goes to one of them, and the other is idle while the mutex is held. */
+static void cancelled_scene(void)
+{
+	pool_size = 0;
+	PLAY({ "cancelled", 80, 0, wait_until_cancelled }, { "cancelled", 80, 1, wait_until_cancelled },
+	     { "low", 10, 2, signal_one_and_cancel }, { "middle", 50, 4, hog });
+}
+
+static void lock_without_pause(void)
+{
+	while (!answers) {
+		LOCK;
+		UNLOCK;
+	}
+}
+
+static void hog_often(void)
+{
+	for (int i = 0; i < 60; i++) {
+		until(2 + 2.013 * i);
+		work(1);
+	}
+}
+
+/* Writes how many of its waits were long. */
+static void lock_often(void)
+{
+	FILE *file = fopen("long-waits", "w");
+	int long_waits = 0;
+
+	for (int i = 0; i < 60; i++) {
+		long long began;
+
+		until(2.3 + 2.013 * i);
+		began = now(CLOCK_MONOTONIC);
+		LOCK;
+		UNLOCK;
+		long_waits += now(CLOCK_MONOTONIC) - began > MS / 2;
+	}
+	answers = 1;
+	fprintf(file, "%d\n", long_waits);
+	fclose(file);
+}
+
+/* The holder is preempted anywhere, also between the end of its hold and its release. */
+static void instants_scene(void)
+{
+	answers = 0;
+	PLAY({ "low", 10, 0, lock_without_pause }, { "middle", 50, 0, hog_often },
+	     { "instants", 80, 0, lock_often });
+}
+
+static __attribute__((noipa)) void lock_below(int bytes)
+{
+	volatile char room[bytes];
+
+	room[0] = 0;
+	LOCK;
+	UNLOCK;
+	room[0]++;
+}
+
+static __attribute__((noipa)) void branch(int depth)
+{
+	lock_below(16);
+	if (!depth)
+		return;
+	branch(depth - 1);
+	branch(depth - 1);
+	branch(depth - 1);
+	branch(depth - 1);
+	__asm__ volatile("");
+}
+
+/* One call has a frame of two sizes at the very top of a stack, and then 87,381 paths. */
+static void stacks_scene(void)
+{
+	char *stack = mmap(NULL, 2 << 16, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	ucontext_t home, away;
+
+	mprotect(stack + (1 << 16), 1 << 16, PROT_NONE);
+	for (volatile int bytes = 400; bytes > 0; bytes -= 384) {
+		getcontext(&away);
+		away.uc_stack = (stack_t){ .ss_sp = stack, .ss_size = 1 << 16 };
+		away.uc_link = &home;
+		makecontext(&away, (void (*)(void))lock_below, 1, bytes);
+		swapcontext(&home, &away);
+	}
+	branch(8);
+}
+
 /* Under a ceiling it cannot run for 4 ms, though it takes no lock. */
 static void bystander_scene(void)
 {
@@ -366,6 +585,8 @@ int main(int argc, char **argv)
 		SCENE(readers), SCENE(client), SCENE(relock), SCENE(idle), SCENE(event),
 		SCENE(processes), SCENE(bystander), SCENE(contention), SCENE(ordinary), SCENE(spinner),
 		SCENE(deadlock), SCENE(crowd), SCENE(flood), SCENE(stall), SCENE(resume),
+		SCENE(timer), SCENE(latecomer), SCENE(futex), SCENE(shutdown), SCENE(handler),
+		SCENE(cancelled), SCENE(instants), SCENE(stacks),
 	};
 
 	sem_init(&semaphore, 0, 1);

@@ -16,6 +16,7 @@ CLASSIC = {
     "taker": (Kind.SEMAPHORE, Kind.SEMAPHORE),
 }
 OTHERS = "chain timeout readers client relock idle event processes bystander contention ordinary"
+CORNERS = "timer latecomer futex shutdown handler cancelled"
 VARIANTS = ("glibc-normal", "prio-inherit", "fulock-pi", "prio-protect", "detfutex-pp")
 
 
@@ -28,7 +29,7 @@ def ran(board, tmp_path_factory):
     board()
     folder = tmp_path_factory.mktemp("scenes")
     build(folder, "scenes.c", prefix=ARM64)
-    scenes = f"{' '.join(CLASSIC)} {OTHERS} spinner"
+    scenes = f"{' '.join(CLASSIC)} {OTHERS} spinner {CORNERS}"
     done = run(folder, "--seconds", "2", arguments=scenes, variants=",".join(VARIANTS))
     assert done.status == 0
     assert {each.sight for each in done.results.diagnoses()} == {Sight.ALL}
@@ -75,6 +76,9 @@ def test_a_chain_is_followed_to_its_end(ran):
         ("client", 10, Kind.SIGNAL, "server", "serve"),
         ("relock", 10, Kind.MUTEX, "low", "signal_and_stay"),
         ("event", 10, Kind.SIGNAL, "low", "work_and_post"),
+        ("timer", 10, Kind.MUTEX, "low", "hold_long"),
+        ("latecomer", 10, Kind.READING, "low", "read_long"),
+        ("futex", 10, Kind.SIGNAL, "low", "work_and_wake"),
         ("processes", 10, Kind.SEMAPHORE, "low", "hold_shared"),
     ],
 )
@@ -82,7 +86,7 @@ def test_the_thread_that_mattered_is_named(ran, scene, inversion, kind, holder, 
     (link,) = ran.cases(scene)[0].chain
     assert (link.kind, link.holder.name, link.place[0].line) == (kind, holder, line_of(line))
     assert link.inversion == ran.worst(scene).inversion == about(inversion)
-    assert ran.worst(scene).unmet == (scene == "timeout")
+    assert ran.worst(scene).unmet == (scene in ("timeout", "timer"))
 
 
 @pytest.mark.parametrize("scene", ["idle", "contention", "ordinary", "spinner"])
@@ -91,11 +95,27 @@ def test_a_long_wait_alone_raises_no_alarm(ran, scene):
     assert not any(case.is_inverted for case in ran.cases(scene))
 
 
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_an_idle_thread_s_end_or_its_own_signal_raises_none_either(ran, variant):
+    assert not ran.verdict(variant).doubt
+    for scene in ("shutdown", "handler", "cancelled"):
+        assert not any(case.is_inverted for case in ran.cases(scene, variant))
+
+
+@pytest.mark.concurrent
+def test_every_inversion_is_counted_wherever_the_holder_was_preempted(board, tmp_path):
+    board()
+    build(tmp_path, "scenes.c", prefix=ARM64)
+    done = run(tmp_path, arguments="instants")
+    long_waits = int((done.folder / "files/glibc-normal.0.recorded/long-waits").read_text())
+    assert done.verdict().inverted == long_waits > 15
+
+
 @pytest.mark.parametrize("variant", VARIANTS[1:])
 def test_a_variant_cures_its_mutexes_and_nothing_else(ran, variant):
     inverted = {c.episode.waiter.name for c in ran.verdict(variant).cases if c.is_inverted}
     assert inverted >= {"reader", "writer", "taker", "readers", "client", "event", "processes"}
-    assert not inverted & {"locker", "chain", "timeout", "relock", "idle", "contention"}
+    assert not inverted & {"locker", "chain", "timeout", "relock", "timer", "idle", "contention"}
     assert f"{variant} removed the inversion at the mutexes, and left" in ran.output
     assert "No variant replaces" in ran.output
 

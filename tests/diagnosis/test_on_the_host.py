@@ -51,6 +51,13 @@ def test_the_first_frame_of_the_user_s_own_is_named(tmp_path, level):
     assert locks == {f"app: {name}" for name in names}
 
 
+def test_odd_stacks_and_recursion_leave_later_lines_their_names(tmp_path):
+    build(tmp_path, "scenes.c")
+    done = on_host(tmp_path, arguments="stacks chain")
+    assert done.status == 0
+    assert f"taken in hold_long (scenes.c:{line_of('hold_long')})" in done.output
+
+
 def test_the_guard_fails_only_where_a_wait_held_that_much(tmp_path):
     build(tmp_path, "scenes.c")
     done = seeing_all(on_host(tmp_path, GUARD, "2ms", arguments="chain"))

@@ -200,8 +200,10 @@ uint64_t journal_wait_begins(uint64_t lock, enum kind kind, uint16_t place, stru
 
 	/* A jump out of a signal handler has left the last one. */
 	journal_wait_ends(now, false);
-	/* A full barrier: whoever lets go of the lock later than the caller's next try sees this. */
-	__atomic_fetch_add(&queue_of(lock)->begun, 1, __ATOMIC_SEQ_CST);
+	/* If the caller goes on to sleep, the kernel orders this before the look of whoever wakes it. */
+	__atomic_fetch_add(&queue_of(lock)->begun, 1, __ATOMIC_RELAXED);
+	/* Pairs with the fence in copy_stretch(). */
+	__atomic_thread_fence(__ATOMIC_RELEASE);
 	desk->wait = (struct stretch){ .lock = lock, .place = place, .kind = kind, .tid = desk->tid };
 	desk->relock = relock;
 	__atomic_store_n(&desk->wait.since, now, __ATOMIC_RELEASE);
@@ -248,6 +250,8 @@ struct hold *journal_hold_begins(struct stretch *stretch)
 	stretch->tid = desk->tid;
 	stretch->until = 0;
 	if (hold) {
+		/* Pairs with the fence in copy_stretch(). */
+		__atomic_thread_fence(__ATOMIC_RELEASE);
 		hold->stretch.lock = stretch->lock;
 		hold->stretch.until = 0;
 		hold->stretch.place = stretch->place;

@@ -23,7 +23,7 @@
 #define DEADLINE_PRIORITY	100
 
 /* The order is that of Kind in futexlab/results/diagnoses.py. */
-enum kind { MUTEX, READING, WRITING, SEMAPHORE, CONDITION, SIGNAL, NO_LOCK };
+enum kind { MUTEX, READING, WRITING, SEMAPHORE, CONDITION, FUTEX, SIGNAL, NO_LOCK };
 
 /* A wait or a hold, by CLOCK_MONOTONIC. A signal is a hold of no length. */
 struct stretch {

@@ -243,9 +243,8 @@ static const struct path *learn(struct call call, uint32_t paths_to_call)
 	for (int i = 0; i < path->depth; i++)
 		add_frame(&place, within_call(path->returns[i]));
 	path->place = place_number(&place);
-	path->next = __atomic_load_n(list, __ATOMIC_ACQUIRE);
-	while (!__atomic_compare_exchange_n(list, &path->next, path, true, __ATOMIC_ACQ_REL,
-					    __ATOMIC_ACQUIRE))
+	while (!__atomic_compare_exchange_n(list, &path->next, path, true, __ATOMIC_RELEASE,
+					    __ATOMIC_RELAXED))
 		;
 	errno = saved;
 	return path;

@@ -75,7 +75,7 @@ struct session {
 	uint32_t next_cpu, next_slot;
 	uint64_t threads, samples_taken;
 	uint32_t processes, mutexes, conditions, threads_started, locks_recorded;
-	/* Whether a read-write lock or a semaphore was taken. */
+	/* Whether a read-write lock, a semaphore or a futex was used. */
 	uint32_t unreplaced;
 	uint32_t refused;
 	char refusal[400];

@@ -45,8 +45,8 @@ def advice(results: ExperimentResults, verdicts: Sequence[Verdict], program: str
 def _without_inversion(verdicts: Sequence[Verdict]) -> Iterator[str]:
     if verdicts and all(verdict.is_clean for verdict in verdicts):
         yield (
-            "No wait for a mutex, condition variable, read-write lock or POSIX semaphore held an "
-            "inversion. Other primitives, such as C++20's semaphores and stdio's locks, are not seen."
+            "No recorded wait held a priority inversion. Spinlocks, barriers and the C library's "
+            "own locks, such as stdio's, are not recorded."
         )
     for verdict in verdicts:
         if verdict.boost >= LONG_NS:
@@ -67,7 +67,7 @@ def _not_covered(
         )
     failed = (tables.total(results, verdict.variant, program, "gave-up") for verdict in verdicts)
     if most := max(filter(None, failed), default=0):
-        yield f"Up to {most:,} tries or timed locks failed. A loop of tries is not seen as a wait."
+        yield f"Failed tries and timed locks: {most:,}. A loop of tries is not seen as a wait."
 
 
 def _bounds(results: ExperimentResults, verdict: Verdict) -> bool:

@@ -21,6 +21,7 @@ UNREPLACED = {
     Kind.READING: "read-write locks",
     Kind.WRITING: "read-write locks",
     Kind.SEMAPHORE: "semaphores",
+    Kind.FUTEX: "futexes that a program calls itself, as C++'s semaphores and futures do",
 }
 _ALWAYS_TOLD = (Cause.INVERSION, Cause.WORK, Cause.URGENT, Cause.SLEEP)
 _AWAITED = {
@@ -29,6 +30,7 @@ _AWAITED = {
     Kind.WRITING: "to write under a read-write lock",
     Kind.SEMAPHORE: "for a semaphore",
     Kind.CONDITION: "on a condition variable",
+    Kind.FUTEX: "on a futex",
 }
 _RUNNERS = {
     Cause.INVERSION: "less urgent than {}",
@@ -133,7 +135,7 @@ def _links_worth_telling(episode: Episode) -> list[Link]:
 def _link(episode: Episode, link: Link) -> str:
     place = where(link.place, link.wait_place)
     if link.kind is Kind.SIGNAL:
-        verb = "posted" if link.wait_kind is Kind.SEMAPHORE else "signalled"
+        verb = {Kind.SEMAPHORE: "posted", Kind.FUTEX: "woken"}.get(link.wait_kind, "signalled")
         held = f"to be {verb} by {who(link.holder)}, in {place}"
     else:
         what = "its mutex " * (link.wait_kind is Kind.CONDITION)

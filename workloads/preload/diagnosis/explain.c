@@ -186,7 +186,7 @@ static void unheld(struct inquiry *inquiry, const struct stretch *wait, const st
 	/* It may have been empty from the start. */
 	else if (wait->kind == SEMAPHORE)
 		give(inquiry, piece, SLEEP);
-	else if (wait->kind == CONDITION)
+	else if (awaits_signal(wait))
 		give(inquiry, piece, LATENCY);
 	else
 		give_up(inquiry, waiter, from, to);
@@ -280,10 +280,10 @@ static const struct stretch *signal_of(const struct stretch *wait)
 			break;
 		found = hold;
 		/* Another thread may get a semaphore first, but no other took this signal. */
-		if (wait->kind == CONDITION && !hold->unmet)
+		if (wait->kind != SEMAPHORE && !hold->unmet)
 			break;
 		woken = wait->until;
-		if (wait->kind == CONDITION)
+		if (wait->kind != SEMAPHORE)
 			state_at(waiter, hold->until, &woken);
 	}
 	return found && found->kind == SIGNAL ? found : NULL;
@@ -295,10 +295,10 @@ bool awaits_signal(const struct stretch *wait)
 	size_t count = UP_TO(*holds, until, wait->until);
 
 	if (wait->kind != SEMAPHORE)
-		return wait->kind == CONDITION;
+		return wait->kind == CONDITION || wait->kind == FUTEX;
 	if (count)
 		return holds->at[count - 1].kind == SIGNAL;
-	/* Whoever has it is its holder only if its waiters' turns come by that thread's posts. */
+	/* None has been posted yet. A later post tells, or else whether a thread has taken it. */
 	return holds->count ? holds->at[0].kind == SIGNAL : !covering(wait, wait->lock, wait->until);
 }
 
