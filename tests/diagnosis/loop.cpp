@@ -44,7 +44,7 @@ int main(int argc, char **argv)
 	raise_curtain();
 	perform(actors, 3);
 	std::ofstream("times.csv") << "variant,run,metric,value,unit\napp,0,response," << response
-				   << ",ns\napp,0,response,7,ns\n";
+				   << ",ns\napp,0,response," << response + 7 << ",ns\n";
 	std::ofstream("notes.txt", std::ios::app) << "ran\n";
 	return argc > 1 ? atoi(argv[1]) : 0;
 }

@@ -63,6 +63,7 @@ static void enter(enum entry_type type, const struct entry *entry, uint64_t wort
 						 __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
 			continue;
 		room->priority = entry->priority;
+		room->chosen = entry->chosen;
 		room->stretch = entry->stretch;
 		memcpy(room->name, entry->name, sizeof(room->name));
 		__atomic_store_n(&room->type, type, __ATOMIC_RELEASE);
@@ -76,14 +77,9 @@ static void enter_hold(const struct stretch *stretch)
 	enter(ENTRY_HOLD, &(struct entry){ .stretch = *stretch }, stretch->until - stretch->since);
 }
 
-static void describe(pid_t tid, int level, const char *name, uint16_t start, uint64_t worth)
+static void describe(struct entry entry, const char *name, uint64_t worth)
 {
-	uint64_t now = record_now();
-	struct entry entry = {
-		.priority = level,
-		.stretch = { .since = now, .until = now, .tid = tid, .place = start },
-	};
-
+	entry.stretch.since = entry.stretch.until = record_now();
 	memcpy(entry.name, name, strnlen(name, sizeof(entry.name) - 1));
 	if (worth || deserves_room(0))
 		enter(ENTRY_THREAD, &entry, worth);
@@ -93,7 +89,8 @@ void journal_thread(pid_t tid, int level, const char *name)
 {
 	if (tid == gettid() && level >= 0)
 		priority = level;
-	describe(tid, level, name, 0, UINT64_MAX);
+	describe((struct entry){ .priority = level, .chosen = level >= 0, .stretch.tid = tid }, name,
+		 UINT64_MAX);
 }
 
 static bool holds_a_mutex(const struct desk *desk)
@@ -114,7 +111,8 @@ static void introduce(const struct desk *desk, uint16_t start, uint64_t worth)
 	if (!raised)
 		priority = priority_of(0);
 	prctl(PR_GET_NAME, name);
-	describe(desk->tid, raised ? -1 : priority, name, start, worth);
+	describe((struct entry){ .priority = raised ? -1 : priority,
+				 .stretch = { .tid = desk->tid, .place = start } }, name, worth);
 	errno = saved;
 }
 

@@ -46,7 +46,9 @@ enum entry_type { ENTRY_FREE, ENTRY_CLAIMED, ENTRY_WAIT, ENTRY_HOLD, ENTRY_THREA
 struct entry {
 	uint32_t type;
 	/* Of a thread, or -1 if only its name is told. */
-	int32_t priority;
+	int16_t priority;
+	/* Whether the program has asked for that, as opposed to having it. */
+	int16_t chosen;
 	struct stretch stretch;
 	union {
 		struct relock relock;

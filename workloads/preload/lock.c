@@ -286,7 +286,8 @@ int lock_release(struct lock *lock)
 
 	if (checks_owner(&lock->request) && !lock_is_mine(lock))
 		return EPERM;
-	if (lock_is_not_mine(lock) || RTF_READ(lock->holder) == HOLDER_GONE)
+	if ((!(lock->tracked && lock_is_mine(lock)) && lock_is_not_mine(lock)) ||
+	    RTF_READ(lock->holder) == HOLDER_GONE)
 		return lock_unlock_failed(lock, EPERM);
 	lock_ensure_built(lock);
 	if (!lock->tracked)

@@ -194,6 +194,7 @@ extern const struct deadline no_waiting;
 /* start.c. Any entry may be the first, since other libraries' constructors run before ours. */
 extern struct session *session;
 extern struct settings settings;
+extern unsigned int variant_traits;
 void start(void);
 
 /* messages.c */
@@ -213,8 +214,15 @@ struct name name_of_address(const void *address);
 struct name name_of_lock(struct lock *lock);
 
 /* support.c: what each variant can give. */
-bool variant_has(unsigned int traits);
-bool variant_is_native_inheriting(void);
+static inline bool variant_has(unsigned int traits)
+{
+	return variant_traits & traits;
+}
+
+static inline bool variant_is_native_inheriting(void)
+{
+	return variant_has(RTF_LIBC_MUTEX) && variant_has(RTF_INHERITS);
+}
 
 /* For code that uses a family's own calls or state. Anything else goes by the traits. */
 #define VARIANT_IS_IN(family) RTF_LISTED_IN(RTF_##family##_VARIANTS, settings.variant)
@@ -231,7 +239,13 @@ _Noreturn void refuse_error(const char *action, int err);
 void place_first_thread(void);
 /* Gives the calling thread the policy and affinity that the variant needs, if allowed to. */
 void settle_thread(void);
-uintptr_t thread_id(void);
+
+static inline uintptr_t thread_id(void)
+{
+	if (RTF_UNLIKELY(!self.id))
+		self.id = __atomic_add_fetch(&session->threads, 1, __ATOMIC_RELAXED);
+	return self.id;
+}
 
 /* shadows.c */
 void shadows_start(void);

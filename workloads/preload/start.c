@@ -10,6 +10,7 @@
 
 struct session *session;
 struct settings settings;
+unsigned int variant_traits;
 
 static uint32_t number_from(const char *name, unsigned long most)
 {
@@ -70,6 +71,7 @@ static void start_once(void)
 	if (!session)
 		fail("cannot open the session %s: %m", path);
 	settings = session->settings;
+	variant_traits = rtf_variant_traits(settings.variant);
 	shadows_start();
 	if (session->domain_fd >= 0)
 		join_domain();
@@ -79,11 +81,11 @@ static void start_once(void)
 		refuse("the running kernel lacks it");
 	if (err)
 		fail("cannot open /dev/rtfutex: %s", strerror(err));
+	place_first_thread();
 	if (INSPECTING) {
 		places_note_stack(true);
 		journal_start();
 	}
-	place_first_thread();
 	err = variant_has(RTF_STOCK) ? rtf_learn_tid() : rtf_thread_register();
 	if (err)
 		refuse_error("register a thread", err);

@@ -5,18 +5,6 @@
 
 #include "preload.h"
 
-bool variant_has(unsigned int traits)
-{
-	return rtf_variant_traits(settings.variant) & traits;
-}
-
-bool variant_is_native_inheriting(void)
-{
-	const unsigned int both = RTF_LIBC_MUTEX | RTF_INHERITS;
-
-	return (rtf_variant_traits(settings.variant) & both) == both;
-}
-
 bool is_protected(const struct request *request)
 {
 	return request->protocol == PTHREAD_PRIO_PROTECT && variant_has(RTF_HAS_CEILING);

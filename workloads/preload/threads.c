@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "preload.h"
 
@@ -17,13 +18,6 @@ __thread struct self self;
 
 /* The CPU that we gave the calling thread, plus one. */
 static __thread int given_cpu __attribute__((tls_model("initial-exec")));
-
-uintptr_t thread_id(void)
-{
-	if (RTF_UNLIKELY(!self.id))
-		self.id = __atomic_add_fetch(&session->threads, 1, __ATOMIC_RELAXED);
-	return self.id;
-}
 
 static bool pins(void)
 {
@@ -85,7 +79,7 @@ static void make_fifo(void)
 	if (policy == SCHED_RR)
 		sched_getparam(0, &param);
 	/* Through pthreads, which keeps a copy for its own ceilings. */
-	err = pthread_setschedparam(pthread_self(), SCHED_FIFO, &param);
+	err = glibc.setschedparam(pthread_self(), SCHED_FIFO, &param);
 	if (err)
 		refuse("cannot make a thread SCHED_FIFO: %s", strerror(err));
 }
@@ -155,6 +149,7 @@ struct birth {
 	void *arg;
 	int given_cpu;
 	uint32_t number;
+	bool has_own_priority;
 };
 
 /* An emulator would otherwise replay one schedule in every repetition. */
@@ -182,6 +177,8 @@ static void *begin(void *arg)
 	if (INSPECTING) {
 		places_note_stack(false);
 		journal_join(place_of_function(birth.run));
+		if (birth.has_own_priority)
+			journal_thread(gettid(), priority_of(0), "");
 	}
 	if (settings.phasing && birth.number < DELAYED_THREADS)
 		wait_for_phase(birth.number);
@@ -208,8 +205,8 @@ static int create_pinned(pthread_t *thread, const pthread_attr_t *attr, struct b
 int pthread_create(pthread_t *thread, const pthread_attr_t *attr, void *(*run)(void *), void *arg)
 {
 	struct birth *birth;
+	int err, from;
 	bool pin;
-	int err;
 
 	start();
 	pin = pins() && !program_chose_cpus(attr);
@@ -220,7 +217,8 @@ int pthread_create(pthread_t *thread, const pthread_attr_t *attr, void *(*run)(v
 	if (!birth)
 		return EAGAIN;
 	*birth = (struct birth){
-		run, arg, 0, __atomic_fetch_add(&session->threads_started, 1, __ATOMIC_RELAXED)
+		run, arg, 0, __atomic_fetch_add(&session->threads_started, 1, __ATOMIC_RELAXED),
+		attr && !pthread_attr_getinheritsched(attr, &from) && from == PTHREAD_EXPLICIT_SCHED,
 	};
 	err = pin ? create_pinned(thread, attr, birth) : glibc.create(thread, attr, begin, birth);
 	if (err)

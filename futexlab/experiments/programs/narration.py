@@ -21,7 +21,7 @@ UNREPLACED = {
     Kind.READING: "read-write locks",
     Kind.WRITING: "read-write locks",
     Kind.SEMAPHORE: "semaphores",
-    Kind.FUTEX: "futexes that a program calls itself, as C++'s semaphores and futures do",
+    Kind.FUTEX: "direct futex calls (as in C++'s semaphores and futures)",
 }
 _ALWAYS_TOLD = (Cause.INVERSION, Cause.WORK, Cause.URGENT, Cause.SLEEP)
 _AWAITED = {

@@ -58,6 +58,8 @@ void diagnosis_start(struct session *session, uint64_t alarm)
 	episodes_alarm = alarm;
 	protocol.inherits = traits & RTF_INHERITS;
 	protocol.raises = traits & RTF_HAS_CEILING || (traits & RTF_BOUNDED && !protocol.inherits);
+	if (traits & RTF_PINNED || session->settings.variant == RTF_PRIO_PROTECT)
+		protocol.default_priority = session->settings.priority;
 	source = open_source();
 	history.sight = source ? source->sight : SEES_NOTHING;
 	history.ceilings_hide = session->settings.variant == RTF_PRIO_PROTECT;
@@ -145,7 +147,7 @@ static void file_entries(void)
 
 		if (entry->type == ENTRY_THREAD) {
 			struct change change = { stretch->since, stretch->tid, .type = IS_DESCRIBED,
-						 entry->priority, stretch->place };
+						 entry->priority, stretch->place, entry->chosen, "" };
 
 			memcpy(change.name, entry->name, NAME_BYTES - 1);
 			*APPEND(changes) = change;

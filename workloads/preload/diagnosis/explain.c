@@ -360,9 +360,11 @@ static const struct stretch *missed_signal(const struct stretch *wait)
 static bool is_one_off(const struct stretch *signal, const struct stretch *wait)
 {
 	const stretches_t *holds = holds_of(wait->lock);
+	const struct thread *sender = thread_of(signal->tid);
+	int priority = state_at(sender, signal->until, &(uint64_t){ NEVER }).own;
 	size_t count = UP_TO(*holds, until, wait->since);
 
-	if (state_at(thread_of(signal->tid), signal->until, &(uint64_t){ NEVER }).own)
+	if (priority && (sender->chosen || priority != protocol.default_priority))
 		return false;
 	for (size_t i = count; i-- && i + LOOK_AHEAD > count;)
 		if (holds->at[i].tid == signal->tid)

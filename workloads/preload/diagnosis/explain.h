@@ -35,6 +35,8 @@ struct piece {
 /* What the variant may do to the priority of a mutex's holder. */
 struct protocol {
 	bool inherits, raises;
+	/* What it makes of ordinary threads, if it needs all to be real-time. */
+	int default_priority;
 };
 
 extern struct protocol protocol;

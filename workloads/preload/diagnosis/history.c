@@ -133,6 +133,7 @@ static void apply(struct thread *thread, struct state *state, const struct chang
 		return;
 	case IS_DESCRIBED:
 		thread->of_program = true;
+		thread->chosen |= change->chosen;
 		thread->start = change->start ?: thread->start;
 		if (change->priority != UNTOLD)
 			state->own = state->seen = change->priority;
@@ -165,7 +166,7 @@ void history_change(const struct change *change, uint64_t now)
 	thread = thread_of(change->tid);
 	/* Its ID has gone to a new thread. */
 	if (thread->died && change->type == IS_WOKEN) {
-		thread->died = thread->start = thread->of_program = 0;
+		thread->died = thread->start = thread->of_program = thread->chosen = 0;
 		memset(thread->lent, 0, sizeof(thread->lent));
 	}
 	if (*change->name)

@@ -30,6 +30,8 @@ struct thread {
 	/* The place of the function that it began with. */
 	uint16_t start;
 	bool of_program;
+	/* Whether the program has given it a priority. */
+	bool chosen;
 	int8_t lent[IS_BOOSTED - INHERITS + 1];
 	uint64_t died;
 	/* Up to here, the times at which it was ready have been looked at. */

@@ -39,6 +39,7 @@ struct change {
 	uint8_t type;
 	int8_t priority;
 	uint16_t start;
+	bool chosen;
 	char name[NAME_BYTES];
 };
 
