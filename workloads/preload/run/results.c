@@ -71,7 +71,8 @@ static size_t record_times(const char *name, const struct sorted *sorted, uint32
 	return holds;
 }
 
-static void record_tally(const char *name, const struct tally *tally, size_t sampled)
+static void record_tally(const char *name, const struct tally *tally, size_t sampled,
+			 bool inspected)
 {
 	int64_t users[TALLY_USERS][2];
 	size_t count = 0;
@@ -94,7 +95,8 @@ static void record_tally(const char *name, const struct tally *tally, size_t sam
 		fl_record_count(name, "lost", tally->acquisitions - sampled - tally->unpaired);
 	if (tally->longest_hold)
 		record_duration(name, "longest-hold", tally->longest_hold, NULL);
-	if (tally->longest_wait)
+	/* Also if it is 0, or a lock that has become contended would have nothing to be compared with. */
+	if (tally->longest_wait || inspected)
 		record_duration(name, "longest-wait", tally->longest_wait, NULL);
 }
 
@@ -116,6 +118,6 @@ void record_locks(struct session *session, const char *program)
 			 site->hash ? site->name : "further sites", ordinal, pooled ? "+" : "");
 		if (site->locks >= ordinal)
 			fl_record_count(name, "locks", pooled ? site->locks - ordinal + 1 : 1);
-		record_tally(name, tally, record_times(name, &sorted, number));
+		record_tally(name, tally, record_times(name, &sorted, number), session->settings.inspects);
 	}
 }
