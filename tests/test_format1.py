@@ -28,7 +28,7 @@ def old(tmp_path, monkeypatch):
     return lambda name: shutil.copytree(OLD / name, tmp_path / name)
 
 
-@pytest.mark.parametrize("name", ["run", "killed"])
+@pytest.mark.parametrize("name", ["run", "killed", "program"])
 def test_a_run_opens_whole_and_unchanged(old, name):
     run = old(name)
     before = contents(run)
@@ -39,6 +39,13 @@ def test_a_run_opens_whole_and_unchanged(old, name):
     written = json.loads((OLD / name / "manifest.json").read_text())
     assert written == open_run(run).manifest.model_dump(mode="json", exclude_unset=True)
     assert contents(run) == before
+
+
+def test_a_program_s_locks_keep_their_lines_and_are_compared_by_function(old):
+    run = old("program")
+    assert list(futexlab.load(run).tables("program")["locks"]["lock"]) == ["main (app.c:7) #1"]
+    assert "app: app+0x" in (run / "summary.csv").read_text()
+    assert set(futexlab.compare(run, run)["case"]) == {"app", "app: main (app.c) #1"}
 
 
 def test_raw_records_give_the_same_files_again(old):

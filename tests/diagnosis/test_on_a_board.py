@@ -193,11 +193,12 @@ def test_other_architectures_give_the_same_diagnosis(board, tmp_path, target, pr
     board(target)
     build(tmp_path, "scenes.c", prefix=prefix)
     done = run(tmp_path, "--target", target, arguments="chain reader")
-    assert done.worst("chain").inversion == done.worst("reader").inversion == about(10)
+    assert [done.worst(scene).inversion for scene in ("chain", "reader")] == [about(10)] * 2
     assert done.cases("chain")[0].chain[-1].place[0].line == line_of("hold_long")
 
 
 @pytest.mark.exhaustive
+@pytest.mark.filterwarnings("ignore:.*was traced")
 def test_a_traced_run_shows_the_kernel_s_side_of_an_inversion(board, tmp_path):
     board()
     build(tmp_path, "scenes.c", prefix=ARM64)
