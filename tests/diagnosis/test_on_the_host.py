@@ -88,6 +88,7 @@ def test_files_are_kept_and_a_failure_keeps_the_locks(tmp_path):
     done = on_host(tmp_path, *options, arguments="3", variants="glibc-normal,futex")
     assert done.status == 1
     assert "under futex, app exited with status 3" in done.output
+    assert "The program failed under glibc-normal, futex, and may have ended early" in done.output
     folders = sorted((done.folder / "files").iterdir())
     assert len(folders) == 8
     for folder in folders:

@@ -8,6 +8,7 @@ from futexlab.experiments.programs import tables
 from futexlab.experiments.programs.inversions import LONG_NS, Case, Verdict
 from futexlab.experiments.programs.narration import time_of, unreplaced_in
 from futexlab.model import units
+from futexlab.model.experiment import FAILURE
 from futexlab.model.numbers import percent, readable, relative_change
 from futexlab.results.diagnoses import Cause, Kind
 from futexlab.results.view import ExperimentResults
@@ -16,6 +17,15 @@ _MOST_SERIES = 2
 
 
 def advice(results: ExperimentResults, verdicts: Sequence[Verdict], program: str) -> list[str]:
+    lines = _on_inversions(results, verdicts, program)
+    if failed := [v.variant for v in verdicts if FAILURE in results.facts(v.variant)]:
+        lines.append(f"The program failed under {', '.join(failed)}, and may have ended early.")
+    return lines
+
+
+def _on_inversions(
+    results: ExperimentResults, verdicts: Sequence[Verdict], program: str
+) -> list[str]:
     inverted = [verdict for verdict in verdicts if verdict.inverted]
     if not inverted:
         return [*_without_inversion(verdicts), *_not_covered(results, verdicts, program)]
