@@ -153,8 +153,9 @@ def test_the_program_s_own_switches_are_enough_to_name_the_threads(tmp_path, mon
     if subprocess.run([*container, "true"], capture_output=True).returncode:
         pytest.skip("this user cannot make a PID namespace")
     launch_through(monkeypatch, *container)
+    variants = "glibc-normal,prio-inherit,prio-protect"
     build(tmp_path, "scenes.c")
-    done = on_host(tmp_path, arguments="chain client", variants="glibc-normal,prio-inherit")
+    done = on_host(tmp_path, arguments="chain client", variants=variants)
     assert {run.sight for run in done.results.diagnoses()} == {Sight.OWN_SWITCHES}
     assert "Not seen: other processes" in done.output
     for scene in ("chain", "client"):
@@ -164,6 +165,8 @@ def test_the_program_s_own_switches_are_enough_to_name_the_threads(tmp_path, mon
             > 9 * MS
         )
     assert not any(case.is_inverted for case in done.cases("chain", "prio-inherit"))
+    # glibc's ceiling is still in force when a condition wait begins.
+    assert done.worst("client", "prio-protect").waiter.priority == 80
 
 
 def test_without_a_schedule_it_names_the_holders_and_clears_nobody(tmp_path, monkeypatch):

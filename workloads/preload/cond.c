@@ -191,14 +191,15 @@ static uint64_t moment_of(const struct deadline *deadline)
 
 static void record_wait(struct wait *wait, const struct deadline *deadline)
 {
-	struct departure departure = stay_ends(wait->lock, true);
 	uint64_t mutex = key_of(shadow_of(wait->lock));
+	struct departure departure;
 
+	stay_wanted(wait->lock);
+	departure = stay_ends(wait->lock, true);
 	COUNT(wait->lock, condition_waits);
 	stay_ended(&departure);
 	if (INSPECTING)
-		journal_wait_begins(key_of(shadow_of(wait->cond)), CONDITION,
-				    place_of(self.call, mutex),
+		journal_wait_begins(key_of(shadow_of(wait->cond)), CONDITION, self.place,
 				    (struct relock){ mutex, moment_of(deadline) });
 }
 

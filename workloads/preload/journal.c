@@ -104,7 +104,8 @@ static bool holds_a_mutex(const struct desk *desk)
 static void introduce(const struct desk *desk, uint16_t start, uint64_t worth)
 {
 	/* The C library's ceilings pass for the thread's own priority. */
-	bool raised = settings.variant == RTF_PRIO_PROTECT && holds_a_mutex(desk);
+	bool raised = settings.variant == RTF_PRIO_PROTECT &&
+		      (holds_a_mutex(desk) || (desk->wait.since && desk->wait.kind == CONDITION));
 	char name[NAME_BYTES] = "";
 	int saved = errno;
 

@@ -210,9 +210,11 @@ static int relock_error(const struct lock *lock, const struct deadline *deadline
 /* An acquisition is contended because the variant has turned down a first try. */
 static int take_recorded(struct lock *lock, const struct deadline *deadline)
 {
-	int err = take(lock, &no_waiting);
 	uint64_t since = 0;
+	int err;
 
+	stay_wanted(lock);
+	err = take(lock, &no_waiting);
 	if (err == EBUSY && deadline != &no_waiting) {
 		since = stay_contended(lock);
 		err = take(lock, deadline);

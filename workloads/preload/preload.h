@@ -156,6 +156,7 @@ struct self {
 	struct cond *waiting;	/* where a canceller has to wake this thread */
 	bool cancelled;
 	struct call call;	/* the latest for a mutex or a condition variable */
+	uint16_t place;		/* of that call, once it is known to take a mutex */
 	struct desk *desk;
 };
 
@@ -408,7 +409,8 @@ uint32_t record_new_lock(struct call call, enum kind kind, bool initialises);
 void record_user(uint32_t tally, uint16_t place);
 void record_sample(uint32_t tally, uint64_t waited, uint64_t held);
 
-/* stay.c: recording a mutex. Its holder calls these, but for stay_contended() and stay_ended(). */
+/* stay.c: recording a mutex. Only its holder calls stay_begins() and stay_ends(). */
+void stay_wanted(struct lock *lock);
 uint64_t stay_contended(struct lock *lock);
 void stay_begins(struct lock *lock);
 struct departure stay_ends(struct lock *lock, bool to_wait);

@@ -3,19 +3,23 @@
 
 #include "preload.h"
 
+/* A new place takes microseconds to find, which must not be part of a hold. */
+void stay_wanted(struct lock *lock)
+{
+	if (INSPECTING)
+		self.place = place_of(self.call, (uintptr_t)lock);
+}
+
 uint64_t stay_contended(struct lock *lock)
 {
-	uint64_t key = key_of(shadow_of(lock));
-
 	if (!INSPECTING)
 		return record_now();
-	return journal_wait_begins(key, MUTEX, place_of(self.call, key), NO_RELOCK);
+	return journal_wait_begins(key_of(shadow_of(lock)), MUTEX, self.place, NO_RELOCK);
 }
 
 void stay_begins(struct lock *lock)
 {
 	struct stay *stay = &lock->stay;
-	uint16_t place;
 
 	COUNT(lock, acquisitions);
 	stay->waited = NO_WAIT;
@@ -23,10 +27,9 @@ void stay_begins(struct lock *lock)
 	if (!INSPECTING)
 		return;
 	stay->stretch.lock = key_of(shadow_of(lock));
-	place = place_of(self.call, stay->stretch.lock);
-	if (place != stay->stretch.place)
-		record_user(stay->tally, place);
-	stay->stretch.place = place;
+	if (self.place != stay->stretch.place)
+		record_user(stay->tally, self.place);
+	stay->stretch.place = self.place;
 	stay->hold = journal_hold_begins(&stay->stretch);
 }
 

@@ -192,6 +192,18 @@ static void unheld(struct inquiry *inquiry, const struct stretch *wait, const st
 		give_up(inquiry, waiter, from, to);
 }
 
+/*
+ * Whether the thread of @next is all that keeps the waiter asleep, before its hold has begun.
+ * That goes without saying, unless the waiter may be awake unseen, or barred by a ceiling.
+ */
+static bool has_it_already(const struct stretch *next, enum activity activity, uint64_t time,
+			   uint64_t *until)
+{
+	if ((history.sight == SEES_ALL && !protocol.raises) || wait_at(thread_of(next->tid), time, until))
+		return true;
+	return next->since - (activity == READY ? *until : time) < JOURNAL_BRIEF_NS;
+}
+
 /* The lock is on its way from one holder to the next, and either may be missing. */
 static void between(struct inquiry *inquiry, const struct stretch *wait,
 		    const struct stretch *before, const struct stretch *after, uint64_t from,
@@ -203,7 +215,7 @@ static void between(struct inquiry *inquiry, const struct stretch *wait,
 
 		if (after && (from > history.last_lost || to < history.first_lost))
 			next = state_at(thread_of(after->tid), from, &until).activity;
-		if (next == RUNNING || next == READY)
+		if ((next == RUNNING || next == READY) && has_it_already(after, next, from, &until))
 			through(inquiry, wait, after, from, until, false);
 		else
 			unheld(inquiry, wait, before, from, until);
