@@ -41,7 +41,8 @@ def run(*arguments):
 
 
 def rows(output, word):
-    return [line.split() for line in output.splitlines() if word in line]
+    """Of the table of locks."""
+    return [line.split() for line in output.splitlines() if line.startswith(word)]
 
 
 @pytest.mark.concurrent

@@ -197,10 +197,11 @@ static void record_wait(struct wait *wait, const struct deadline *deadline)
 	stay_wanted(wait->lock);
 	departure = stay_ends(wait->lock, true);
 	COUNT(wait->lock, condition_waits);
-	stay_ended(&departure);
 	if (INSPECTING)
 		journal_wait_begins(key_of(shadow_of(wait->cond)), CONDITION, self.place,
 				    (struct relock){ mutex, moment_of(deadline) });
+	/* Only now, or the journal would take the mutex for released and ask for our priority. */
+	stay_ended(&departure);
 }
 
 static int sleep_on(struct wait *wait, const struct deadline *deadline)
