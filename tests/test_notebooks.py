@@ -2,6 +2,7 @@ from pathlib import Path
 
 import jupytext
 import numpy as np
+import pandas as pd
 import pytest
 from nbclient import NotebookClient
 
@@ -52,4 +53,10 @@ def test_a_notebook_finds_what_was_planted(tmp_path, monkeypatch, name, expected
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_a_notebook_runs_on_a_real_run(smoke_eval, monkeypatch, path):
-    assert "instructions" in execute(path, smoke_eval().path, monkeypatch)
+    run, expected = smoke_eval().path, "instructions"
+    if path.stem == "3_outlier":
+        # Which series that is, and so its unit, depends on the schedule.
+        summary = pd.read_csv(run / "summary.csv").query("p50 > 0")
+        worst = summary.loc[(summary["max"] / summary["p50"]).idxmax()]
+        expected = f"worst sample: {worst['max']:g} {worst['unit']} in repetition 0"
+    assert expected in execute(path, run, monkeypatch)
