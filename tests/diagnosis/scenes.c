@@ -427,6 +427,26 @@ static void instants_scene(void)
 	     { "instants", 80, 0, lock_often });
 }
 
+/* The first pairs let the recording go on from its last look at the clock. */
+static void lock_and_time(void)
+{
+	FILE *file = fopen("wait", "w");
+	long long began;
+
+	for (int i = 0; i < 100; i++)
+		take_outer();
+	began = now(CLOCK_MONOTONIC);
+	LOCK;
+	fprintf(file, "%lld %lld\n", began, now(CLOCK_MONOTONIC));
+	UNLOCK;
+	fclose(file);
+}
+
+static void clocked_scene(void)
+{
+	PLAY({ "low", 10, 0, hold_long }, { "clocked", 80, 2, lock_and_time });
+}
+
 static __attribute__((noipa)) void lock_below(int bytes)
 {
 	volatile char room[bytes];
@@ -586,7 +606,7 @@ int main(int argc, char **argv)
 		SCENE(processes), SCENE(bystander), SCENE(contention), SCENE(ordinary), SCENE(spinner),
 		SCENE(deadlock), SCENE(crowd), SCENE(flood), SCENE(stall), SCENE(resume),
 		SCENE(timer), SCENE(latecomer), SCENE(futex), SCENE(shutdown), SCENE(handler),
-		SCENE(cancelled), SCENE(instants), SCENE(stacks),
+		SCENE(cancelled), SCENE(instants), SCENE(stacks), SCENE(clocked),
 	};
 
 	sem_init(&semaphore, 0, 1);

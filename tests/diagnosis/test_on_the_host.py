@@ -58,6 +58,16 @@ def test_odd_stacks_and_recursion_leave_later_lines_their_names(tmp_path):
     assert f"taken in hold_long (scenes.c:{line_of('hold_long')})" in done.output
 
 
+def test_a_wait_is_recorded_as_long_as_the_program_found_it(tmp_path):
+    build(tmp_path, "scenes.c")
+    done = on_host(tmp_path, arguments="clocked")
+    began, ended = map(
+        int, (done.folder / "files/glibc-normal.0.recorded/wait").read_text().split()
+    )
+    episode = done.worst("clocked")
+    assert began - 500 < episode.since < began + MS and ended - MS < episode.until < ended + 500
+
+
 def test_the_guard_fails_only_where_a_wait_held_that_much(tmp_path):
     build(tmp_path, "scenes.c")
     done = seeing_all(on_host(tmp_path, GUARD, "2ms", arguments="chain"))

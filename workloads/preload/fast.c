@@ -9,6 +9,11 @@ extern void *rtf_mp_words __attribute__((visibility("hidden")));
 
 #include "preload.h"
 
+#ifdef __aarch64__
+/* The linker adds two jumps to an ADRP at the end of a page. Other files must not decide which. */
+__asm__(".text; .balign 4096");
+#endif
+
 /*
  * A frame record, or a jump to a twin function, would be a tenth of what the library adds.
  * A short path fits one cache line, and is then fetched at once.

@@ -17,6 +17,7 @@
 
 #include "rtfutex_np.h"
 #include "session.h"
+#include "ticks.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -158,6 +159,8 @@ struct self {
 	struct call call;	/* the latest for a mutex or a condition variable */
 	uint16_t place;		/* of that call, once it is known to take a mutex */
 	struct desk *desk;
+	/* When it last asked the clock, that clock less the ticks, and the last time that it got. */
+	uint64_t asked_at, ahead_of_ticks, latest;
 };
 
 extern __thread struct self self __attribute__((tls_model("initial-exec")));
@@ -391,12 +394,19 @@ void fork_start(void);
 
 #define NO_HOLD UINT64_MAX
 
+uint64_t record_ask_clock(void);
+
 static inline uint64_t record_now(void)
 {
-	struct timespec now;
+	uint64_t ticks, now;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * NS_PER_S + now.tv_nsec;
+	if (!HAS_TICKS || !settings.tick_scale)
+		return monotonic_ns();
+	ticks = ticks_now();
+	now = ticks - self.asked_at < TICKS_TRUSTED ?
+	      self.ahead_of_ticks + ticks_in_ns(ticks, settings.tick_scale) : record_ask_clock();
+	self.latest = now > self.latest ? now : self.latest + 1;
+	return self.latest;
 }
 
 /* Never 0. */

@@ -6,6 +6,19 @@
 
 #include "preload.h"
 
+uint64_t record_ask_clock(void)
+{
+	uint64_t ticks, now;
+
+	if (read_both_clocks(&ticks, &now)) {
+		self.ahead_of_ticks = now - ticks_in_ns(ticks, settings.tick_scale);
+		/* A signal handler may come in between. */
+		RTF_BARRIER();
+		self.asked_at = ticks;
+	}
+	return now;
+}
+
 /* FNV-1a. */
 uint64_t record_hash(const void *data, size_t size)
 {

@@ -36,6 +36,7 @@ struct settings {
 	uint32_t samples;	/* how many there is room for; 0 turns recording off */
 	uint32_t inspects;	/* whether it also keeps the journal */
 	uint32_t phasing;	/* seeds the delays of the first threads' starts, or is 0 */
+	uint64_t tick_scale __attribute__((aligned(8)));	/* see ticks.h; or 0 to do without */
 };
 
 struct tally {

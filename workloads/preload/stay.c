@@ -53,6 +53,9 @@ struct departure stay_ends(struct lock *lock, bool to_wait)
 	struct departure departure = { .tally = stay->tally, .waited = stay->waited };
 
 	stay->stretch.until = record_now();
+	/* Two threads' clocks may differ by some ns. */
+	if (RTF_UNLIKELY(stay->stretch.until < stay->stretch.since))
+		stay->stretch.until = stay->stretch.since;
 	if (INSPECTING)
 		departure.release = journal_hold_ends(&stay->stretch, hold_on_desk(lock), to_wait);
 	else

@@ -30,11 +30,13 @@
 #include "bench/record.h"
 #include "files.h"
 #include "preload/diagnosis/diagnosis.h"
+#include "preload/ticks.h"
 #include "results.h"
 #include "runner/runner.h"
 
 #define LIBRARY "librtfutex-preload.so"
 #define MOST_SAMPLES 100000000
+#define CALIBRATION_NS 5000000
 #define SHORTEST_TURN_NS 80000
 #define LONGEST_TURN_NS 120000
 /* Two ticks, so that the program's start falls anywhere between them. */
@@ -93,6 +95,27 @@ static void vary_phasing(struct launch *launch)
 	fl_bound_turns(SHORTEST_TURN_NS + lrand48() % (LONGEST_TURN_NS - SHORTEST_TURN_NS));
 	launch->settings.phasing = launch->alarm ? lrand48() | 1 : 0;
 	fl_sleep(lrand48() % LATEST_START_NS);
+}
+
+static uint64_t measure_ticks(void)
+{
+	FILE *file = fopen("/sys/devices/system/clocksource/clocksource0/current_clocksource", "re");
+	uint64_t ticks[2], ns[2];
+	char source[16] = "";
+
+	if (file && !fgets(source, sizeof(source), file))
+		*source = '\0';
+	if (file)
+		fclose(file);
+	if (!HAS_TICKS || strcmp(source, "tsc\n") || getenv("FUTEXLAB_EMULATED"))
+		return 0;
+	for (int i = 0; i < 2; i++) {
+		fl_sleep(i * CALIBRATION_NS);
+		for (int tries = 0; !read_both_clocks(&ticks[i], &ns[i]); tries++)
+			if (tries == 100)
+				return 0;
+	}
+	return 0x1p32 * (ns[1] - ns[0]) / (ticks[1] - ticks[0]);
 }
 
 static void open_session(struct launch *launch)
@@ -301,6 +324,7 @@ int main(int argc, char **argv)
 	if (launch.before && system(launch.before))
 		fl_fail("`%s` failed", launch.before);
 	vary_phasing(&launch);
+	launch.settings.tick_scale = launch.settings.samples ? measure_ticks() : 0;
 	open_session(&launch);
 	status = run_program(&launch, &ns);
 	failure = mishap(&launch, status);
