@@ -250,15 +250,20 @@ static const struct path *learn(struct call call, uint32_t paths_to_call)
 	return path;
 }
 
-static bool leads_to(const struct path *path, struct call call)
+RTF_INLINE bool leads_to(const struct path *path, struct call call)
 {
+	uintptr_t difference = 0;
+
 	if (path->returns[0] != call.return_address || path->off_stack != is_off_stack(call.stack) ||
 	    (path->depth > 1 && is_off_stack(call.stack + path->slots[path->depth - 1])))
 		return false;
-	for (int i = 1; i < path->depth; i++)
-		if (without_signature(call.stack[path->slots[i]]) != path->returns[i])
-			return false;
-	return true;
+#pragma GCC unroll 16
+	for (int i = 1; i < PLACE_FRAMES; i++) {
+		if (i == path->depth)
+			break;
+		difference |= without_signature(call.stack[path->slots[i]]) ^ path->returns[i];
+	}
+	return !difference;
 }
 
 static __attribute__((noinline)) const struct path *search(struct call call)

@@ -83,6 +83,7 @@ uint32_t record_new_lock(struct call call, enum kind kind, bool initialises)
 	_Static_assert(sizeof(struct name) <= sizeof(session->sites[0].name), "it is copied there");
 	earlier = __atomic_fetch_add(&session->sites[site].locks, 1, __ATOMIC_RELAXED);
 	tally = site * SITE_TALLIES + (earlier < SITE_TALLIES ? earlier : SITE_TALLIES - 1);
+	session_tally(session, tally)->is_semaphore = kind == SEMAPHORE;
 	RTF_WRITE(session_tally(session, tally)->birth,
 		  __atomic_fetch_add(&session->locks_recorded, 1, __ATOMIC_RELAXED));
 	return tally;
@@ -118,11 +119,8 @@ void record_sample(uint32_t number, uint64_t waited, uint64_t held)
 	struct tally *tally = session_tally(session, number);
 	uint32_t wait = note(tally, &tally->longest_wait, waited);
 	uint32_t hold = held == NO_HOLD ? UINT32_MAX : note(tally, &tally->longest_hold, held);
-	uint64_t index;
+	uint64_t index = __atomic_fetch_add(&session->samples_taken, 1, __ATOMIC_RELAXED);
 
-	if (waited == NO_WAIT && held == NO_HOLD)
-		return;
-	index = __atomic_fetch_add(&session->samples_taken, 1, __ATOMIC_RELAXED);
 	if (index < settings.samples) {
 		session->samples[index].wait = wait;
 		session->samples[index].hold = hold;

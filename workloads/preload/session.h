@@ -43,9 +43,10 @@ struct tally {
 	uint64_t acquisitions, contended, gave_up, condition_waits;
 	/* Entries while another thread was inside, which a correct variant never allows. */
 	uint64_t overlaps;
-	/* Of a semaphore: acquisitions that no post by the same thread has followed. */
-	uint64_t unpaired;
+	/* Of a semaphore, whose other acquisitions have no hold: the same thread has posted it. */
+	uint64_t paired;
 	uint64_t clamped, longest_wait, longest_hold;
+	bool is_semaphore;
 	/* How many locks the program had before it. */
 	uint32_t birth;
 	/* The places that took it. */

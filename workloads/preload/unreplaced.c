@@ -88,9 +88,7 @@ static int take_recorded(const struct way *way, void *address, const struct dead
 		RTF_WRITE(hold->stretch.since, 0);
 	hold = journal_hold_begins(&stretch);
 	since = since ? stretch.since - since ?: 1 : NO_WAIT;
-	if (way->kind == SEMAPHORE)
-		__atomic_fetch_add(&tally->unpaired, 1, __ATOMIC_RELAXED);
-	if (way->kind == SEMAPHORE || !hold)
+	if ((way->kind == SEMAPHORE || !hold) && since != NO_WAIT)
 		record_sample(object.tally, since, NO_HOLD);
 	if (hold) {
 		hold->tally = object.tally;
@@ -162,7 +160,7 @@ static int give_recorded(enum kind kind, void *address, int (*let_go)(void *), s
 	result = let_go(address);
 	journal_released(&release);
 	if (kind == SEMAPHORE)
-		__atomic_fetch_sub(&session_tally(session, held.tally)->unpaired, 1, __ATOMIC_RELAXED);
+		__atomic_fetch_add(&session_tally(session, held.tally)->paired, 1, __ATOMIC_RELAXED);
 	record_sample(held.tally, held.waited, held.stretch.until - held.stretch.since);
 	return result;
 }

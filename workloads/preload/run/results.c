@@ -74,6 +74,7 @@ static size_t record_times(const char *name, const struct sorted *sorted, uint32
 static void record_tally(const char *name, const struct tally *tally, size_t sampled,
 			 bool inspected)
 {
+	uint64_t holds = tally->is_semaphore ? tally->paired : tally->acquisitions;
 	int64_t users[TALLY_USERS][2];
 	size_t count = 0;
 
@@ -91,8 +92,8 @@ static void record_tally(const char *name, const struct tally *tally, size_t sam
 	if (tally->clamped)
 		fl_record_count(name, "overflowed-4.29-s", tally->clamped);
 	/* There was no room, or the lock was still held when its process ended. */
-	if (tally->acquisitions > sampled + tally->unpaired)
-		fl_record_count(name, "lost", tally->acquisitions - sampled - tally->unpaired);
+	if (holds > sampled)
+		fl_record_count(name, "lost", holds - sampled);
 	if (tally->longest_hold)
 		record_duration(name, "longest-hold", tally->longest_hold, NULL);
 	/* Also if it is 0, or a lock that has become contended would have nothing to be compared with. */
