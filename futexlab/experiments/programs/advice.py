@@ -96,7 +96,8 @@ def _against(
     if not other.inverted and not other.is_clean:
         yield f"Whether {name} removed the inversion could not be seen."
         return
-    lends = name == "picv" and any(case.is_at_condition for case in cases)
+    # It lends only to helpers that the program names, and then somebody loses time to that.
+    lends = name == "picv" and other.boost > 0 and any(case.is_at_condition for case in cases)
     if not (cures or lends):
         yield f"{name} showed no inversion, but nothing in it prevents this one: it may be chance."
         return
