@@ -16,7 +16,7 @@ from futexlab.cli._finish import finish
 from futexlab.cli._hints import decimal_option, unit_option
 from futexlab.errors import FutexlabError
 from futexlab.experiments.programs.binary import locate
-from futexlab.experiments.programs.experiment import analyse, conclusion, experiment_for
+from futexlab.experiments.programs.experiment import conclusion, experiment_for, tables_of
 from futexlab.experiments.programs.intake import FILES, Intake
 from futexlab.experiments.programs.inversions import DEFAULT_ALARM_NS, SHORTEST_NS, verdicts
 from futexlab.experiments.programs.launch import Launch
@@ -237,7 +237,7 @@ def _limits(board: LocalTarget, seconds: float) -> str:
 
 
 def _show(results: ExperimentResults, folder: RunFolder) -> None:
-    for table in analyse(results).tables:
+    for table in tables_of(results):
         click.echo(_as_text(table, results.virtual))
     for line in conclusion(results, _CASES_SHOWN):
         click.echo(" " * (len(line) - len(line.lstrip(" "))) + printable(line))

@@ -197,8 +197,14 @@ def plan_repetition(
 
     def task(job: Job) -> Task:
         argv, filed_under = (job.program, *job.args), (name, job.variant, number)
-        given = Task(argv, job.seconds, *filed_under, part=job.part, limit=job.limit)
-        return replace(given, outside_io=job.outside_io)
+        return Task(
+            argv,
+            job.seconds,
+            *filed_under,
+            part=job.part,
+            limit=job.limit,
+            outside_io=job.outside_io,
+        )
 
     measurements = [
         replace(task(job), gate=gate(job), preempt_rt=job.preempt_rt, round=place)

@@ -187,10 +187,8 @@ void journal_start(void)
 
 static struct queue *queue_of(uint64_t lock)
 {
-	return &session->journal.queues[lock * 0x9e3779b97f4a7c15 >> 52];
+	return &session->journal.queues[bucket_of(lock, JOURNAL_QUEUE_BITS)];
 }
-
-_Static_assert(JOURNAL_QUEUES == 1 << 12, "queue_of() takes twelve bits");
 
 uint64_t journal_wait_begins(uint64_t lock, enum kind kind, uint16_t place, struct relock relock)
 {

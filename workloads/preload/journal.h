@@ -12,7 +12,7 @@
 #define JOURNAL_BRIEF_NS	10000
 #define JOURNAL_ENTRIES		(1 << 17)
 #define JOURNAL_DESKS		1024
-#define JOURNAL_QUEUES		4096
+#define JOURNAL_QUEUE_BITS	12
 #define JOURNAL_PLACES		16384
 #define JOURNAL_MODULES		128
 #define DESK_HOLDS		16
@@ -99,11 +99,17 @@ struct journal {
 	uint64_t lost, first_lost, last_lost;
 	/* Among the waits of real-time threads that found no room. */
 	uint64_t longest_lost_wait;
-	struct queue queues[JOURNAL_QUEUES] __attribute__((aligned(64)));
+	struct queue queues[1 << JOURNAL_QUEUE_BITS] __attribute__((aligned(64)));
 	struct module modules[JOURNAL_MODULES];
 	struct place places[JOURNAL_PLACES];
 	struct desk desks[JOURNAL_DESKS];
 	struct entry entries[JOURNAL_ENTRIES];
 };
+
+/* Where @key belongs in a table of 2^@bits. */
+static inline uint32_t bucket_of(uint64_t key, int bits)
+{
+	return key * 0x9e3779b97f4a7c15 >> (64 - bits);
+}
 
 #endif /* PRELOAD_JOURNAL_H */

@@ -62,7 +62,7 @@ static uint64_t shared_key(const void *address)
 
 static struct known *candidate(const void *address, int probe)
 {
-	uint32_t hash = (uint32_t)((uintptr_t)address / 8) * 0x9e3779b1U >> (32 - OBJECT_BITS);
+	uint32_t hash = bucket_of((uintptr_t)address / 8, OBJECT_BITS);
 
 	return &table[(hash + probe) % (1 << OBJECT_BITS)];
 }

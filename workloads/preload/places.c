@@ -84,7 +84,7 @@ uintptr_t __gnu_Unwind_Find_exidx(uintptr_t pc, int *count)
 
 static uint32_t bucket(uint64_t key)
 {
-	return key * 0x9e3779b97f4a7c15 >> (64 - BUCKET_BITS);
+	return bucket_of(key, BUCKET_BITS);
 }
 
 static uintptr_t without_signature(uintptr_t address)

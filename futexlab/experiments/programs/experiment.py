@@ -13,7 +13,7 @@ from futexlab.experiments.programs.inversions import verdicts
 from futexlab.experiments.programs.launch import Launch
 from futexlab.model.catalogue import Catalogue
 from futexlab.model.experiment import PROGRAM, Experiment, Job, PlanContext
-from futexlab.model.findings import Findings
+from futexlab.model.findings import Findings, Table
 
 if TYPE_CHECKING:
     from futexlab.results.view import ExperimentResults
@@ -34,7 +34,7 @@ def programs_of(results: ExperimentResults) -> list[str]:
     return sorted({c for v, c in cases if any(results.unit(v, c, metric) for metric in timed)})
 
 
-def conclusion(results: ExperimentResults, most_cases: int) -> list[str]:
+def conclusion(results: ExperimentResults, most_cases: int | None = None) -> list[str]:
     """The lines of the diagnosis, and the advice."""
     found = results.once(verdicts)
     advised = advice(results, found, programs_of(results)[0]) if found else []
@@ -42,10 +42,15 @@ def conclusion(results: ExperimentResults, most_cases: int) -> list[str]:
     return [*lines, "Advice", *(f"  {line}" for line in advised), ""] if advised else lines
 
 
+def tables_of(results: ExperimentResults) -> list[Table]:
+    programs = programs_of(results)
+    found = [tables.run_times(results, programs), tables.own_results(results, programs)]
+    found += [tables.locks(results, programs), tables.inversions(results.once(verdicts), programs)]
+    return [table for table in found if table.rows]
+
+
 def analyse(results: ExperimentResults) -> Findings:
     programs, found = programs_of(results), results.once(verdicts)
-    shown = [tables.run_times(results, programs), tables.own_results(results, programs)]
-    shown += [tables.locks(results, programs), tables.inversions(found, programs)]
     each = min(_DRAWN_OF_EACH, max(1, _MOST_DRAWN // max(len(found), 1)))
     drawn = [
         timelines.figure(verdict.variant, number, case)
@@ -55,9 +60,9 @@ def analyse(results: ExperimentResults) -> Findings:
     export = timelines.perfetto(found)
     return Findings(
         method=tables.method(results) + _METHOD * bool(found),
-        tables=[table for table in shown if table.rows],
+        tables=tables_of(results),
         figures=[*drawn, *(tables.figures(results, programs[0]) if programs else [])],
-        conclusion="\n".join(conclusion(results, max((len(v.cases) for v in found), default=0))),
+        conclusion="\n".join(conclusion(results)),
         downloads=[export] if export else [],
     )
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import numpy as np
 
@@ -18,8 +18,9 @@ from futexlab.experiments.programs.decoding import Decoder, numbered
 from futexlab.experiments.programs.symbols import Symbols
 from futexlab.model.lock_names import SITE_FACT, LockCase, LockNumbers, Origin
 from futexlab.readers import Hints
-from futexlab.results.bundle import DamageError, Header, decode, encode, stored_frame
+from futexlab.results.bundle import Header, decode, encode, stored_frame
 from futexlab.results.diagnoses import Diagnosis, Frame, Kind, Sight
+from futexlab.results.pieces import append_piece
 from futexlab.results.records import Count, Fact, Record, Rows, Samples
 from futexlab.support.files import remove_whole
 
@@ -78,7 +79,7 @@ class _Job:
         if header["kind"] == "name":
             self._decoder.take_name(header)
         elif header["kind"] == "output":
-            self._keep(PurePosixPath(header["path"]), payload, bool(header["recorded"]))
+            self._keep(header["path"], payload, bool(header["recorded"]))
         elif isinstance(record, Rows) and record.table == "users":
             self._users[record.case] = record.cells[:, 0].tolist()
             self._births[record.case] = int(record.cells[0, 1])
@@ -87,18 +88,13 @@ class _Job:
         elif record:
             self._records.append(record)
 
-    def _keep(self, name: PurePosixPath, piece: bytes, is_recorded: bool) -> None:
-        if name.is_absolute() or ".." in name.parts or not name.parts:
-            raise DamageError(f"is corrupt: it has a file named {str(name)!r}")
+    def _keep(self, name: str, piece: bytes, is_recorded: bool) -> None:
         if not self._folder:
             variant, repetition = self._which
             self._folder = self._run / FILES / f"{variant}.{repetition}{'.recorded' * is_recorded}"
             self._is_recorded = is_recorded
             remove_whole(self._folder)
-        path = self._folder / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("ab") as file:
-            file.write(piece)
+        append_piece(self._folder, name, piece)
 
     def finish(self) -> Iterator[Record]:
         self._decoder.look_up_places()

@@ -26,10 +26,6 @@ class Case(NamedTuple):
     inverted: int
 
     @property
-    def rank(self) -> tuple[int, int]:
-        return self.episode.rank(self.run.alarm)
-
-    @property
     def is_inverted(self) -> bool:
         return self.episode.inversion >= self.run.alarm
 

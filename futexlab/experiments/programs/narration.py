@@ -193,14 +193,14 @@ def blind_spots(verdicts: Sequence[Verdict]) -> Iterator[str]:
             yield f"{under} fl-run emptied its buffers {times}, and took a CPU for that."
 
 
-def diagnosis(verdicts: Sequence[Verdict], most: int) -> list[str]:
-    """The lines for all variants. Of each it tells the ``most`` worst cases."""
+def diagnosis(verdicts: Sequence[Verdict], most: int | None) -> list[str]:
+    """The lines for all variants. Of each it tells the ``most`` worst cases, or all."""
     lines = []
     for verdict in verdicts:
         lines.append(f"Under {verdict.variant}: {headline(verdict)}.")
         for case in verdict.cases[:most]:
             lines += [f"  {line}" for line in story(case)]
-        if verdict.cases[most:]:
+        if most and verdict.cases[most:]:
             lines.append(f"  and {len(verdict.cases) - most} more in the report")
         lines.append("")
     spots = list(blind_spots(verdicts))

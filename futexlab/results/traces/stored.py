@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from pydantic import BaseModel
 
-from futexlab.results.bundle import DamageError, Header
+from futexlab.results.bundle import Header
+from futexlab.results.pieces import append_piece
 from futexlab.support.stored import read_json, write_json
 
 FORMAT = 1
@@ -55,7 +56,7 @@ class TraceWriter:
             job.status = header["status"]
             write_json(self._folder / _INDEX, job)
         elif job and kind == "file":
-            self._append(PurePosixPath(header["path"]), payload)
+            append_piece(self._folder / _CTF, header["path"], payload)
         elif job and kind == "thread":
             job.threads[header["tid"]] = header["name"]
         elif job and kind == "worst":
@@ -65,14 +66,6 @@ class TraceWriter:
     @property
     def _folder(self) -> Path:
         return self._boot / f"{self._number:03}"
-
-    def _append(self, name: PurePosixPath, piece: bytes) -> None:
-        if name.is_absolute() or ".." in name.parts or not name.parts:
-            raise DamageError(f"is corrupt: it has a file named {str(name)!r}")
-        path = self._folder / _CTF / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("ab") as file:
-            file.write(piece)
 
 
 def traced_jobs(traces: Path) -> dict[Path, TracedJob]:

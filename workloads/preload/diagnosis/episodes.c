@@ -6,6 +6,7 @@
 
 #include "bench/trace.h"
 #include "explain.h"
+#include "signals.h"
 
 #define MOST_EPISODES	128
 #define MOST_ALIKE	3

@@ -7,9 +7,7 @@
 
 #include "explain.h"
 
-/* A shorter sleep may be a page fault, or one of the C library's own locks. */
-#define IDLE_NS		100000
-#define LOOK_AHEAD	64
+#include "signals.h"
 
 struct protocol protocol;
 
@@ -26,16 +24,6 @@ struct inquiry {
 
 static void follow(struct inquiry *inquiry, const struct thread *thread, uint64_t from, uint64_t to,
 		   bool past_locks);
-
-static uint64_t later(uint64_t a, uint64_t b)
-{
-	return a > b ? a : b;
-}
-
-static uint64_t earlier(uint64_t a, uint64_t b)
-{
-	return a < b ? a : b;
-}
 
 static int level_of(struct state state)
 {
@@ -223,30 +211,6 @@ static void between(struct inquiry *inquiry, const struct stretch *wait,
 	}
 }
 
-/* Of the holds that began before @to and lasted until then, the one whose end the waiter needed. */
-static const struct stretch *covering(const struct stretch *wait, uint64_t lock, uint64_t to)
-{
-	const stretches_t *holds = holds_of(lock);
-	size_t first = UP_TO(*holds, until, to - 1);
-	const struct stretch *found = NULL;
-
-	for (size_t i = first; i < holds->count && i < first + LOOK_AHEAD; i++) {
-		const struct stretch *hold = &holds->at[i];
-
-		if (hold->until > wait->until && (found || !wait->unmet))
-			return found;
-		if (hold->since < to && hold->kind != SIGNAL && hold->tid != wait->tid)
-			found = hold;
-		/* Any one holder's end will do, unless all readers have to leave. */
-		if (found && found->kind != READING)
-			return found;
-	}
-	EACH(hold, history.open_holds)
-		if (wait->unmet && hold->lock == lock && hold->since < to && hold->tid != wait->tid)
-			return hold;
-	return found;
-}
-
 static void behind_holders(struct inquiry *inquiry, const struct stretch *wait, uint64_t lock,
 			   const struct stretch *signal, uint64_t from, uint64_t to)
 {
@@ -275,115 +239,6 @@ static void behind_holders(struct inquiry *inquiry, const struct stretch *wait, 
 	between(inquiry, wait, signal, after, from, to);
 }
 
-/* The signal that ended @wait, if one did. */
-static const struct stretch *signal_of(const struct stretch *wait)
-{
-	const stretches_t *holds = holds_of(wait->lock);
-	const struct thread *waiter = thread_of(wait->tid);
-	const struct stretch *found = NULL;
-	uint64_t woken = wait->until;
-
-	if (wait->unmet || wait->kind < SEMAPHORE)
-		return NULL;
-	for (size_t i = UP_TO(*holds, until, wait->since - 1); i < holds->count; i++) {
-		const struct stretch *hold = &holds->at[i];
-
-		if (hold->until > woken)
-			break;
-		found = hold;
-		/* Another thread may get a semaphore first, but no other took this signal. */
-		if (wait->kind != SEMAPHORE && !hold->unmet)
-			break;
-		woken = wait->until;
-		if (wait->kind != SEMAPHORE)
-			state_at(waiter, hold->until, &woken);
-	}
-	return found && found->kind == SIGNAL ? found : NULL;
-}
-
-bool awaits_signal(const struct stretch *wait)
-{
-	const stretches_t *holds = holds_of(wait->lock);
-	size_t count = UP_TO(*holds, until, wait->until);
-
-	if (wait->kind != SEMAPHORE)
-		return wait->kind == CONDITION || wait->kind == FUTEX;
-	if (count)
-		return holds->at[count - 1].kind == SIGNAL;
-	/* None has been posted yet. A later post tells, or else whether a thread has taken it. */
-	return holds->count ? holds->at[0].kind == SIGNAL : !covering(wait, wait->lock, wait->until);
-}
-
-/*
- * When @thread last set to work before @time, but not before @earliest. What held it up
- * before a sleep of its own choosing made no difference to a signal that came afterwards.
- */
-static uint64_t busy_since(const struct thread *thread, uint64_t earliest, uint64_t time)
-{
-	for (size_t i = UP_TO(thread->states, since, time); i-- && time > earliest;) {
-		const struct state *state = &thread->states.at[i];
-
-		if (state->activity == ASLEEP && time - state->since >= IDLE_NS) {
-			const struct wait *wait = wait_at(thread, state->since, &(uint64_t){ NEVER });
-
-			if (wait && signal_of(&wait->stretch))
-				return later(earliest, state->since);
-			if (!wait || awaits_signal(&wait->stretch))
-				return later(earliest, time);
-		}
-		time = state->since;
-	}
-	return earliest;
-}
-
-/* Whether the waiter has itself just set @server to work. */
-static bool was_asked(const struct thread *server, const struct stretch *wait)
-{
-	const struct thread *waiter = thread_of(wait->tid);
-	size_t count = UP_TO(server->waits, stretch.since, wait->since);
-
-	for (size_t i = count; i-- && i + LOOK_AHEAD > count;) {
-		const struct stretch *request;
-		size_t changes;
-
-		if (!awaits_signal(&server->waits.at[i].stretch))
-			continue;
-		request = signal_of(&server->waits.at[i].stretch);
-		if (!request || request->tid != wait->tid)
-			return false;
-		changes = UP_TO(waiter->states, since, wait->since);
-		return changes < UP_TO(waiter->states, since, request->until) + 4 * LOOK_AHEAD &&
-		       busy_since(waiter, request->until, wait->since) == request->until;
-	}
-	return false;
-}
-
-/* For a wait that got none: a signal from the thread that it had asked for one. */
-static const struct stretch *missed_signal(const struct stretch *wait)
-{
-	const stretches_t *holds = holds_of(wait->lock);
-	size_t count = UP_TO(*holds, until, wait->until);
-	const struct stretch *usual = holds->count ? &holds->at[count ? count - 1 : 0] : NULL;
-
-	return usual && wait->unmet && was_asked(thread_of(usual->tid), wait) ? usual : NULL;
-}
-
-/* So an ordinary thread starts or stops the others, and no deadline hangs on that. */
-static bool is_one_off(const struct stretch *signal, const struct stretch *wait)
-{
-	const stretches_t *holds = holds_of(wait->lock);
-	const struct thread *sender = thread_of(signal->tid);
-	int priority = state_at(sender, signal->until, &(uint64_t){ NEVER }).own;
-	size_t count = UP_TO(*holds, until, wait->since);
-
-	if (priority && (sender->chosen || priority != protocol.default_priority))
-		return false;
-	for (size_t i = count; i-- && i + LOOK_AHEAD > count;)
-		if (holds->at[i].tid == signal->tid)
-			return false;
-	return true;
-}
-
 /* When a wait that got no signal went on to wait for its mutex. */
 static uint64_t timed_out(const struct wait *wait, struct state state)
 {
@@ -408,7 +263,7 @@ static void behind_signal(struct inquiry *inquiry, const struct wait *wait, stru
 
 		if (was_asked(sender, stretch))
 			busy = from;
-		else if (!is_one_off(signal, stretch))
+		else if (!is_one_off(signal, stretch, protocol.default_priority))
 			busy = busy_since(sender, from, sent);
 	} else if (!stretch->unmet && from <= history.last_lost && sent >= history.first_lost) {
 		give_up(inquiry, idle.last, from, to);

@@ -48,7 +48,4 @@ extern struct protocol protocol;
 void explain(const struct stretch *stretch, int priority,
 	     void (*take)(const struct piece *piece, void *context), void *context);
 
-/* Whether it is for an event, and so may well be long, and not for a holder. */
-bool awaits_signal(const struct stretch *wait);
-
 #endif /* PRELOAD_EXPLAIN_H */

@@ -8,8 +8,6 @@
 #define BUCKET_BITS	12
 /* Some 40 MB. */
 #define MOST_ITEMS	1000000
-/* How many holds that end later are searched for one that had already begun. */
-#define LOOK_AHEAD	64
 
 struct history history;
 
@@ -30,7 +28,7 @@ static size_t items;
 
 static size_t bucket(uint64_t key)
 {
-	return key * 0x9e3779b97f4a7c15 >> (64 - BUCKET_BITS);
+	return bucket_of(key, BUCKET_BITS);
 }
 
 struct thread *thread_of(int32_t tid)
@@ -337,17 +335,41 @@ const struct stretch *hold_at(const struct thread *thread, uint64_t lock, uint64
 	return NULL;
 }
 
+const struct stretch *covering(const struct stretch *wait, uint64_t lock, uint64_t to)
+{
+	const stretches_t *holds = holds_of(lock);
+	size_t first = UP_TO(*holds, until, to - 1);
+	const struct stretch *found = NULL;
+
+	for (size_t i = first; i < holds->count && i < first + LOOK_AHEAD; i++) {
+		const struct stretch *hold = &holds->at[i];
+
+		if (hold->until > wait->until && (found || !wait->unmet))
+			return found;
+		if (hold->since < to && hold->kind != SIGNAL && hold->tid != wait->tid)
+			found = hold;
+		/* Any one holder's end will do, unless all readers have to leave. */
+		if (found && found->kind != READING)
+			return found;
+	}
+	EACH(hold, history.open_holds)
+		if (wait->unmet && hold->lock == lock && hold->since < to && hold->tid != wait->tid)
+			return hold;
+	return found;
+}
+
 bool is_blind_at(uint64_t time, uint64_t *until)
 {
+	size_t next = UP_TO(history.blind, until, time);
+	const struct stretch *blind;
+
 	if (time < history.beginning) {
 		lower(until, history.beginning);
 		return true;
 	}
-	for (size_t i = UP_TO(history.blind, until, time); i < history.blind.count; i++) {
-		const struct stretch *blind = &history.blind.at[i];
-
-		lower(until, blind->since <= time ? blind->until : blind->since);
-		return blind->since <= time;
-	}
-	return false;
+	if (next == history.blind.count)
+		return false;
+	blind = &history.blind.at[next];
+	lower(until, blind->since <= time ? blind->until : blind->since);
+	return blind->since <= time;
 }

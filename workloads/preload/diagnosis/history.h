@@ -6,6 +6,8 @@
 #include "schedule.h"
 
 #define NEVER UINT64_MAX
+/* How many neighbours of a hold or a wait are searched. */
+#define LOOK_AHEAD 64
 
 enum activity { UNKNOWN, RUNNING, READY, ASLEEP };
 
@@ -78,6 +80,18 @@ bool is_blind_at(uint64_t time, uint64_t *until);
 
 /* Its holds and signals, by their end. */
 const stretches_t *holds_of(uint64_t lock);
+/* Of the holds that began before @to and lasted until then, the one whose end the waiter needed. */
+const struct stretch *covering(const struct stretch *wait, uint64_t lock, uint64_t to);
+
+static inline uint64_t later(uint64_t a, uint64_t b)
+{
+	return a > b ? a : b;
+}
+
+static inline uint64_t earlier(uint64_t a, uint64_t b)
+{
+	return a < b ? a : b;
+}
 
 static inline void lower(uint64_t *until, uint64_t time)
 {

@@ -27,6 +27,7 @@
 #include "bench/args.h"
 #include "bench/clock.h"
 #include "bench/probe.h"
+#include "bench/proc.h"
 #include "bench/record.h"
 #include "files.h"
 #include "preload/diagnosis/diagnosis.h"
@@ -99,14 +100,11 @@ static void vary_phasing(struct launch *launch)
 
 static uint64_t measure_ticks(void)
 {
-	FILE *file = fopen("/sys/devices/system/clocksource/clocksource0/current_clocksource", "re");
 	uint64_t ticks[2], ns[2];
-	char source[16] = "";
+	char source[16];
 
-	if (file && !fgets(source, sizeof(source), file))
-		*source = '\0';
-	if (file)
-		fclose(file);
+	fl_read_file("/sys/devices/system/clocksource/clocksource0/current_clocksource", source,
+		     sizeof(source));
 	if (!HAS_TICKS || strcmp(source, "tsc\n") || getenv("FUTEXLAB_EMULATED"))
 		return 0;
 	for (int i = 0; i < 2; i++) {
