@@ -181,6 +181,11 @@ class Diagnosis(BaseModel):
     groups: list[Group] = []
     episodes: list[Episode] = []
 
+    @property
+    def doubt(self) -> int:
+        """The most inversion that a wait can have held which was lost, or not wholly seen."""
+        return max([self.longest_lost, *(group.doubt for group in self.groups)])
+
     def write(self, run: Path) -> None:
         (run / _FOLDER).mkdir(exist_ok=True)
         write_json(run / _FOLDER / f"{self.variant}.{self.repetition}.json", self, indent=1)

@@ -156,6 +156,10 @@ def test_the_guard_does_not_pass_a_wait_whose_schedule_was_lost(tmp_path):
     assert done.status == 1
     assert "a wait could not be seen" in done.output
     assert "scheduling events was full" in done.output
+    # What was not seen is not zero.
+    table = futexlab.load(done.folder).tables("program")["inversions"]
+    assert table[["inverted", "worst inversion"]].isna().all(axis=None)
+    assert done.results.distribution("glibc-normal", "app", "longest-inversion") is None
 
 
 def test_the_program_s_own_switches_are_enough_to_name_the_threads(tmp_path, monkeypatch):
@@ -168,6 +172,8 @@ def test_the_program_s_own_switches_are_enough_to_name_the_threads(tmp_path, mon
     done = on_host(tmp_path, arguments="chain client", variants=variants)
     assert {run.sight for run in done.results.diagnoses()} == {Sight.OWN_SWITCHES}
     assert "Not seen: other processes" in done.output
+    table = futexlab.load(done.folder).tables("program")["inversions"]
+    assert table["worst loss to a boost"].isna().all()
     for scene in ("chain", "client"):
         runners = [r for r in done.worst(scene).runners if r.cause is Cause.INVERSION]
         assert (

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from futexlab.experiments.programs import tables
-from futexlab.experiments.programs.inversions import LONG_NS, Case, Verdict
+from futexlab.experiments.programs.inversions import LONG_NS, SHORTEST_NS, Case, Verdict
 from futexlab.experiments.programs.narration import time_of, unreplaced_in
 from futexlab.model import units
 from futexlab.model.experiment import FAILURE
@@ -55,8 +55,8 @@ def _on_inversions(
 def _without_inversion(verdicts: Sequence[Verdict]) -> Iterator[str]:
     if verdicts and all(verdict.is_clean for verdict in verdicts):
         yield (
-            "No recorded wait held a priority inversion. Spinlocks, barriers and the C library's "
-            "own locks, such as stdio's, are not recorded."
+            f"No recorded wait held {time_of(verdicts[0].alarm)} of priority inversion. Spinlocks, "
+            "barriers and the C library's own locks, such as stdio's, are not recorded."
         )
     for verdict in verdicts:
         if verdict.boost >= LONG_NS:
@@ -124,7 +124,7 @@ def _effects(
     episode = case.episode
     if not episode.for_signal:
         waits = base.longest_wait(episode), other.longest_wait(episode)
-        now = time_of(waits[1]) if waits[1] else "none"
+        now = time_of(waits[1]) if waits[1] else f"under {time_of(SHORTEST_NS)}"
         yield f"{episode.waiter.name}'s longest wait there: {now}, against {time_of(waits[0])}"
     for label, metric in tables.own_series(results, program)[:_MOST_SERIES]:
         before, after = (results.distribution(v.variant, label, metric) for v in (base, other))

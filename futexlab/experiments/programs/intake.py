@@ -19,7 +19,7 @@ from futexlab.experiments.programs.symbols import Symbols
 from futexlab.model.lock_names import SITE_FACT, LockCase, LockNumbers, Origin
 from futexlab.readers import Hints
 from futexlab.results.bundle import Header, decode, encode, stored_frame
-from futexlab.results.diagnoses import Diagnosis, Frame, Kind, Sight
+from futexlab.results.diagnoses import Diagnosis, Frame, Kind
 from futexlab.results.pieces import append_piece
 from futexlab.results.records import Count, Fact, Record, Rows, Samples
 from futexlab.support.files import remove_whole
@@ -147,6 +147,6 @@ class _Job:
 def _worst_inversion(program: str, diagnosis: Diagnosis) -> Iterator[Record]:
     """Less than the alarm counts as none, so that a few microseconds are no regression."""
     worst = max((group.inversion for group in diagnosis.groups if group.inverted), default=0)
-    if diagnosis.sight is not Sight.NOTHING:
+    if worst or diagnosis.doubt < diagnosis.alarm:
         value = np.array([min(round(worst / 1000), 2**32 - 1)], np.uint32)
         yield Samples(program, "longest-inversion", "us", value)

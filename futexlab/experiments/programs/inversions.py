@@ -59,8 +59,8 @@ class Verdict:
         return self.runs[0].alarm
 
     @property
-    def is_blind(self) -> bool:
-        return any(run.sight is Sight.NOTHING for run in self.runs)
+    def sees_all(self) -> bool:
+        return all(run.sight is Sight.ALL for run in self.runs)
 
     @property
     def waits(self) -> int:
@@ -80,9 +80,7 @@ class Verdict:
 
     @property
     def doubt(self) -> int:
-        """The most inversion that a wait can have held which was lost, or not wholly seen."""
-        lost = (run.longest_lost for run in self.runs)
-        return max(0, *lost, *(group.doubt for group in self.groups))
+        return max(run.doubt for run in self.runs)
 
     @property
     def is_clean(self) -> bool:

@@ -156,8 +156,10 @@ def own_results(results: ExperimentResults, programs: Sequence[str]) -> Table:
 
 def inversions(verdicts: Sequence[Verdict], programs: Sequence[str]) -> Table:
     def row(verdict: Verdict) -> list[Cell]:
-        seen = verdict.inverted, verdict.inversion / 1000, verdict.boost / 1000
-        inverted, worst, boost = (Number(None if verdict.is_blind else each) for each in seen)
+        is_known = verdict.inverted or verdict.is_clean
+        seen = verdict.inverted, verdict.inversion / 1000
+        inverted, worst = (Number(each if is_known else None) for each in seen)
+        boost = Number(verdict.boost / 1000 if verdict.sees_all else None)
         longest, lost = verdict.longest_wait() / 1000, sum(run.lost for run in verdict.runs)
         waits = Number(verdict.waits), inverted, worst, Number(longest)
         return [programs[0], verdict.variant, *waits, boost, Number(lost)]
@@ -170,7 +172,7 @@ def inversions(verdicts: Sequence[Verdict], programs: Sequence[str]) -> Table:
         ("program", "variant", "waits", "inverted", *worst, "lost events"),
         [row(verdict) for verdict in verdicts],
         note="Over all repetitions, and waits of 10 us or more. The longest lock wait leaves out "
-        "waits for a signal. A boost is also a ceiling.",
+        "waits for a signal. A boost is also a ceiling. A dash could not be seen.",
     )
 
 
