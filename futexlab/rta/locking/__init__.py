@@ -1,0 +1,1 @@
+"""Tasks that are pinned to CPUs and share locks. See docs/schedulability.md."""
