@@ -22,8 +22,18 @@ class PluginRefusedError(FutexlabError):
 
 
 def plugin_option(plugin: Path, folder: str) -> tuple[str, str]:
-    """QEMU's arguments that load it. In those, a comma is written twice."""
-    return "-plugin", f"file={str(plugin).replace(',', ',,')},folder={folder}"
+    """QEMU's arguments that load it, to trace into ``folder``."""
+    return _loading(plugin, f"folder={folder}")
+
+
+def side_by_side_option(plugin: Path) -> tuple[str, str]:
+    """The same, to give each CPU a time of its own."""
+    return _loading(plugin, "clock=side-by-side")
+
+
+def _loading(plugin: Path, argument: str) -> tuple[str, str]:
+    # In QEMU's options a comma is written twice.
+    return "-plugin", f"file={str(plugin).replace(',', ',,')},{argument}"
 
 
 def build_plugin(cache: Cache, qemu: str) -> Path:

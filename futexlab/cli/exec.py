@@ -33,6 +33,9 @@ _ROWS_SHOWN = 20
     help="An emulated instruction takes 2**N ns.",
 )
 @click.option(
+    "--side-by-side", is_flag=True, help="Give each emulated CPU its own time, as `run` does."
+)
+@click.option(
     "--memory",
     type=click.IntRange(min=128),
     default=512,
@@ -67,6 +70,7 @@ def command(
     kernel_source: Path | None,
     flavours: tuple[str, ...],
     time_shift: int,
+    side_by_side: bool,
     memory: int,
     outside_io: bool,
     limit: int,
@@ -77,6 +81,8 @@ def command(
     argv: tuple[str, ...],
 ) -> None:
     """Run one program on a board, and show its output and records."""
+    if parallel and side_by_side:
+        raise click.UsageError("--side-by-side needs CPUs that count, which --parallel's do not.")
     board = open_target(load_catalogue(extension), target, kernel_source, flavours)
     if time_shift and board.board.virtual:
         raise FutexlabError("a virtual machine runs in real time, and takes no --time-shift")
@@ -87,6 +93,7 @@ def command(
         memory_mib=memory,
         outside_io=outside_io,
         parallel=parallel,
+        side_by_side=side_by_side and board.board.takes_turns,
         files={path.name: path.read_bytes() for path in files},
         kernel_arguments=append,
         layers=(Layer(packages),) if packages else (),

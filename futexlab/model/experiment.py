@@ -152,6 +152,8 @@ class Experiment:
     """Further jobs for the host alone, in their order. Their programs are those of ``make loops``,
     which need no right, no check and no kernel of ours. An emulated run has them too, apart."""
     intake: Intake | None = None
+    side_by_side: bool = False
+    """Whether time must pass as if emulated CPUs ran side by side, and not add up their work."""
 
     def variants_of(self, locks: Mapping[str, Variant]) -> tuple[str, ...]:
         """The names that ``variants`` stands for, given these lock variants."""

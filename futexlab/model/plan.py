@@ -66,6 +66,8 @@ class Plan:
     """Whether its jobs are a user's program, which may never end or print without end."""
     plugin: bool = False
     """Whether the emulator loads the plugin that traces instructions."""
+    side_by_side: bool = False
+    """Whether the plugin gives each counting CPU a time of its own."""
     probed: bool = False
     """Whether it has a job that needs the kernel's probe, and so the probe's counter."""
     intake: Intake | None = None

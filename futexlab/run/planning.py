@@ -24,6 +24,7 @@ from futexlab.targets.base import Machine, Provenance
 
 _CHECK_SECONDS = 3
 _CHECK_LIMIT_SECONDS = 300
+_ONE_CLOCK = "needs CPUs that run side by side, and those of the virtual rack share one clock"
 
 
 @dataclass(frozen=True)
@@ -166,6 +167,8 @@ def plan_repetition(
 
     def obstacle_to(job: Job) -> str | None:
         found = _obstacle(job, target, lock_variants) or _no_kernel(job, target, request) or lacking
+        if experiment.side_by_side and target.board.takes_turns and not target.emulator_per_plan:
+            return _ONE_CLOCK
         lock = lock_variants.get(job.variant)
         return found or (unchecked if lock and (lock.own or not lock.stock) else None)
 
@@ -222,6 +225,7 @@ def plan_repetition(
         intake=experiment.intake,
         layers=tuple(sorted(layers)) if target.takes_layers else (),
         plugin=any(job.needs_plugin for job in jobs),
+        side_by_side=experiment.side_by_side and target.board.takes_turns and bool(jobs),
         probed=any(job.needs_probe for job in jobs),
     )
     if request.trace_buffer_kib and jobs:

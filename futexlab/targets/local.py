@@ -58,7 +58,7 @@ class LocalTarget(Target, Machine):
         """After ``prepare``, and before these plans are launched."""
         plans = list(plans)
         versions = self.provide_tracer() if any(plan.traced for plan in plans) else {}
-        if any(plan.plugin for plan in plans):
+        if any(plan.plugin or plan.side_by_side for plan in plans):
             self.provide_plugin()
         for layer in sorted({layer for plan in plans for layer in plan.layers}):
             versions |= self.provide(layer)

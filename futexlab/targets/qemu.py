@@ -12,7 +12,12 @@ from futexlab.builder import cpio, lttng, packages
 from futexlab.builder.cache import Cache
 from futexlab.builder.image import INITRAMFS, KERNEL, SYMBOLS, Image, build_image, needed_packages
 from futexlab.builder.kernel import KernelBuild
-from futexlab.builder.plugin import PluginRefusedError, build_plugin, plugin_option
+from futexlab.builder.plugin import (
+    PluginRefusedError,
+    build_plugin,
+    plugin_option,
+    side_by_side_option,
+)
 from futexlab.builder.rootfs import ARCHIVE, build_layer
 from futexlab.errors import FutexlabError
 from futexlab.layers import Layer
@@ -193,6 +198,7 @@ class QemuTarget(LocalTarget):
             *processors.options,
             *("-smp", str(cpus), "-m", str(self._memory_mib(plan))),
             *(plugin_option(plugin, FOLDER) if plugin else ()),
+            *(self._side_by_side() if plan.side_by_side else ()),
             *("-kernel", self._image_for(plan) / KERNEL, "-initrd", INITRAMFS),
             *("-append", " ".join(arguments)),
             *("-chardev", f"file,id=console,append=on,path={log}", "-serial", "chardev:console"),
@@ -221,6 +227,11 @@ class QemuTarget(LocalTarget):
     def _plugin_for(self, plan: Plan) -> Path | None:
         return self._plugin if plan.plugin and not self._plugin_obstacle(plan) else None
 
+    def _side_by_side(self) -> tuple[str, str]:
+        if not self._plugin:
+            raise FutexlabError(f"running emulated CPUs side by side {self.why_no_plugin}")
+        return side_by_side_option(self._plugin)
+
     def _plugin_obstacle(self, plan: Plan) -> str | None:
         if self.unit(plan) != "instructions":
             return "needs emulated CPUs that take turns and count instructions"
@@ -232,7 +243,8 @@ class QemuTarget(LocalTarget):
         return plan.memory_mib + (_DEBUG_MIB if "debug" in self._flavours else 0)
 
     def _environment(self, plan: Plan) -> dict[str, str]:
-        turns = {} if plan.parallel else {"FUTEXLAB_TURNS": "1"}
+        clock = "FUTEXLAB_SIDE_BY_SIDE" if plan.side_by_side else "FUTEXLAB_TURNS"
+        turns = {} if plan.parallel else {clock: "1"}
         plugin = {"FUTEXLAB_PLUGIN": self._plugin_obstacle(plan) or "1"} if plan.plugin else {}
         return {"FUTEXLAB_UNIT": self.unit(plan), "FUTEXLAB_EMULATED": "1"} | turns | plugin
 

@@ -4,7 +4,8 @@
  *
  * Writes down every instruction and every line of data that any CPU touches
  * between a program's marks. The trace of the Nth job, from 0, is FOLDER/N.
- * futexlab/targets/plugin/ counts what is in it.
+ * futexlab/targets/plugin/ counts what is in it. With clock=side-by-side in place of the
+ * folder it traces nothing: see side_by_side.c.
  *
  * Until the first job only that mark is watched, so that booting and the protocol
  * checks run at nearly full speed. Nothing here is locked: counting CPUs take
@@ -25,6 +26,7 @@
 #include "cpu.h"
 #include "marks.h"
 #include "qemu.h"
+#include "side_by_side.h"
 
 #define LINE_BYTES 64
 /* A job's trace is cut off at 640 MiB, so that a lock that spins for long cannot fill the disk. */
@@ -195,8 +197,12 @@ int qemu_plugin_install(uint64_t plugin, const void *machine __attribute__((unus
 {
 	static const char name[] = "folder=";
 
+	if (count == 1 && !strcmp(arguments[0], "clock=side-by-side")) {
+		run_side_by_side(plugin);
+		return 0;
+	}
 	if (count != 1 || strncmp(arguments[0], name, strlen(name))) {
-		fprintf(stderr, "futexlab-plugin: its one argument is folder=FOLDER\n");
+		fprintf(stderr, "futexlab-plugin: its one argument is folder=FOLDER or clock=side-by-side\n");
 		return 1;
 	}
 	self = plugin;
