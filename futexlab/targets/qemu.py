@@ -198,7 +198,7 @@ class QemuTarget(LocalTarget):
             *processors.options,
             *("-smp", str(cpus), "-m", str(self._memory_mib(plan))),
             *(plugin_option(plugin, FOLDER) if plugin else ()),
-            *(self._side_by_side() if plan.side_by_side else ()),
+            *(side_by_side_option(self._plugin) if plan.side_by_side and self._plugin else ()),
             *("-kernel", self._image_for(plan) / KERNEL, "-initrd", INITRAMFS),
             *("-append", " ".join(arguments)),
             *("-chardev", f"file,id=console,append=on,path={log}", "-serial", "chardev:console"),
@@ -227,11 +227,6 @@ class QemuTarget(LocalTarget):
     def _plugin_for(self, plan: Plan) -> Path | None:
         return self._plugin if plan.plugin and not self._plugin_obstacle(plan) else None
 
-    def _side_by_side(self) -> tuple[str, str]:
-        if not self._plugin:
-            raise FutexlabError(f"running emulated CPUs side by side {self.why_no_plugin}")
-        return side_by_side_option(self._plugin)
-
     def _plugin_obstacle(self, plan: Plan) -> str | None:
         if self.unit(plan) != "instructions":
             return "needs emulated CPUs that take turns and count instructions"
@@ -243,8 +238,11 @@ class QemuTarget(LocalTarget):
         return plan.memory_mib + (_DEBUG_MIB if "debug" in self._flavours else 0)
 
     def _environment(self, plan: Plan) -> dict[str, str]:
-        clock = "FUTEXLAB_SIDE_BY_SIDE" if plan.side_by_side else "FUTEXLAB_TURNS"
-        turns = {} if plan.parallel else {clock: "1"}
+        turns = {} if plan.parallel else {"FUTEXLAB_TURNS": "1"}
+        if plan.side_by_side and self._plugin:
+            turns = {"FUTEXLAB_SIDE_BY_SIDE": "1"}
+        elif plan.side_by_side:
+            turns["FUTEXLAB_SIDE_BY_SIDE"] = f"time would add up all CPUs' work: it {self.why_no_plugin}"
         plugin = {"FUTEXLAB_PLUGIN": self._plugin_obstacle(plan) or "1"} if plan.plugin else {}
         return {"FUTEXLAB_UNIT": self.unit(plan), "FUTEXLAB_EMULATED": "1"} | turns | plugin
 

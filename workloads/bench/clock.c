@@ -24,6 +24,19 @@ bool fl_takes_turns(void)
 	return !strcmp(getenv("FUTEXLAB_TURNS") ?: "", "1");
 }
 
+bool fl_side_by_side(void)
+{
+	return !strcmp(getenv("FUTEXLAB_SIDE_BY_SIDE") ?: "", "1");
+}
+
+void fl_need_side_by_side(void)
+{
+	const char *why_not = getenv("FUTEXLAB_SIDE_BY_SIDE");
+
+	if (why_not && !fl_side_by_side())
+		fl_unsupported("%s", why_not);
+}
+
 void fl_sleep_until(uint64_t ns)
 {
 	const struct timespec until = fl_timespec(ns);

@@ -56,6 +56,12 @@ const char *fl_unit(void);
 /* Whether the CPUs are emulated and take turns on one clock. */
 bool fl_takes_turns(void);
 
+/* Whether they are emulated, and each has a time of its own that its instructions advance. */
+bool fl_side_by_side(void);
+
+/* End the job as unsupported if they should have had that, and the emulator cannot do it. */
+void fl_need_side_by_side(void);
+
 void fl_sleep_until(uint64_t ns);
 void fl_sleep(uint64_t ns);
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from futexlab.experiments import plots
@@ -27,9 +28,10 @@ is a helper of that wait. A response time runs from a job's planned release to i
 
 Work is a counted busy loop. Each run first measures what a release, a call and the timer tick \
 cost, and shortens the work so that with these it stays just below each WCET. "Bound" is the \
-analysis of the WCETs. "With overheads" is the analysis of the most CPU time that each piece of \
-work took, interrupts included, with the worst overheads measured in the same boot inside the \
-recurrence. Verdicts use the second."""
+analysis of the WCETs, and "with overheads" adds the worst overheads measured in the same boot. \
+"Of the shortened work" has those overheads too, but the most CPU time that each piece of work \
+took, interrupts included, in place of its WCET. It can lie below the others, and holds for this \
+run alone. Verdicts use it."""
 
 _RANDOM_METHOD = """
 
@@ -96,6 +98,9 @@ def _bound_cell(found: Sequence[int | None]) -> Cell:
 def _responses(
     results: ExperimentResults, stated: dict[str, int | None], runs: Sequence[RecordedSet]
 ) -> Table:
+    burdened = [
+        _stated_bounds(replace(run.stated, overheads=run.executed.overheads)) for run in runs
+    ]
     executed = [run.bounds() for run in runs]
     rows: list[list[Cell]] = []
     for variant in results.variants:
@@ -103,11 +108,12 @@ def _responses(
             if not (found := results.distribution(variant, name, "response")):
                 continue
             measured = [Number(x, 3) for x in (found.mean, found.quantile(0.9), found.max)]
-            limits: list[Cell] = [Number(None), Number(None)]
+            limits: list[Cell] = [Number(None)] * 3
             if variant == "picv":
-                limits = [_bound_cell([bound]), _bound_cell([each[name] for each in executed])]
+                of_runs = ([each[name] for each in kind] for kind in (burdened, executed))
+                limits = [_bound_cell(each) for each in ([bound], *of_runs)]
             rows.append([variant, name, *measured, *limits])
-    columns = (*_STATISTICS, "bound", "with overheads")
+    columns = (*_STATISTICS, "bound", "with overheads", "of the shortened work")
     return Table("response-times", "Response times and their bounds", "ms", columns, rows)
 
 

@@ -150,7 +150,7 @@ def _own_set_is_bounded(_: ExperimentResults, runs: Sequence[RecordedSet]) -> Ou
 
 OWN_CHECK = ClaimTest(
     "own-set",
-    "Under picv no response time of this task set exceeds its bound with overheads.",
+    "Under picv no response time of this task set exceeds the bound of the work that ran.",
     _own_set_is_bounded,
     [Need(recorded_sets, "picv", "taskset")],
 )

@@ -93,5 +93,6 @@ def experiment_for(
         memory_mib=mib,
         files=files,
         users_program=True,
+        side_by_side=True,
         intake=intake.for_boot,
     )

@@ -90,7 +90,7 @@ static void parse(struct launch *launch, int argc, char **argv)
 /* Real CPUs vary by themselves. Emulated ones would replay one schedule, in turns of any length. */
 static void vary_phasing(struct launch *launch)
 {
-	if (!launch->seed || !fl_takes_turns())
+	if (!launch->seed || !(fl_takes_turns() || fl_side_by_side()))
 		return;
 	srand48(launch->seed);
 	fl_bound_turns(SHORTEST_TURN_NS + lrand48() % (LONGEST_TURN_NS - SHORTEST_TURN_NS));
@@ -321,6 +321,7 @@ int main(int argc, char **argv)
 		files_prepare();
 	if (launch.before && system(launch.before))
 		fl_fail("`%s` failed", launch.before);
+	fl_need_side_by_side();
 	vary_phasing(&launch);
 	launch.settings.tick_scale = launch.settings.samples ? measure_ticks() : 0;
 	open_session(&launch);
