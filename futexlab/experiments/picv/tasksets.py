@@ -32,6 +32,11 @@ def runnable_taskset(path: str) -> TaskSet:
     """A user's file, if a board can run it in reasonable time. Else ``ValueError``."""
     try:
         taskset = read_taskset(Path(path).expanduser())
+        if not isinstance(taskset, TaskSet):
+            raise ValueError(
+                f"{path} has tasks and locks, not clients and servers; "
+                "run it with `futexlab rta --run`"
+            )
         analyse(taskset)
     except FutexlabError as error:
         raise ValueError(str(error)) from error
