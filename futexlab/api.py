@@ -15,7 +15,7 @@ from futexlab.catalogue import load_catalogue
 from futexlab.comparison import result
 from futexlab.comparison.verdicts import Settings
 from futexlab.errors import FutexlabError
-from futexlab.experiments.programs.experiment import with_program
+from futexlab.experiments.unlisted import with_unlisted
 from futexlab.model.findings import Findings, Number, Table
 from futexlab.model.series import SeriesKey
 from futexlab.model.summary import ALL_THREADS, COLUMNS, STATISTICS, summarise
@@ -134,7 +134,7 @@ class Results:
         names = [info.name for info in self._run.manifest.experiments]
         if name not in names:
             raise FutexlabError(f"{self.path} has no experiment {name}. It has: {', '.join(names)}")
-        return ExperimentResults(self._run, name, with_program(load_catalogue()))
+        return ExperimentResults(self._run, name, with_unlisted(load_catalogue()))
 
     def findings(self, experiment: str) -> Findings:
         """The experiment's claims, tables and figures, as the report has them.

@@ -14,7 +14,7 @@ from typing import TypeVar
 from futexlab.catalogue.own_code import OwnModule
 from futexlab.catalogue.own_variants import blaming, require_valid_name
 from futexlab.errors import FutexlabError
-from futexlab.model.experiment import PROGRAM, Experiment
+from futexlab.model.experiment import MADE_BY, Experiment
 from futexlab.model.reading import Reader
 from futexlab.model.variants import Variant
 from futexlab.readers import READERS
@@ -37,7 +37,7 @@ def experiments_in(
     for path, experiment in [*ours, *own]:
         with blaming(path):
             require_valid_name(experiment.name)
-            if experiment.name in (*found, PROGRAM):
+            if experiment.name in (*found, *MADE_BY):
                 raise FutexlabError(f"there is an experiment {experiment.name} already")
         found[experiment.name] = experiment
     ordered = sorted(found.values(), key=lambda experiment: (experiment.order, experiment.name))

@@ -12,7 +12,7 @@ from futexlab.catalogue.boards import board_additions
 from futexlab.catalogue.graft import graft
 from futexlab.errors import FutexlabError
 from futexlab.model.boards import Board
-from futexlab.model.experiment import PROGRAM
+from futexlab.model.experiment import MADE_BY
 from futexlab.model.sources import OURS
 from futexlab.support.files import Files, read_files
 
@@ -74,7 +74,7 @@ def new_experiment(name: str, folder: Path) -> list[Path]:
     """A program for the board, with its plan and its analysis."""
     own_variants.require_valid_name(name)
     files = render("experiment", name)
-    if name in (*load_catalogue().experiments, PROGRAM):
+    if name in (*load_catalogue().experiments, *MADE_BY):
         raise FutexlabError(f"futexlab has an experiment {name} already")
     graft(files)
     return write_new(folder, files)

@@ -75,7 +75,7 @@ def command(
             windows = [(s.began, s.ended) for other, s in chosen if other == path]
             traces[path] = reader.read_trace(path, manifest.board.cpus, windows)
         _explain(path, jobs[path], sample, traces[path], events)
-    if manifest.board.takes_turns:
+    if manifest.shares_one_clock:
         click.echo("Emulated CPUs take turns on one clock: a time may include other CPUs' turns.")
     if manifest.board.virtual:
         click.echo("These times come from a virtual machine, and may include the host's work.")

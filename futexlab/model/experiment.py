@@ -15,6 +15,10 @@ from futexlab.model.variants import Rule, Variant
 
 PROGRAM = "program"
 """What a run of the user's own program is filed under."""
+TASK_SET = "task-set"
+"""The same for the user's own task set."""
+MADE_BY = {PROGRAM: "futexlab run", TASK_SET: "futexlab rta --run"}
+"""The experiments that are no part of ``futexlab eval``."""
 FAILURE = "failure"
 """The fact that says how that program ended, unless it was with status 0."""
 RT = "@rt"

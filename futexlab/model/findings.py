@@ -132,5 +132,5 @@ class Findings:
     tables: Sequence[Table] = ()
     figures: Sequence[Figure] = ()
     conclusion: str = ""
-    """For a user's program: lines that the report begins with, as they are."""
+    """For a user's program or task set: lines that the report begins with, as they are."""
     downloads: Sequence[Download] = ()

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from futexlab.errors import FutexlabError
 from futexlab.experiments.bands import Band
-from futexlab.experiments.programs.experiment import with_program
+from futexlab.experiments.unlisted import with_unlisted
 from futexlab.model.catalogue import Catalogue
 from futexlab.model.experiment import Paper
 from futexlab.model.findings import ON_OWN_CHECKS
@@ -104,7 +104,7 @@ def write_board_report(run_dir: Path, reports_dir: Path, catalogue: Catalogue) -
 def _parts(
     run: Run, on_host: Mapping[str, Section], catalogue: Catalogue, folder: ReportFolder
 ) -> list[Part]:
-    catalogue = with_program(catalogue)
+    catalogue = with_unlisted(catalogue)
     infos = {info.name: info for info in run.manifest.experiments}
     for entry in run.manifest.unsupported:
         infos.setdefault(entry.experiment, ExperimentInfo(name=entry.experiment, variants=[]))

@@ -65,6 +65,8 @@ class ExperimentInfo(Extensible):
     unit: str = ""
     """What its counter counts. It differs from the run's when ``time_shift`` is not 0."""
     time_shift: int = 0
+    side_by_side: bool = False
+    """Whether each emulated CPU had a time of its own, on a board whose CPUs else take turns."""
     options: dict[str, str] = {}
     """The text of the options that the user set."""
     complete: bool = False
@@ -178,6 +180,11 @@ class Manifest(RunRecord):
         """The largest share of a boot that one CPU lost to the host, if that is notable."""
         steals = (boot.steal for boot in self.boots if experiment in (None, boot.experiment))
         return max((max(s.shares) for s in steals if s and s.is_notable), default=None)
+
+    @property
+    def shares_one_clock(self) -> bool:
+        """Whether a time in some experiment may include other emulated CPUs' turns."""
+        return self.board.takes_turns and not all(info.side_by_side for info in self.experiments)
 
     @property
     def steal_warning(self) -> str | None:

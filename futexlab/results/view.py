@@ -41,13 +41,14 @@ class ExperimentResults:
         self.cpus = run.manifest.board.cpus
         self.emulated = run.manifest.board.emulated
         self.virtual = run.manifest.board.virtual
-        self.takes_turns = run.manifest.board.takes_turns
         self._run = run
         self._catalogue = catalogue
         self._info = next(
             (info for info in run.manifest.experiments if info.name == name),
             ExperimentInfo(name=name, variants=[]),
         )
+        self.side_by_side = self._info.side_by_side
+        self.takes_turns = run.manifest.board.takes_turns and not self.side_by_side
         self._segments = {k: s for k, s in run.store.segments.items() if k.experiment == name}
         self._distributions: dict[tuple[Segment, ...], Distribution] = {}
         self._derived: dict[object, object] = {}

@@ -102,5 +102,6 @@ def _describe(selection: Selection, board: BoardPlan) -> ExperimentInfo:
         variants=board.variants(selection),
         unit=board.machine.unit(plan),
         time_shift=plan.time_shift,
+        side_by_side=plan.side_by_side,
         options=selection.option_texts,
     )

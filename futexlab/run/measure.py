@@ -11,7 +11,7 @@ from pathlib import Path
 
 from futexlab.errors import FutexlabError
 from futexlab.model.catalogue import Catalogue
-from futexlab.model.experiment import PROGRAM
+from futexlab.model.experiment import MADE_BY
 from futexlab.model.request import Request
 from futexlab.results.folder import RunFolder, create_folder
 from futexlab.results.manifest import Manifest
@@ -75,8 +75,8 @@ def resume(path: Path, catalogue: Catalogue, reports: Path | None = None) -> Mea
             require_extension(board.manifest(), catalogue)
         if earlier.request is None:
             raise FutexlabError(f"{path} cannot be resumed: it does not record what was asked for")
-        if PROGRAM in earlier.request.experiments:
-            raise FutexlabError(f"{path} cannot be resumed: `futexlab run` made it")
+        for name in MADE_BY.keys() & earlier.request.experiments:
+            raise FutexlabError(f"{path} cannot be resumed: `{MADE_BY[name]}` made it")
         rack = earlier if isinstance(earlier, RackManifest) else None
         if rack and reports:
             rack.reports = reports.absolute()

@@ -11,7 +11,6 @@ from futexlab.experiments.programs.advice import advice
 from futexlab.experiments.programs.intake import Intake
 from futexlab.experiments.programs.inversions import verdicts
 from futexlab.experiments.programs.launch import Launch
-from futexlab.model.catalogue import Catalogue
 from futexlab.model.experiment import PROGRAM, Experiment, Job, PlanContext
 from futexlab.model.findings import Findings, Table
 
@@ -69,10 +68,6 @@ def analyse(results: ExperimentResults) -> Findings:
 
 EXPERIMENT = Experiment(PROGRAM, "Your program", None, (), lambda _: [], analyse)
 """Enough to analyse such a run. It is not among those that ``futexlab eval`` finds."""
-
-
-def with_program(catalogue: Catalogue) -> Catalogue:
-    return replace(catalogue, experiments={**catalogue.experiments, PROGRAM: EXPERIMENT})
 
 
 def experiment_for(

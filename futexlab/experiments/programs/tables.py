@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from futexlab.experiments import plots
+from futexlab.experiments.clocks import SIDE_BY_SIDE
 from futexlab.experiments.programs.inversions import Verdict
 from futexlab.model.distribution import Distribution
 from futexlab.model.experiment import FAILURE
@@ -33,7 +34,7 @@ less often than on hardware."""
 
 
 def method(results: ExperimentResults) -> str:
-    return METHOD + (_TURNS if results.takes_turns else "")
+    return METHOD + _TURNS * results.takes_turns + SIDE_BY_SIDE * results.side_by_side
 
 
 def locks_of(results: ExperimentResults, variant: str, program: str) -> list[LockCase]:

@@ -10,7 +10,7 @@ from futexlab.model.experiment import Job, PlanContext, arguments
 from futexlab.model.findings import Cell, Number, Table
 from futexlab.model.variants import Variant
 from futexlab.results.view import ExperimentResults
-from futexlab.rta.locking.model import ACROSS_CPUS, Costs, Section, System, Task, protocol_of
+from futexlab.rta.locking.model import ACROSS_CPUS, Costs, Protocol, Section, System, Task, protocol_of
 from futexlab.rta.locking.simulation import Scenario
 from futexlab.rta.model import MS
 
@@ -74,6 +74,10 @@ def has_bounds(variant: Variant) -> bool:
     return protocol_of(variant) is not None
 
 
+def protocol_in(results: ExperimentResults, variant: str) -> Protocol | None:
+    return protocol_of(Variant(variant, "", results.traits(variant) or frozenset()))
+
+
 def jobs(context: PlanContext) -> list[Job]:
     rounds = context.by_profile(smoke=2, default=8, paper=1_000)
     found = []
@@ -111,7 +115,7 @@ def _most(
 
 def _has_all_scenes(results: ExperimentResults, variant: str) -> bool:
     """And whether their waiters were seen to wait."""
-    protocol = protocol_of(Variant(variant, "", results.traits(variant) or frozenset()))
+    protocol = protocol_in(results, variant)
     further = ("remote", "remote and busy")[: 2 * (results.cpus > 1)]
     contended = ("contended", "crowd", *(further if protocol in ACROSS_CPUS else ["chain"]))
     return (
