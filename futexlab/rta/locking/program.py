@@ -1,0 +1,148 @@
+"""The linear programs of Brandenburg, "Improved Analysis and Evaluation of Real-Time Semaphore
+Protocols for P-FP Scheduling" (RTAS 2013): one for each task, side by side in columns.
+
+The paper has a direct, an indirect and a preemption fraction for each request. The requests of
+one task for one lock are alike, so each variable here is the sum of theirs.
+
+No constraint joins the requests of the task's own CPU to those of the others, unless it is slack
+at an optimum. The local part is maximised by taking the longest sections first. So is the remote
+part, unless a request could serve in two ways and another needs one of them.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from futexlab.rta.locking.arrays import MANY, Counts, Mask, Times, first_of, starts
+from futexlab.rta.locking.blocking import Blocking, Effort
+from futexlab.rta.locking.bound import Blocker
+from futexlab.rta.locking.requests import Requests
+from futexlab.rta.locking.solver import Family, maximise
+
+_MOST_SOLVED = 5_000
+"""Above so many requests in all programs, those with a proven optimum skip the solver."""
+
+
+@dataclass(frozen=True)
+class Program:
+    """Each array is an upper limit, in the rows and columns of ``Requests``."""
+
+    requests: Requests
+    issued: Counts
+    """Constraint 1: a request blocks in one way at most."""
+    arrivals: Counts
+    """Constraint 11: preemptions by each less urgent task of the same CPU."""
+    direct: Counts
+    indirect: Counts
+    indirect_of_task: Counts
+    of_task: Counts | None = None
+    """Direct and indirect together."""
+    pooled: Mask | None = None
+    """The remote rows that together block directly once for each request of the column."""
+    remote_time: Times | None = None
+
+    def solve(self, alive: Mask, effort: Effort) -> Blocking:
+        """Only the tasks that are ``alive`` are worth the solver's time."""
+        rows = self.requests
+        local = self._local()
+        remote, relaxed = self._remote()
+        least, most = self._remote_time(remote), self._remote_time(relaxed)
+        unproven = alive & (least < most)
+        times = most if effort is Effort.AT_MOST else least
+        if effort in (Effort.EXACT, Effort.SOLVED):
+            everyone = effort is Effort.SOLVED and np.count_nonzero(self._open()) <= _MOST_SOLVED
+            if (columns := alive & (most > 0) if everyone else unproven).any():
+                solution, optimum = self.optimum(columns)
+                remote = np.where(columns, solution, remote)
+                times = np.where(columns, np.minimum(optimum, most), least)
+        total = times + (local * rows.local_length[:, None]).sum(axis=0)
+        exact = effort in (Effort.EXACT, Effort.SOLVED) or not unproven.any()
+        return Blocking(total, partial(_blockers, rows, local + remote, times), exact)
+
+    def optimum(self, columns: Mask) -> tuple[Counts, Times]:
+        """HiGHS on the remote parts of these columns: a solution, and a limit on its value."""
+        rows, width = self.requests, len(columns)
+        row, column = np.nonzero(self._open() & columns)
+        rows.tasks.work.spend(4_000, len(row))
+        both = np.tile(np.arange(len(row)), 2)
+        is_direct = np.arange(len(both)) < len(row)
+        always = np.ones(len(both), bool)
+        by_task = (rows.task[row] * width + column)[both]
+        at = row[both], column[both]
+        families = [
+            Family(always, both, self.issued[at]),
+            Family(~is_direct, by_task, self.indirect_of_task[at]),
+        ]
+        if self.of_task is not None:
+            families.append(Family(always, by_task, self.of_task[at]))
+        if self.pooled is not None:
+            by_lock = (rows.lock[row] * width + column)[both]
+            families.append(Family(is_direct & self.pooled[at], by_lock, rows.wanted[at]))
+        limits = np.minimum(
+            np.where(is_direct, self.direct[at], self.indirect[at]), self.issued[at]
+        )
+        values, shares = maximise(rows.length[at[0]], limits, families)
+        solution = np.zeros_like(self.issued)
+        np.add.at(solution, at, values)
+        return solution, np.bincount(at[1], shares, width).astype(float)
+
+    def _open(self) -> Mask:
+        return self.requests.remote & (self.direct + self.indirect > 0)
+
+    def _local(self) -> Counts:
+        """Constraint 9: more urgent tasks of the same CPU interfere, and so do equal ones."""
+        rows = self.requests
+        issued = self.issued * (rows.below & ~rows.remote)
+        # Constraint 11 of FMLP+ covers all three ways. For MPCP, see ``mpcp._behind_rivals``.
+        indirect = self._indirect(issued) if self.pooled is not None else np.zeros_like(issued)
+        return indirect + first_of(issued - indirect, self.arrivals, rows.task_start)
+
+    def _remote(self) -> tuple[Counts, Counts]:
+        """A feasible solution, and the optimum if pooled requests could block in both ways.
+
+        Constraint 10: no remote request preempts.
+        """
+        rows = self.requests
+        issued = self.issued * rows.remote
+        direct = np.minimum(issued, self.direct)
+        if self.pooled is None:
+            found = direct + self._indirect(issued - direct)
+            if self.of_task is not None:
+                found = first_of(found, self.of_task, rows.task_start)
+            return found, found
+        order = np.lexsort((-rows.length, rows.lock))
+        pool = direct * self.pooled
+        direct -= pool
+        pool[order] = first_of(pool[order], rows.wanted[order], starts(rows.lock[order]))
+        left = issued - direct
+        direct += pool
+        return direct + self._indirect(left - pool), direct + self._indirect(left)
+
+    def _indirect(self, left: Counts) -> Counts:
+        offered = np.minimum(left, self.indirect)
+        return first_of(offered, self.indirect_of_task, self.requests.task_start)
+
+    def _remote_time(self, counts: Counts) -> Times:
+        times: Times = (counts * self.requests.length[:, None]).sum(axis=0)
+        return times if self.remote_time is None else np.minimum(times, self.remote_time)
+
+
+def _blockers(rows: Requests, counts: Counts, remote_times: Times, column: int) -> list[Blocker]:
+    """The longest first. Where Constraint 20 binds, the last is cut short."""
+    found, left = [], int(remote_times[column])
+    used = np.flatnonzero(counts[:, column])
+    used = used[np.argsort(-rows.time[used], kind="stable")]
+    fields = (rows.task, rows.lock, rows.time, rows.remote[:, column], counts[:, column])
+    for task, lock, each, remote, count in zip(*(f[used].tolist() for f in fields), strict=True):
+        time, sections = count * each, count
+        if remote and count < MANY:
+            if time > left:
+                time, sections = left, -(-left // each)
+            left -= time
+        if sections:
+            name = rows.tasks.tasks[task].name
+            found.append(Blocker(name, rows.names[lock], remote, sections, time))
+    return found
