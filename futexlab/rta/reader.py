@@ -8,6 +8,7 @@ from pathlib import Path
 from futexlab.errors import FutexlabError
 from futexlab.rta.locking.model import System
 from futexlab.rta.locking.reading import system_of
+from futexlab.rta.locking.rt_app import parse_rt_app
 from futexlab.rta.model import Call, Client, Overheads, Server, TaskSet
 from futexlab.rta.table import Table, load, shown
 from futexlab.support.text import decode
@@ -32,6 +33,8 @@ def parse_taskset(text: str) -> TaskSet:
 
 
 def _either(text: str) -> TaskSet | System:
+    if text.lstrip().startswith(("{", "/*", "//")):  # No TOML begins so.
+        return parse_rt_app(text)
     values = load(text)
     locking = [key for key in ("tasks", "locks") if key in values]
     calling = [key for key in ("clients", "servers") if key in values]
