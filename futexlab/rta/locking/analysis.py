@@ -96,17 +96,10 @@ def _recurrence(system: System, protocol: Protocol, costs: Costs, work: Work) ->
 
 def _blocked(tasks: Recurrence, protocol: Protocol) -> Blocked:
     if not any(task.sections for task in tasks.tasks):
-        return lambda windows, _pending, _effort: Blocking(np.zeros_like(windows), lambda _: [])
+        return lambda windows, _pending, _effort: Blocking(windows * 0, windows * 0, lambda _: [])
     if protocol not in ACROSS_CPUS:
         return OneCpu(tasks, inherit=protocol == "inherit")
-    requests = Requests(tasks)
-    constraints = Mpcp(requests) if protocol == "mpcp" else Fmlp(requests)
-
-    def blocked(windows: Times, pending: Times, effort: Effort) -> Blocking:
-        tasks.work.spend(120, requests.remote.size)
-        return constraints.program(windows, pending).solve(windows <= tasks.deadline, effort)
-
-    return blocked
+    return Mpcp(Requests(tasks)) if protocol == "mpcp" else Fmlp(Requests(tasks))
 
 
 def _bounds(

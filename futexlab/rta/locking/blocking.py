@@ -6,6 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
 
+import numpy as np
+
 from futexlab.rta.locking.arrays import Times
 from futexlab.rta.locking.bound import Blocker
 
@@ -25,9 +27,21 @@ class Effort(Enum):
 class Blocking:
     times: Times
     """For each task, with overheads."""
+    remote: Times
+    """The part that comes from other CPUs."""
     blockers: Callable[[int], list[Blocker]]
     """Of the task with this index."""
     exact: bool = True
+
+    def or_more(self, other: Blocking) -> Blocking:
+        """For each task, the longer of the two."""
+        more = other.times > self.times
+        return Blocking(
+            np.where(more, other.times, self.times),
+            np.where(more, other.remote, self.remote),
+            lambda index: (other if more[index] else self).blockers(index),
+            self.exact and other.exact,
+        )
 
 
 Blocked = Callable[[Times, Times, Effort], Blocking]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from futexlab.rta.locking.arrays import GroupSums, Times
+from futexlab.rta.locking.blocking import Blocking, Effort
 from futexlab.rta.locking.program import Program
 from futexlab.rta.locking.requests import Requests
 
@@ -19,7 +20,7 @@ class Fmlp:
         """Picks one row for each lock and CPU."""
         self._once[first] = 1
 
-    def program(self, windows: Times, pending: Times) -> Program:
+    def __call__(self, windows: Times, pending: Times, effort: Effort) -> Blocking:
         rows = self._rows
         issued = rows.issued(windows, pending)
         from_cpu = rows.on_lock_and_cpu(issued)
@@ -39,4 +40,4 @@ class Fmlp:
             indirect=indirect,
             indirect_of_task=indirect,
             of_task=of_task,
-        )
+        ).solve(windows, effort)

@@ -44,14 +44,16 @@ class Program:
     """The remote rows that together block directly once for each request of the column."""
     remote_time: Times | None = None
 
-    def solve(self, alive: Mask, effort: Effort) -> Blocking:
-        """Only the tasks that are ``alive`` are worth the solver's time."""
+    def solve(self, windows: Times, effort: Effort, local: Counts | None = None) -> Blocking:
+        """``local`` takes the place of the local part's own optimum."""
         rows = self.requests
-        local = self._local()
+        # A task that has passed its deadline is not worth the solver's time.
+        alive = windows <= rows.tasks.deadline
+        local = self.local() if local is None else local
         remote, relaxed = self._remote()
         least, most = self._remote_time(remote), self._remote_time(relaxed)
         unproven = alive & (least < most)
-        times = most if effort is Effort.AT_MOST else least
+        remote, times = (relaxed, most) if effort is Effort.AT_MOST else (remote, least)
         if effort in (Effort.EXACT, Effort.SOLVED):
             everyone = effort is Effort.SOLVED and np.count_nonzero(self._open()) <= _MOST_SOLVED
             if (columns := alive & (most > 0) if everyone else unproven).any():
@@ -60,7 +62,10 @@ class Program:
                 times = np.where(columns, np.minimum(optimum, most), least)
         total = times + (local * rows.local_length[:, None]).sum(axis=0)
         exact = effort in (Effort.EXACT, Effort.SOLVED) or not unproven.any()
-        return Blocking(total, partial(_blockers, rows, local + remote, times), exact)
+        return Blocking(total, times, partial(_blockers, rows, local + remote, times), exact)
+
+    def most_remote(self) -> Times:
+        return self._remote_time(self._remote()[1])
 
     def optimum(self, columns: Mask) -> tuple[Counts, Times]:
         """HiGHS on the remote parts of these columns: a solution, and a limit on its value."""
@@ -92,11 +97,11 @@ class Program:
     def _open(self) -> Mask:
         return self.requests.remote & (self.direct + self.indirect > 0)
 
-    def _local(self) -> Counts:
+    def local(self) -> Counts:
         """Constraint 9: more urgent tasks of the same CPU interfere, and so do equal ones."""
         rows = self.requests
         issued = self.issued * (rows.below & ~rows.remote)
-        # Constraint 11 of FMLP+ covers all three ways. For MPCP, see ``mpcp._behind_rivals``.
+        # Constraint 11 of FMLP+ covers all three ways. For MPCP, see that module.
         indirect = self._indirect(issued) if self.pooled is not None else np.zeros_like(issued)
         return indirect + first_of(issued - indirect, self.arrivals, rows.task_start)
 

@@ -52,6 +52,7 @@ class Requests:
 
     def issued(self, windows: Times, pending: Times) -> Counts:
         """Lemma 1: how many requests can overlap with each column's window."""
+        self.tasks.work.spend(120, self.remote.size)  # For the whole program.
         jobs = np.ceil((windows + pending[:, None]) / self.tasks.period[:, None])
         return capped(jobs[self.task] * self.count[:, None]) * self.others
 
