@@ -52,8 +52,8 @@ make torture  look for races, leaks and hangs on four debug kernels
   SEED=         repeats a run's random choices (default: a new one)
   TARGET= FLAVOUR= VARIANTS= KERNEL_SRC=   one kernel, or some variants, only
 make bench    measure the targets, and print each figure beside its target
-  SECTIONS=     only these, separated by spaces: time, recording, locks, kernel, pipeline, import;
-                or import-day
+  SECTIONS=     only these, separated by spaces: time, recording, locks, kernel, pipeline,
+                analysis, import; or import-day
 make lint     only the linters and type checks
 make venv     only install the command as .venv/bin/futexlab
 endef

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import importing, kernel, locks, pipeline, recording, times
+from benchmarks import analysis, importing, kernel, locks, pipeline, recording, times
 from benchmarks.figure import Figure
 from benchmarks.lab import Lab
 from futexlab.errors import FutexlabError
@@ -25,6 +25,7 @@ SECTIONS: dict[str, Callable[[Lab], Iterable[Figure]]] = {
     "locks": locks.measure,
     "kernel": kernel.measure,
     "pipeline": pipeline.measure,
+    "analysis": analysis.measure,
     "import": importing.measure,
     "import-day": importing.measure_day,
 }

@@ -50,7 +50,9 @@ class OneCpu:
     def __call__(self, windows: Times, _pending: Times, _effort: Effort) -> Blocking:
         chosen = [self._choose(index, window) for index, window in enumerate(windows)]
         times = np.array([sum(self._length[at] for at in choice) for choice in chosen], float)
-        return Blocking(times, times * 0, lambda index: [self._blocker(*at) for at in chosen[index]])
+        return Blocking(
+            times, times * 0, lambda index: [self._blocker(*at) for at in chosen[index]]
+        )
 
     def _blocker(self, task: int, lock: int) -> Blocker:
         name = self._tasks.tasks[task].name
