@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 
@@ -80,19 +81,26 @@ def protocol_in(results: ExperimentResults, variant: str) -> Protocol | None:
 
 def jobs(context: PlanContext) -> list[Job]:
     rounds = context.by_profile(smoke=2, default=8, paper=1_000)
+    # The tick is the same for all, so the variants share the work of watching it.
+    watched = math.ceil(4 * rounds / len(context.variants))
     found = []
     for variant in context.variants:
-        ticks = arguments(variant=variant, mode="ticks", rounds=rounds)
-        found.append(Job(variant, PROGRAM, ticks, 0.05 + rounds * 0.02))
-        crosses = protocol_of(context.locks[variant]) in ACROSS_CPUS
-        for name, parts in _SCENES.items():
-            cpus, nests = 1 + max(p.cpu for p in parts), any(len(p.locks) > 1 for p in parts)
-            if not (nests and crosses) and cpus <= (context.cpus if crosses else 1):
-                found.append(_scene_job(variant, name, parts, rounds))
+        ticks = arguments(variant=variant, mode="ticks", rounds=watched)
+        found.append(Job(variant, PROGRAM, ticks, 0.05 + watched * 0.025))
+        scenes = _scenes_for(protocol_of(context.locks[variant]), context.cpus)
+        found += [_scene_job(variant, name, rounds) for name in scenes]
     return found
 
 
-def _scene_job(variant: str, name: str, parts: Sequence[_Part], rounds: int) -> Job:
+def _scenes_for(protocol: Protocol | None, cpus: int) -> list[str]:
+    def fits(part: _Part) -> bool:
+        return len(part.locks) < 2 and part.cpu < cpus if protocol in ACROSS_CPUS else not part.cpu
+
+    return [name for name, parts in _SCENES.items() if all(map(fits, parts))]
+
+
+def _scene_job(variant: str, name: str, rounds: int) -> Job:
+    parts = _SCENES[name]
     tasks = tuple(part.task(10 * rank) for rank, part in enumerate(parts, 1))
     offsets = tuple(None if p.release_us is None else p.release_us * _US for p in parts)
     pieces = tuple((task.compute, *[0] * len(task.sections)) for task in tasks)
@@ -116,13 +124,19 @@ def _most(
 def _has_all_scenes(results: ExperimentResults, variant: str) -> bool:
     """And whether their waiters were seen to wait."""
     protocol = protocol_in(results, variant)
-    further = ("remote", "remote and busy")[: 2 * (results.cpus > 1)]
-    contended = ("contended", "crowd", *(further if protocol in ACROSS_CPUS else ["chain"]))
+    scenes = _scenes_for(protocol, results.cpus)
+    # A ceiling keeps a chain from forming.
+    contended = [s for s in scenes if _SCENES[s][-1].name == _WAITER and s != "chain"]
     return (
         bool(protocol and results.distribution(variant, _TICK, "stolen"))
-        and all(_most(results, variant, "lock", [scene]) for scene in ("free", "preempted"))
+        and all(_most(results, variant, "lock", [scene]) for scene in scenes)
         and all(_most(results, variant, "handover", [scene], _WAITER) for scene in contended)
     )
+
+
+def _of_the_tick(results: ExperimentResults, metric: str) -> int:
+    found = (results.distribution(variant, _TICK, metric) for variant in results.variants)
+    return max(round(each.max) for each in found if each)
 
 
 def _costs(results: ExperimentResults, variant: str) -> Costs:
@@ -131,7 +145,7 @@ def _costs(results: ExperimentResults, variant: str) -> Costs:
 
     release = most("sleep") + max(most("start", ["free"]), most("stolen", _ONE_INTERRUPT))
     lock, unlock = most("lock"), most("unlock")
-    tick, period = (round(results.values(variant, _TICK, m).max()) for m in ("stolen", "period"))
+    tick, period = (_of_the_tick(results, metric) for metric in ("stolen", "period"))
     handover = most("handover", part=_WAITER)
     return Costs(release, max(release, lock, unlock), lock, unlock, handover, tick, period)
 
