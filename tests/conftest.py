@@ -2,17 +2,20 @@
 
 import functools
 import gc
+import shutil
 import subprocess
 from pathlib import Path
 from unittest import mock
 
 import pytest
 
+from futexlab.builder.cache import Cache
 from futexlab.model.plan import Plan, Task
 from futexlab.model.request import Request
 from futexlab.results.normalise import normalise
 from futexlab.run.measure import measure
 from futexlab.run.oneoff import run_plans
+from futexlab.support import assets
 from futexlab.targets import open_target
 from futexlab.targets.qemu import QemuTarget
 from tests.catalogue import CATALOGUE
@@ -89,3 +92,25 @@ def smoke_eval(board, lockstep, tmp_path_factory):
         return done.folder
 
     return run
+
+
+def _products():
+    cache = Cache.default().path
+    return {*cache.glob("kernels/*"), *cache.glob("images/*")}
+
+
+@pytest.fixture
+def flawed_board(bug, board, tmp_path, monkeypatch):
+    """Leaves no flawed kernel in the cache. The next build restores the cache's source tree."""
+    board()
+    for folder in ("drivers", "images", "kernel-configs", "workloads"):
+        shutil.copytree(assets.root() / folder, tmp_path / folder)
+    bug.plant(tmp_path)
+    monkeypatch.setattr(assets, "root", lambda: tmp_path)
+    before = _products()
+    target = open_target(CATALOGUE, "qemu-arm64")
+    target.prepare()
+    flawed = _products() - before
+    yield target
+    for folder in flawed:
+        shutil.rmtree(folder)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 import click
+from click.core import ParameterSource
 
 from futexlab.model.platforms import DEFAULT_SERIES, SUPPORTED_LINUX
 from futexlab.support.choices import split_names
@@ -16,10 +17,20 @@ def names(_ctx: click.Context, _param: click.Parameter, texts: tuple[str, ...]) 
     return split_names(texts)
 
 
-def _one_folder(_ctx: click.Context, _param: click.Parameter, given: list[Path]) -> Path | None:
-    if len(set(given)) > 1:
+def given() -> set[str]:
+    """The options that are on the command line."""
+    context = click.get_current_context()
+    return {
+        parameter.opts[0]
+        for parameter in context.command.params
+        if context.get_parameter_source(parameter.name or "") == ParameterSource.COMMANDLINE
+    }
+
+
+def _one_folder(_ctx: click.Context, _param: click.Parameter, folders: list[Path]) -> Path | None:
+    if len(set(folders)) > 1:
         raise click.BadParameter("it takes one folder, which may have links to others' parts")
-    return next(iter(given), None)
+    return next(iter(folders), None)
 
 
 target = click.option(
@@ -27,7 +38,7 @@ target = click.option(
     default="qemu-arm64",
     show_default=True,
     help="Where to run: qemu-arm64, qemu-cortex-a76, qemu-armv7, qemu-x86_64, kvm, host, "
-    "a board of yours, or for eval, rack.",
+    "a board of yours, or for eval and rta, rack.",
 )
 experiments = click.option(
     "--experiments",
@@ -57,6 +68,19 @@ flavours = click.option(
     metavar="A,B",
     help=f"Kernel flavours: debug, preempt-rt ({', '.join(DEFAULT_SERIES.preempt_rt)} only), "
     "unpatched.",
+)
+image = click.option(
+    "--image",
+    type=click.Path(path_type=Path),
+    help="Boot this folder from `futexlab image` instead of building the default image.",
+)
+inventory = click.option(
+    "--inventory",
+    type=click.Path(path_type=Path),
+    help="With --target rack: the Ansible inventory of the boards.",
+)
+limit = click.option(
+    "--limit", metavar="PATTERN", help="Only these hosts or groups of the inventory."
 )
 packages = click.option(
     "--package",

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import get_args
 
 import click
-from click.core import ParameterSource
 
 from futexlab.catalogue import load_catalogue
 from futexlab.cli import _options, _tracing
 from futexlab.cli._finish import finish
+from futexlab.cli._target import chosen_target
 from futexlab.errors import FutexlabError
 from futexlab.model.catalogue import Catalogue
 from futexlab.model.experiment import Profile
@@ -19,7 +19,6 @@ from futexlab.results.manifest import Manifest
 from futexlab.results.rack import RACK, RackManifest, open_folder
 from futexlab.run.host_times import with_host_times
 from futexlab.run.measure import Measured, measure, require_writable, resume
-from futexlab.targets import open_rack, open_target
 from futexlab.targets.kvm import access
 
 
@@ -58,17 +57,9 @@ from futexlab.targets.kvm import access
 @_options.extension
 @_options.kernel_source
 @_options.flavours
-@click.option(
-    "--image",
-    type=click.Path(path_type=Path),
-    help="Boot this folder from `futexlab image` instead of building the default image.",
-)
-@click.option(
-    "--inventory",
-    type=click.Path(path_type=Path),
-    help="With --target rack: the Ansible inventory of the boards.",
-)
-@click.option("--limit", metavar="PATTERN", help="Only these hosts or groups of the inventory.")
+@_options.image
+@_options.inventory
+@_options.limit
 @click.option(
     "--share",
     is_flag=True,
@@ -124,13 +115,9 @@ def command(
         run = resume(earlier, catalogue, reports)
         run = run if was_complete else with_host_times(run, catalogue)
     else:
-        if inventory or limit or target == RACK:
-            inventory = _require_inventory(target, inventory)
-            rack = catalogue, inventory, limit, kernel_source, flavours, image
-            chosen = open_rack(*rack, reports=reports)
-        else:
-            name = target if "--target" in _given() else None
-            chosen = open_target(catalogue, name, kernel_source, flavours, image)
+        chosen = chosen_target(
+            catalogue, target, inventory, limit, reports, kernel_source, flavours, image
+        )
         require_writable(reports)
         buffer_kib = _tracing.buffer_kib(trace, trace_buffer)
         request = Request(
@@ -160,32 +147,12 @@ def _list_experiments(catalogue: Catalogue) -> None:
 
 
 def _reports_of_resumed(run: Path, target: str, reports: Path) -> Path:
-    if others := sorted(_given() - {"--resume", "--target", "--reports", "--with"}):
+    if others := sorted(_options.given() - {"--resume", "--target", "--reports", "--with"}):
         raise FutexlabError(f"a resumed run keeps its options: it takes no {', '.join(others)}")
     manifest = open_folder(run).manifest()
     began_on = RACK if isinstance(manifest, RackManifest) else manifest.target
-    if "--target" in _given() and target != began_on:
+    if "--target" in _options.given() and target != began_on:
         raise FutexlabError(f"{run} is a run on {began_on}, not on {target}")
-    if isinstance(manifest, RackManifest) and "--reports" not in _given():
+    if isinstance(manifest, RackManifest) and "--reports" not in _options.given():
         return manifest.reports or reports
     return reports
-
-
-def _require_inventory(target: str, inventory: Path | None) -> Path:
-    if target != RACK and "--target" in _given():
-        raise FutexlabError(f"an inventory is for the target rack, not for {target}")
-    if not inventory:
-        raise FutexlabError(
-            "the target rack needs an Ansible inventory: INVENTORY= or --inventory. "
-            "`make rack-up` starts a virtual rack and writes one"
-        )
-    return inventory
-
-
-def _given() -> set[str]:
-    context = click.get_current_context()
-    return {
-        parameter.opts[0]
-        for parameter in context.command.params
-        if context.get_parameter_source(parameter.name or "") == ParameterSource.COMMANDLINE
-    }

@@ -14,6 +14,7 @@ from futexlab.catalogue import load_catalogue
 from futexlab.cli import _options, _tracing
 from futexlab.cli._finish import finish
 from futexlab.cli._hints import decimal_option, unit_option
+from futexlab.cli._tables import as_text
 from futexlab.errors import FutexlabError
 from futexlab.experiments.programs.binary import locate
 from futexlab.experiments.programs.experiment import conclusion, experiment_for, tables_of
@@ -26,8 +27,7 @@ from futexlab.experiments.programs.symbols import Symbols
 from futexlab.layers import Layer
 from futexlab.model import units
 from futexlab.model.experiment import FAILURE, PROGRAM
-from futexlab.model.findings import Cell, Table
-from futexlab.model.numbers import percent, readable
+from futexlab.model.findings import Table
 from futexlab.model.plan import Plan, Task
 from futexlab.model.request import Request
 from futexlab.readers import Hints
@@ -39,14 +39,13 @@ from futexlab.run.measure import measure, require_writable
 from futexlab.support.choices import require_known
 from futexlab.support.files import sha256_of
 from futexlab.support.progress import duration, say
-from futexlab.support.terminal import aligned, printable
+from futexlab.support.terminal import printable
 from futexlab.targets import open_target
 from futexlab.targets.local import LocalTarget
 
 _ROWS_SHOWN = 24
 _CASES_SHOWN = 6
 _PRIORITY = click.IntRange(1, 97)
-_WORDS = {"lock", "variant", "file", "metric", "unit", "failure"}
 
 
 def _nanoseconds(_context: click.Context, _option: click.Parameter, text: str | None) -> int | None:
@@ -238,7 +237,7 @@ def _limits(board: LocalTarget, seconds: float) -> str:
 
 def _show(results: ExperimentResults, folder: RunFolder) -> None:
     for table in tables_of(results):
-        click.echo(_as_text(table, results.virtual))
+        click.echo(as_text(_without_program(table), results.virtual, _ROWS_SHOWN))
     for line in conclusion(results, _CASES_SHOWN):
         click.echo(" " * (len(line) - len(line.lstrip(" "))) + printable(line))
     unread = (why for variant in results.variants for why in results.facts(variant).get(UNREAD, ()))
@@ -251,20 +250,6 @@ def _show(results: ExperimentResults, folder: RunFolder) -> None:
         click.echo(f"Files:   {folder.path / FILES}")
 
 
-def _as_text(table: Table, virtual: bool) -> str:
-    """Without the first column, which names the one program that there is."""
-    rows = [[_cell(cell) for cell in row[1:]] for row in table.rows[:_ROWS_SHOWN]]
-    header = table.columns[1:]
-    text = aligned(header, rows, right=set(header) - _WORDS)
-    more = len(table.rows) - len(rows)
-    rest = f"\nand {more} more rows in the report" if more else ""
-    where = ", from a virtual machine" if virtual else ""
-    unit = f", in {table.unit}" if table.unit else ""
-    return f"{table.title}{unit}{where}\n{text}{rest}\n"
-
-
-def _cell(cell: Cell) -> str:
-    if isinstance(cell, str):
-        return cell
-    change = "" if cell.change is None else f"({percent(cell.change)}) "
-    return change + readable(cell.value, cell.digits)
+def _without_program(table: Table) -> Table:
+    """The first column names the one program that there is."""
+    return replace(table, columns=table.columns[1:], rows=[row[1:] for row in table.rows])

@@ -242,7 +242,7 @@ class QemuTarget(LocalTarget):
         if plan.side_by_side and self._plugin:
             turns = {"FUTEXLAB_SIDE_BY_SIDE": "1"}
         elif plan.side_by_side:
-            turns["FUTEXLAB_SIDE_BY_SIDE"] = f"time would add up all CPUs' work: it {self.why_no_plugin}"
+            turns["FUTEXLAB_SIDE_BY_SIDE"] = f"to run CPUs side by side, it {self.why_no_plugin}"
         plugin = {"FUTEXLAB_PLUGIN": self._plugin_obstacle(plan) or "1"} if plan.plugin else {}
         return {"FUTEXLAB_UNIT": self.unit(plan), "FUTEXLAB_EMULATED": "1"} | turns | plugin
 

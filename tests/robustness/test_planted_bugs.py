@@ -5,40 +5,16 @@ from collections import Counter
 
 import pytest
 
-from futexlab.builder.cache import Cache
 from futexlab.results.records import Check
 from futexlab.run.oneoff import check_plans, run_plans
 from futexlab.run.torture import Torture, failures_of
 from futexlab.support import assets
-from futexlab.targets import open_target
 from tests.catalogue import CATALOGUE
 from tests.robustness.planted import CORE_BUGS, PROTOCOL_BUGS, STRESS_BUGS
 
 
 def each(bugs):
     return pytest.mark.parametrize("bug", bugs, ids=lambda bug: f"{bug.family}: {bug.name}")
-
-
-def products():
-    cache = Cache.default().path
-    return {*cache.glob("kernels/*"), *cache.glob("images/*")}
-
-
-@pytest.fixture
-def flawed_board(bug, board, tmp_path, monkeypatch):
-    """Leaves no flawed kernel in the cache. The next build restores the cache's source tree."""
-    board()
-    for folder in ("drivers", "images", "kernel-configs", "workloads"):
-        shutil.copytree(assets.root() / folder, tmp_path / folder)
-    bug.plant(tmp_path)
-    monkeypatch.setattr(assets, "root", lambda: tmp_path)
-    before = products()
-    target = open_target(CATALOGUE, "qemu-arm64")
-    target.prepare()
-    flawed = products() - before
-    yield target
-    for folder in flawed:
-        shutil.rmtree(folder)
 
 
 def test_every_family_has_three_bugs():

@@ -99,7 +99,7 @@ def _seen(results: ExperimentResults, variant: str, plain: Bound, bound: Bound) 
 
     def longest(*metrics: str) -> int | None:
         found = (results.distribution(variant, task.name, metric) for metric in metrics)
-        return max((round(each.max * MS) for each in found if each), default=None)
+        return max((round((each.max or 0) * MS) for each in found if each), default=None)
 
     both = (results.distribution(variant, task.name, f"{way}response") for way in ("", SEARCHED))
     responses = [each for each in both if each]

@@ -3,15 +3,23 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import astuple, dataclass, fields, replace
 
 from futexlab.experiments.schedulability.jobs import PROGRAM, scenario_job
 from futexlab.model.experiment import Job, PlanContext, arguments
 from futexlab.model.findings import Cell, Number, Table
 from futexlab.model.variants import Variant
 from futexlab.results.view import ExperimentResults
-from futexlab.rta.locking.model import ACROSS_CPUS, Costs, Protocol, Section, System, Task, protocol_of
+from futexlab.rta.locking.model import (
+    ACROSS_CPUS,
+    Costs,
+    Protocol,
+    Section,
+    System,
+    Task,
+    protocol_of,
+)
 from futexlab.rta.locking.simulation import Scenario
 from futexlab.rta.model import MS
 
@@ -59,7 +67,11 @@ _SCENES: Mapping[str, Sequence[_Part]] = {
         _Part("second", 300, 20),
         _Part(_WAITER, 450, 20),
     ),
-    "chain": (_Part("holder", 0, 500), _Part("middle", 150, 20, "ba"), _Part(_WAITER, 350, 20, "b")),
+    "chain": (
+        _Part("holder", 0, 500),
+        _Part("middle", 150, 20, "ba"),
+        _Part(_WAITER, 350, 20, "b"),
+    ),
     "remote": (_Part("holder", 0, 300), _Part(_WAITER, 150, 20, cpu=1)),
     "remote and busy": (
         _Part("other", 0, 600, "", cpu=1),
@@ -118,7 +130,7 @@ def _most(
 ) -> int:
     cases = (_case(s, p.name) for s in scenes for p in _SCENES[s] if part in ("", p.name))
     found = (results.distribution(variant, case, metric) for case in cases)
-    return max((round(each.max) for each in found if each), default=0)
+    return max((round(each.max or 0) for each in found if each), default=0)
 
 
 def _has_all_scenes(results: ExperimentResults, variant: str) -> bool:
@@ -136,7 +148,7 @@ def _has_all_scenes(results: ExperimentResults, variant: str) -> bool:
 
 def _of_the_tick(results: ExperimentResults, metric: str) -> int:
     found = (results.distribution(variant, _TICK, metric) for variant in results.variants)
-    return max(round(each.max) for each in found if each)
+    return max(round(each.max or 0) for each in found if each)
 
 
 def _costs(results: ExperimentResults, variant: str) -> Costs:
@@ -153,6 +165,13 @@ def _costs(results: ExperimentResults, variant: str) -> Costs:
 def measured(results: ExperimentResults) -> dict[str, Costs]:
     """Of each variant that has all of them."""
     return {v: _costs(results, v) for v in results.variants if _has_all_scenes(results, v)}
+
+
+def dearest(costs: Iterable[Costs]) -> Costs:
+    """The most of each, and the shortest period of the tick."""
+    rows = list(map(astuple, costs))
+    most = Costs(*map(max, zip(*rows, strict=True)))
+    return replace(most, tick_period=min(Costs(*row).tick_period for row in rows))
 
 
 def if_uncontended(results: ExperimentResults, variant: str, costs: Costs) -> Costs:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import random
 from collections.abc import Mapping
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -86,7 +86,9 @@ def _judge(
     def holds(charged: Costs) -> bool:
         return schedulable(system, protocol, charged)
 
-    columns = zip(*(astuple(worst) for worst, _ in costs.values()), strict=True)
-    if (easy := holds(Costs(*map(max, columns)))) or not holds(Costs()):
+    easy = holds(overheads.dearest(worst for worst, _ in costs.values()))
+    if easy or not holds(Costs()):
         return dict.fromkeys(costs, (easy, easy, easy))
-    return {v: (True, holds(worst), holds(worst) or holds(low)) for v, (worst, low) in costs.items()}
+    return {
+        v: (True, holds(worst), holds(worst) or holds(low)) for v, (worst, low) in costs.items()
+    }
