@@ -67,8 +67,9 @@ def lockstep(tmp_path_factory):
 
     def launch_command(self, plan, *paths):
         command = plain(self, plan, *paths)
-        repeatable = not plan.parallel and not plan.outside_io
-        return ["env", f"LD_PRELOAD={library}", *command] if repeatable else command
+        # Side by side, the plugin skips idle time in place of the main loop.
+        needed = not (plan.parallel or plan.outside_io or plan.side_by_side)
+        return ["env", f"LD_PRELOAD={library}", *command] if needed else command
 
     return mock.patch.object(QemuTarget, "launch_command", launch_command)
 
