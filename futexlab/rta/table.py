@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import re
 import tomllib
 from collections.abc import Collection, Mapping
 from decimal import Decimal
@@ -31,11 +32,22 @@ def load(text: str) -> dict[str, object]:
         # Decimal, because 0.1 ms must be exactly 100,000 ns.
         return tomllib.loads(plain(text), parse_float=Decimal)
     except (ValueError, ArithmeticError, RecursionError) as error:
-        raise FutexlabError(f"not valid TOML: {printable(str(error))}") from error
+        found = re.search(r"\(at line (\d+),", str(error))
+        line = quoted_line(text, int(found[1])) if found else ""
+        raise FutexlabError(f"not valid TOML: {printable(str(error))}{line}") from error
+
+
+def quoted_line(text: str, number: int) -> str:
+    """The end of a message about that line."""
+    line = "".join(plain(text).split("\n")[number - 1 : number]).strip()
+    return f", in: {printable(line[:60])}" if line else ""
 
 
 def shown(value: object) -> str:
-    text = f'"{value}"' if isinstance(value, str) else str(value)
+    try:
+        text = f'"{value}"' if isinstance(value, str) else str(value)
+    except ValueError:  # Python reads any hexadecimal number, but prints only 4,300 digits.
+        return "a number of thousands of digits"
     return printable(text if len(text) <= 50 else f"{text[:50]}...")
 
 

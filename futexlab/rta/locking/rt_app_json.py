@@ -9,7 +9,7 @@ from collections.abc import Iterable
 import json5
 
 from futexlab.errors import FutexlabError
-from futexlab.rta.table import Table, plain, shown
+from futexlab.rta.table import Table, plain, quoted_line, shown
 from futexlab.support.terminal import printable
 
 _MAX_CHARACTERS = 1 << 18
@@ -33,8 +33,7 @@ def load(text: str) -> object:
     except ValueError as error:
         why = printable(str(error))
         if found := re.fullmatch(r"<string>:(\d+) (.*)", why):
-            line = text.split("\n")[int(found[1]) - 1].strip()
-            why = f"line {found[1]}: {found[2]}" + (f", in: {printable(line[:60])}" if line else "")
+            why = f"line {found[1]}: {found[2]}{quoted_line(text, int(found[1]))}"
         raise FutexlabError(f"not valid rt-app JSON: {why}") from error
 
 
