@@ -33,6 +33,12 @@ TWO_BLOCKERS = (
     task(0, 5, 100, ("a", 200)),
     task(0, 1, 100, ("b", 300)),
 )
+CHAIN = (
+    task(0, 9, 100, ("a", 10)),
+    task(0, 7, 100, ("b", 300)),
+    task(0, 5, 100, ("a", 200)),
+    replace(task(0, 1, 100), sections=(Section("a", 50 * US, (Section("b", 50 * US),)),)),
+)
 THREE_RIVALS = (
     task(0, 9, 100, ("a", 10)),
     *(task(cpu, cpu, 100, ("a", 100 * cpu)) for cpu in (1, 2, 3)),
@@ -49,6 +55,7 @@ FAR_APART = (task(0, 9, 1500, ("a", 10), ("a", 10)), task(1, 1, 1, ("a", 200), p
         (TWO_BLOCKERS, "inherit", 120 + 200 + 300),
         (TWO_BLOCKERS, "pcp", 120 + 300),
         (TWO_BLOCKERS, "ceiling", 120 + 300),
+        (CHAIN, "inherit", 110 + 100 + 300),
         (THREE_RIVALS, "mpcp", 110 + 300),
         (THREE_RIVALS, "fmlp", 110 + 100 + 200 + 300),
         (JITTER, "mpcp", 700 + 2 * 200),

@@ -24,6 +24,7 @@ class Moves:
         weights = {
             self.contend: 8,
             self.intrude: 4,
+            self.ambush: 5 * self.cast.across,
             self.meet: 4,
             self.defer: 2,
             self.release: 2,
@@ -39,7 +40,7 @@ class Moves:
             return self.plan
         time, use = request
         rivals = self._others(self.cast.users[self.cast.lock(use)], use[0])
-        return self._aim(self._long(rivals), time - self._gap()) if rivals else self.plan
+        return self._aim(self.plan, self._long(rivals), time - self._gap()) if rivals else self.plan
 
     def intrude(self) -> Plan:
         """A task enters a section just before its CPU is wanted, or while it is left free."""
@@ -49,7 +50,25 @@ class Moves:
             time, (task, _) = self.rng.choice(moments)
         uses = [use for use in self.cast.uses if tasks[use[0]].cpu == tasks[task].cpu]
         rivals = self._others(uses, task)
-        return self._aim(self._long(rivals), time - self._gap()) if rivals else self.plan
+        return self._aim(self.plan, self._long(rivals), time - self._gap()) if rivals else self.plan
+
+    def ambush(self) -> Plan:
+        """A task's neighbour waits for a remote holder, and comes back boosted to preempt it.
+
+        Neither of the two would delay the victim without the other.
+        """
+        cast, tasks = self.cast, self.cast.tasks
+        time, (task, _) = self.rng.choice([(0, (cast.victim, 0)), *self.requests[:12]])
+        uses = [use for use in cast.uses if tasks[use[0]].cpu == tasks[task].cpu]
+        if not (neighbours := self._others(uses, task)):
+            return self.plan
+        neighbour = self._long(neighbours)
+        remote = [u for u in self._lock_users(neighbour) if tasks[u[0]].cpu != tasks[task].cpu]
+        if not (holders := self._others(remote, task)):
+            return self.plan
+        holder, time = self._long(holders), time - self._gap()
+        ahead = self.rng.choice([self._gap(), cast.length(holder) - 2 * self._gap()])
+        return self._aim(self._aim(self.plan, neighbour, time), holder, time - ahead)
 
     def meet(self) -> Plan:
         """A task shifts its computing, so that one request comes next to another's."""
@@ -134,13 +153,12 @@ class Moves:
     def _long(self, uses: list[Use]) -> Use:
         return uses[int(len(uses) * self.rng.random() ** 2)]
 
-    def _aim(self, use: Use, time: int) -> Plan:
+    def _aim(self, plan: Plan, use: Use, time: int) -> Plan:
         task = use[0]
         seen = [then for then, other in self.requests if other == use]
         if seen and self.rng.random() < 0.3:
             nearest = min(seen, key=lambda then: abs(then - time))
-            return self.plan.started(task, self.plan.starts[task] + time - nearest)
-        plan = self.plan
+            return plan.started(task, plan.starts[task] + time - nearest)
         if self.rng.random() < 0.3:  # Its earlier sections are long over.
             plan = plan.divided(task, lumped(self.cast.tasks[task], self.cast.piece_before(use)))
         plan = self.cast.aimed(plan, use, time)

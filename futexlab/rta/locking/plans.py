@@ -98,7 +98,7 @@ class Cast:
         starts = {n: -self.gap * (self.tasks[n].priority == own.priority) for n in self.urgent}
         # With its sections first, a task needs little time to get into one.
         instant = Plan(starts | {self.victim: 0}, tuple(lumped(task, -1) for task in self.tasks))
-        blockers = [use for use in self.uses if self._blocks(use)]
+        blockers = self._blockers()
         if blockers:
             yield self.aimed(instant, blockers[0], -self.gap)
         yield instant
@@ -108,7 +108,7 @@ class Cast:
                 yield self._stacked(instant, blockers[first:] + blockers[:first])
         elif self.across:
             for lock in dict.fromkeys(map(self.lock, blockers)):
-                yield self._queued(instant, lock)
+                yield self._queued(instant, lock, blockers)
 
     def divisions(self) -> list[tuple[int, ...]]:
         """Of the victim's computing."""
@@ -124,10 +124,17 @@ class Cast:
             cpus |= {task.cpu for task in self.tasks for s in task.sections if s.lock in locks}
         return [n for n, task in enumerate(self.tasks) if task.cpu in cpus]
 
-    def _blocks(self, use: Use) -> bool:
-        if use[0] in self.urgent or use[0] not in self.local:
-            return False
-        return self.across or any(task in self.urgent for task, _ in self.users[self.lock(use)])
+    def _blockers(self) -> list[Use]:
+        """The sections of less urgent local tasks that can keep the victim waiting."""
+        lower = [use for use in self.uses if use[0] in self.local and use[0] not in self.urgent]
+        if self.across:
+            return lower
+        locks, count = {self.lock(use) for use in self.uses if use[0] in self.urgent}, 0
+        while self.simulator.protocol == "inherit" and count < len(locks):
+            count = len(locks)  # A holder may in turn wait for a lock inside its section.
+            outer = [self.tasks[n].all_sections[k] for n, k in lower if self.lock((n, k)) in locks]
+            locks |= {inner.lock for section in outer for inner in section.walk()}
+        return [use for use in lower if self.lock(use) in locks]
 
     def _stacked(self, plan: Plan, blockers: list[Use]) -> Plan:
         """Each takes a lock of its own, and is then preempted by the next more urgent."""
@@ -141,10 +148,10 @@ class Cast:
             time = plan.starts[use[0]]
         return plan
 
-    def _queued(self, plan: Plan, lock: str) -> Plan:
+    def _queued(self, plan: Plan, lock: str, blockers: list[Use]) -> Plan:
         """Less urgent tasks wait behind a remote holder, and come back boosted one by one."""
         holder = next((use for use in self.users[lock] if use[0] not in self.local), None)
-        waiters = {use[0]: use for use in reversed(self.users[lock]) if self._blocks(use)}
+        waiters = {use[0]: use for use in reversed(blockers) if self.lock(use) == lock}
         time = 0
         for use in [*waiters.values(), holder] if holder else ():
             time -= self.gap
