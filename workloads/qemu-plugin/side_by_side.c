@@ -22,6 +22,7 @@
 
 #include <semaphore.h>
 #include <stdio.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "internals.h"
@@ -29,6 +30,8 @@
 
 #define MOST_CPUS	256
 #define NEVER		INT64_MAX
+#define NS_PER_S	1000000000
+#define PATIENCE_NS	10000000
 
 /* In instructions. */
 #define LONG_STEP	1024
@@ -50,6 +53,7 @@ static int64_t turn_end;
 /* What the clock tells QEMU while no CPU executes. */
 static int64_t told;
 static int64_t latest, short_until;
+static sem_t main_loop_ran;
 static int64_t long_step, short_step, short_for;
 
 static int64_t earlier(int64_t a, int64_t b)
@@ -171,17 +175,25 @@ static void post(void *semaphore)
 	sem_post(semaphore);
 }
 
-/* Before idle time is skipped, devices get to finish what they were asked for. */
-static void wait_for_main_loop(void)
+/*
+ * Before idle time is skipped, devices get to finish what they were asked for. It gives up
+ * after a while, since a main loop that has ended waits for the CPUs to say that they have stopped.
+ */
+static bool main_loop_has_run(void)
 {
-	sem_t passed;
+	static bool asked;
+	struct timespec until;
 
-	sem_init(&passed, 0, 0);
-	qemu.call_from(qemu.main_loop(), post, &passed, "futexlab");
+	if (!asked)
+		qemu.call_from(qemu.main_loop(), post, &main_loop_ran, "futexlab");
+	clock_gettime(CLOCK_MONOTONIC, &until);
+	until.tv_nsec += PATIENCE_NS;
+	until.tv_sec += until.tv_nsec / NS_PER_S;
+	until.tv_nsec %= NS_PER_S;
 	qemu.unlock();
-	while (sem_wait(&passed))
-		;
+	asked = sem_clockwait(&main_loop_ran, CLOCK_MONOTONIC, &until);
 	qemu.lock(__FILE__, __LINE__);
+	return !asked;
 }
 
 static void give_up(const char *why)
@@ -201,6 +213,7 @@ static void take_over(void)
 	short_for = qemu.to_ns(SHORT_FOR);
 	counted = qemu.instructions();
 	told = publish(qemu.shared_clock());
+	sem_init(&main_loop_ran, 0, 0);
 	in_cpu_thread = true;
 	if (!replace_operation(qemu.shared_clock, read_clock) ||
 	    !replace_operation(qemu.interrupt, raise_interrupt))
@@ -220,8 +233,7 @@ static void loop(struct vcpu *first __attribute__((unused)), void *data __attrib
 		int64_t timer = next_timer();
 
 		if (!last && (!devices_done || timer == NEVER)) {
-			wait_for_main_loop();
-			devices_done = true;
+			devices_done = main_loop_has_run();
 			continue;
 		}
 		devices_done = false;
