@@ -24,7 +24,7 @@ _VERDICTS = {0: "schedulable", 1: "not schedulable"}
 SETS = {
     # Locks, the share of them that a task uses, the longest section in µs, and each CPU's load.
     "light sharing": (16, 0.1, 50, 0.5),
-    "heavy sharing": (16, 1.0, 5, 0.3),
+    "heavy sharing": (8, 1.0, 3, 0.3),
     "heavy sharing, long sections": (16, 1.0, 100, 0.6),
     "64 locks each": (64, 1.0, 20, 0.6),
     "local nested locks": (64, 0.8, 500, 0.7),

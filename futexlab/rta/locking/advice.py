@@ -84,7 +84,7 @@ class Advice:
 def candidates(
     system: System, variants: Iterable[Variant], measured: Mapping[str, Costs] | None = None
 ) -> list[Candidate]:
-    """One for each ``measured`` variant. Without that, one for each protocol, at the file's costs."""
+    """One for each ``measured`` variant. Or else one for each protocol, at the file's costs."""
     variants = sorted(variants, key=_preference)
     found = []
     for protocol in PROTOCOLS:

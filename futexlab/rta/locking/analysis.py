@@ -109,7 +109,7 @@ def _bounds(
     lost = {tasks.tasks[index].name for index in np.flatnonzero(unbounded)}
     spans = np.minimum(windows, tasks.deadline)
     jobs = tasks.jobs(spans, windows + unbounded)
-    totals = tasks.total_of(jobs * (jobs < MANY), spans, blocking.times)
+    totals = tasks.total(jobs * (jobs < MANY), spans, blocking.times)
     found = {}
     for index in np.flatnonzero(which).tolist():
         task = tasks.tasks[index]

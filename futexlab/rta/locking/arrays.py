@@ -31,7 +31,8 @@ def starts(groups: Counts) -> Counts:
 def first_of(amounts: Counts, most: Counts, start: Counts) -> Counts:
     """The ``most`` first of each group's amounts. A row's group begins at its ``start``."""
     before = amounts.cumsum(axis=0) - amounts
-    return np.minimum(np.maximum(most - before + before[start], 0), amounts)
+    kept: Counts = np.minimum(np.maximum(most - before + before[start], 0), amounts)
+    return kept
 
 
 class GroupSums:

@@ -16,7 +16,7 @@ class Effort(Enum):
     AT_LEAST = auto()
     """A feasible solution of each program, without the solver."""
     AT_MOST = auto()
-    """The optimum of a relaxation, without the solver."""
+    """An upper bound on each optimum, without the solver."""
     EXACT = auto()
     """The solver takes the programs on which those two differ."""
     SOLVED = auto()

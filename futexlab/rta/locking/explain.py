@@ -116,7 +116,8 @@ def _load(advice: Advice) -> str:
 
 def _recommendation(advice: Advice) -> Iterator[str]:
     candidate, (chosen, *others) = advice.best.candidate, advice.tied
-    why = ", which leaves the most slack" * (len(advice.outcomes) > 1)
+    ahead = all(other.margins < advice.best.margins for other in advice.outcomes[1:])
+    why = ", which leaves the most slack" * (ahead and len(advice.outcomes) > 1)
     yield f"Recommended: {chosen.name}, under the {candidate.protocol} analysis{why}."
     if not others:
         return

@@ -8,7 +8,9 @@ from futexlab.rta.locking.model import System
 MAX_TASKS = 500
 MAX_PAIRS = 1_000_000
 """Of a task, and any task's use of a lock. The blocking programs have variables for each."""
-MAX_WORK = 1_500_000_000
+MAX_WORK = 2_500_000_000
+MAX_SOLVED = 40_000
+"""Requests in all the programs that one analysis gives to the solver."""
 
 _WORK_OF_A_CALL = 1_000
 
@@ -22,6 +24,13 @@ class Work:
 
     def __init__(self, most: int = MAX_WORK) -> None:
         self.left = most
+        self._solved = 0
+
+    def may_solve(self, requests: int) -> bool:
+        if self._solved + requests > MAX_SOLVED:
+            return False
+        self._solved += requests
+        return True
 
     def spend(self, passes: int, elements: int) -> None:
         self.left -= passes * (_WORK_OF_A_CALL + elements)

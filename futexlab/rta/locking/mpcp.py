@@ -101,10 +101,13 @@ class Mpcp:
 
         apart = allowing(away, away, first.remote).most_remote() + self._wait_behind_lower
         second = allowing(away + lower, away + lower + returns, np.minimum(first.remote, apart))
-        longer = second.solve(windows, Effort.AT_MOST).times > first.times
+        local = second.local()
+        longer = (
+            second.most_remote() + (local * rows.local_length[:, None]).sum(axis=0) > first.times
+        )
         if not (longer := longer & (windows <= rows.tasks.deadline)).any():
             return first
-        local = self._ordering.narrow(second.local(), paper.issued, returns, longer)
+        local = self._ordering.narrow(local, paper.issued, returns, longer)
         return first.or_more(second.solve(np.where(longer, windows, np.inf), effort, local))
 
     @cached_property

@@ -31,7 +31,7 @@ class Ordering:
     def narrow(self, local: Counts, issued: Counts, returns: Counts, columns: Mask) -> Counts:
         """``local``, but for each task the longest choice in order, where that is shorter."""
         rows, local = self._rows, local.copy()
-        for column in np.flatnonzero(columns):
+        for column in np.flatnonzero(columns).tolist():
             rivals = returns[:, column]
             chances = 1 + sum(1 + int(rivals[row]) for row in self._sections[column])
             for task in np.unique(rows.task[local[:, column] > 0]):

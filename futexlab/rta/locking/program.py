@@ -11,6 +11,7 @@ part, unless a request could serve in two ways and another needs one of them.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
@@ -24,6 +25,7 @@ from futexlab.rta.locking.solver import Family, maximise
 
 _MOST_SOLVED = 5_000
 """Above so many requests in all programs, those with a proven optimum skip the solver."""
+_BATCH = 1_000
 
 
 @dataclass(frozen=True)
@@ -52,17 +54,30 @@ class Program:
         local = self.local() if local is None else local
         remote, relaxed = self._remote()
         least, most = self._remote_time(remote), self._remote_time(relaxed)
-        unproven = alive & (least < most)
-        remote, times = (relaxed, most) if effort is Effort.AT_MOST else (remote, least)
+        if effort is not Effort.AT_LEAST and (columns := alive & (least < most)).any():
+            better, limit = self._by_gain(columns)
+            remote = np.where(self._remote_time(better) > least, better, remote)
+            least, most = (
+                self._remote_time(remote),
+                np.where(columns, np.minimum(limit, most), most),
+            )
+        columns = alive & (least < most)
+        if effort is Effort.SOLVED and np.count_nonzero(self._open()) <= _MOST_SOLVED:
+            columns = alive & (most > 0)
         if effort in (Effort.EXACT, Effort.SOLVED):
-            everyone = effort is Effort.SOLVED and np.count_nonzero(self._open()) <= _MOST_SOLVED
-            if (columns := alive & (most > 0) if everyone else unproven).any():
-                solution, optimum = self.optimum(columns)
-                remote = np.where(columns, solution, remote)
-                times = np.where(columns, np.minimum(optimum, most), least)
+            for batch in self._batches(columns, (most - least) / windows):
+                solution, optimum = self.optimum(batch)
+                remote = np.where(batch, solution, remote)
+                least = np.where(batch, self._remote_time(solution), least)
+                most = np.where(batch, np.minimum(optimum, most), most)
+        unproven = alive & (least < most)
+        times = least
+        if effort is not Effort.AT_LEAST:
+            remote, times = np.where(unproven, relaxed, remote), np.where(unproven, most, least)
         total = times + (local * rows.local_length[:, None]).sum(axis=0)
-        exact = effort in (Effort.EXACT, Effort.SOLVED) or not unproven.any()
-        return Blocking(total, times, partial(_blockers, rows, local + remote, times), exact)
+        return Blocking(
+            total, times, partial(_blockers, rows, local + remote, times), not unproven.any()
+        )
 
     def most_remote(self) -> Times:
         return self._remote_time(self._remote()[1])
@@ -71,7 +86,6 @@ class Program:
         """HiGHS on the remote parts of these columns: a solution, and a limit on its value."""
         rows, width = self.requests, len(columns)
         row, column = np.nonzero(self._open() & columns)
-        rows.tasks.work.spend(4_000, len(row))
         both = np.tile(np.arange(len(row)), 2)
         is_direct = np.arange(len(both)) < len(row)
         always = np.ones(len(both), bool)
@@ -94,8 +108,58 @@ class Program:
         np.add.at(solution, at, values)
         return solution, np.bincount(at[1], shares, width).astype(float)
 
+    def _batches(self, columns: Mask, doubt: Times) -> Iterator[Mask]:
+        """The most doubtful first, while the solver has work left. The rest keep an upper bound."""
+        sizes, work = np.count_nonzero(self._open(), axis=0), self.requests.tasks.work
+        batch = np.zeros_like(columns)
+        for column in np.argsort(-doubt, kind="stable"):
+            if columns[column] and work.may_solve(int(sizes[column])):
+                batch[column] = True
+                # The simplex method takes more than twice as long for twice the size.
+                if sizes[batch].sum() >= _BATCH:
+                    yield batch
+                    batch = np.zeros_like(columns)
+        if batch.any():
+            yield batch
+
+    def _by_gain(self, columns: Mask) -> tuple[Counts, Times]:
+        """A solution in which each pool takes what adds most, and an upper bound on the optimum.
+
+        A request that already blocks indirectly adds only the one of its task that can take its
+        place. The bound assumes that there are enough of those, and mostly there are.
+        """
+        rows = self.requests
+        assert self.pooled is not None
+        rows.tasks.work.spend(60, len(rows.task) * (len(columns) + 2 * int(columns.sum())))
+        issued, length = self.issued * rows.remote, rows.length[:, None]
+        direct = np.minimum(issued, self.direct)
+        offered = direct * self.pooled
+        left = issued - direct + offered
+        indirect = self._indirect(left)
+        waiting = length * (indirect < np.minimum(left, self.indirect))
+        first, group = np.unique(rows.task_start, return_inverse=True)
+        substitute = np.minimum(np.maximum.reduceat(waiting, first)[group], length)
+
+        spare = np.minimum(offered, left - indirect)
+        amounts = np.vstack([spare, offered - spare])[:, columns]
+        gains = np.vstack([np.broadcast_to(length, spare.shape), substitute])[:, columns]
+        locks = np.tile(rows.lock, 2)
+        order = np.lexsort((-gains, np.broadcast_to(locks[:, None], gains.shape)), axis=0)
+        locks.sort()
+        taken = np.zeros_like(amounts)
+        in_order = np.take_along_axis(amounts, order, 0)
+        most = rows.taken[:, columns][locks]
+        np.put_along_axis(taken, order, first_of(in_order, most, starts(locks)), 0)
+
+        limit: Times = ((direct - offered + indirect) * length).sum(axis=0)
+        limit[columns] += (taken * gains).sum(axis=0)
+        pool = np.zeros_like(issued)
+        pool[:, columns] = taken[: len(pool)] + taken[len(pool) :]
+        return direct - offered + pool + self._indirect(left - pool), limit
+
     def _open(self) -> Mask:
-        return self.requests.remote & (self.direct + self.indirect > 0)
+        variables: Mask = self.requests.remote & (self.direct + self.indirect > 0)
+        return variables
 
     def local(self) -> Counts:
         """Constraint 9: more urgent tasks of the same CPU interfere, and so do equal ones."""

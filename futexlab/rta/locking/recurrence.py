@@ -62,20 +62,18 @@ class Recurrence:
         windows = np.minimum(np.maximum(np.maximum(windows, least), 1), late)
         while True:
             self.work.spend(10, self._each.size)
-            total = self.total(windows, windows + unbounded, blocking)
+            total = self.total(self.jobs(windows, windows + unbounded), windows, blocking)
             total = np.minimum(np.maximum(total, windows), late)
             if (total == windows).all():
                 return windows
             windows = total
 
-    def total(self, windows: Times, pending: Times, blocking: Times) -> Times:
-        return self.total_of(self.jobs(windows, pending), windows, blocking)
-
     def jobs(self, windows: Times, pending: Times) -> Times:
         jitter = np.maximum(pending - self.demand, 0) * self.suspends
-        return np.ceil((windows + jitter[:, None]) / self.period[:, None])
+        jobs: Times = np.ceil((windows + jitter[:, None]) / self.period[:, None])
+        return jobs
 
-    def total_of(self, jobs: Times, windows: Times, blocking: Times) -> Times:
+    def total(self, jobs: Times, windows: Times, blocking: Times) -> Times:
         total: Times = self._own + blocking + (jobs * self._each).sum(axis=0)
         if self.costs.release:
             total += (np.ceil(windows / self.period[:, None]) * self._timers).sum(axis=0)

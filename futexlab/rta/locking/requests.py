@@ -54,11 +54,13 @@ class Requests:
         """Lemma 1: how many requests can overlap with each column's window."""
         self.tasks.work.spend(120, self.remote.size)  # For the whole program.
         jobs = np.ceil((windows + pending[:, None]) / self.tasks.period[:, None])
-        return capped(jobs[self.task] * self.count[:, None]) * self.others
+        issued: Counts = capped(jobs[self.task] * self.count[:, None]) * self.others
+        return issued
 
     def suspensions(self, issued: Counts) -> Counts:
         """How often the column may find the row's lock held on another CPU."""
-        return np.minimum(self.on_lock(issued * self.remote), self.wanted)
+        suspensions: Counts = np.minimum(self.on_lock(issued * self.remote), self.wanted)
+        return suspensions
 
     def arrivals(self, suspensions: Counts) -> Counts:
         """Constraint 11: a job's release, and each time that it resumes."""

@@ -39,7 +39,8 @@ class Waits:
     def overtaking(self, pending: Times) -> Times:
         """For each of ``above``: its requests during one wait."""
         span = self._waits[self._cell] + pending[self._task]
-        return np.ceil(span / self._period) * self._count
+        asked: Times = np.ceil(span / self._period) * self._count
+        return asked
 
     def of_a_job(self) -> Times:
         taken = self._rows.taken
