@@ -62,10 +62,10 @@ class Recurrence:
         windows = np.minimum(np.maximum(np.maximum(windows, least), 1), late)
         while True:
             self.work.spend(10, self._each.size)
-            total = self.total(self.jobs(windows, windows + unbounded), windows, blocking)
-            total = np.minimum(np.maximum(total, windows), late)
+            asked = self.total(self.jobs(windows, windows + unbounded), windows, blocking)
+            total: Times = np.minimum(np.maximum(asked, windows), late)
             if (total == windows).all():
-                return windows
+                return total
             windows = total
 
     def jobs(self, windows: Times, pending: Times) -> Times:
@@ -92,15 +92,15 @@ class Recurrence:
         costs, neighbours = self.costs, self.same_cpu[owners]
         # No neighbour can make a request meanwhile, so each is woken once at most.
         woken = (neighbours & self.suspends).sum(axis=1) - self.suspends[owners]
-        lengths = lengths + woken * costs.handover
+        work: Times = lengths + woken * costs.handover
         if not costs.release and not costs.tick:
-            return lengths
+            return work
         timers = neighbours * float(costs.release)
         spare = _spare((timers / self.period).sum(axis=1) + costs.tick / costs.tick_period)
-        spans: Times = np.minimum(np.maximum(np.floor(lengths / spare), 1), MANY)
+        spans: Times = np.minimum(np.maximum(np.floor(work / spare), 1), MANY)
         while True:
             self.work.spend(8, timers.size)
-            total = lengths + np.ceil(spans / costs.tick_period) * costs.tick
+            total = work + np.ceil(spans / costs.tick_period) * costs.tick
             total += (np.ceil(spans[:, None] / self.period) * timers).sum(axis=1)
             total = np.minimum(total, MANY)
             if (total <= spans).all():
