@@ -54,6 +54,8 @@ def test_a_notebook_finds_what_was_planted(tmp_path, monkeypatch, name, expected
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_a_notebook_runs_on_a_real_run(smoke_eval, monkeypatch, path):
     run, expected = smoke_eval().path, "instructions"
+    if path.stem == "4_schedulability":
+        expected = "beyond_chance"
     if path.stem == "3_outlier":
         # Which series that is, and so its unit, depends on the schedule.
         summary = pd.read_csv(run / "summary.csv").query("p50 > 0")

@@ -78,6 +78,12 @@ def test_measured_costs_outweigh_traits():
     assert advice.obstacles["mpcp"] == "none of its variants was measured"
 
 
+def test_costs_within_the_noise_decide_nothing():
+    advice = advice_on(LOCAL, {"pcp-du-bool": Costs(lock=1020), "pcp": Costs(lock=1000)})
+    assert [variant.name for variant in advice.tied] == ["pcp-du-bool", "pcp"]
+    assert "most slack" not in comparison_text(advice)
+
+
 def test_the_file_s_overheads_are_shown_beside_the_plain_bound(rta):
     system = replace(LOCAL, costs=Costs(release=5 * US))
     assert "without overheads" in rta(system, "--protocol", "pcp").output

@@ -18,6 +18,8 @@ PREFERRED_TRAITS = {
     "fast_path": "has a fast path in user space",
 }
 """What decides between variants with the same slack, the weightiest first."""
+_NOISE = 0.05
+"""Measured maxima do not tell bounds apart that differ by less than this share of the overhead."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,12 @@ class Outcome:
             for bound in self.bounds
         )
 
+    def is_like(self, other: Outcome) -> bool:
+        if not (self.candidate.measured and self.schedulable and other.schedulable):
+            return self.margins == other.margins
+        pairs = zip(self.bounds, other.bounds, strict=True)
+        return all(abs(a.total - b.total) <= _NOISE * max(a.overhead, b.overhead) for a, b in pairs)
+
 
 @dataclass(frozen=True)
 class Advice:
@@ -77,7 +85,7 @@ class Advice:
     @property
     def tied(self) -> list[Variant]:
         """The variants that the analysis cannot tell from the best, which comes first."""
-        alike = (each for each in self.outcomes if each.margins == self.best.margins)
+        alike = (each for each in self.outcomes if each.is_like(self.best))
         return [variant for each in alike for variant in each.candidate.variants]
 
 
@@ -118,6 +126,9 @@ def advise(system: System, offered: Sequence[Candidate], only: Protocol | None =
     ]
     outcomes.sort(key=lambda outcome: _preference(outcome.candidate.variants[0]))
     outcomes.sort(key=lambda outcome: outcome.margins, reverse=True)
+    alike = [each for each in outcomes if each.is_like(outcomes[0])]
+    chosen = min(alike, key=lambda outcome: _preference(outcome.candidate.variants[0]))
+    outcomes.sort(key=lambda outcome: outcome is not chosen)
     if only or outcomes[0].schedulable:
         return Advice(system, outcomes, obstacles, None)
     options = {

@@ -121,7 +121,9 @@ def _recommendation(advice: Advice) -> Iterator[str]:
     yield f"Recommended: {chosen.name}, under the {candidate.protocol} analysis{why}."
     if not others:
         return
-    unmeasured = "" if candidate.measured else "Without measured costs, "
+    unmeasured = (
+        "Within the noise of the costs, " if candidate.measured else "Without measured costs, "
+    )
     tie = f"{unmeasured}{chosen.name} ties with {', '.join(each.name for each in others)}."
     reasons = []
     for trait, reason in PREFERRED_TRAITS.items():
