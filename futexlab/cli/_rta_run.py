@@ -22,7 +22,7 @@ from futexlab.model.request import Request
 from futexlab.results.normalise import open_run
 from futexlab.results.view import ExperimentResults
 from futexlab.rta.locking.advice import Advice
-from futexlab.rta.locking.model import Costs, protocol_of
+from futexlab.rta.locking.model import Costs, System, protocol_of
 from futexlab.rta.locking.writing import as_toml
 from futexlab.rta.model import MS
 from futexlab.run.measure import measure, require_writable
@@ -86,17 +86,20 @@ class Confirmation:
     def all(self) -> list[tuple[ExperimentResults, Outcome]]:
         return [(board, each) for board in self.boards for each in board.once(outcomes)]
 
-    @property
-    def costs(self) -> Mapping[str, Costs]:
-        """Of several boards, the dearest."""
-        return {
-            variant: overheads.dearest(o.costs for _, o in self.all if o.variant == variant)
-            for variant in dict.fromkeys(each.variant for _, each in self.all)
-        }
+    def costs(self, system: System, stored: Mapping[str, Costs]) -> dict[str, Costs]:
+        """Of each variant that ran: the dearest of its boards', the file's and those ``stored``."""
+        stated = [system.costs] if system.costs != Costs() else []
+        known: dict[str, list[Costs]] = {}
+        for _, each in self.all:
+            earlier = [stored[each.variant]] if each.variant in stored else []
+            known.setdefault(each.variant, stated + earlier).append(each.costs)
+        return {variant: overheads.dearest(costs) for variant, costs in known.items()}
 
     @property
     def holds(self) -> bool:
-        return not any(each.exceeded for _, each in self.all)
+        """Whether some response time had a bound, and none exceeded it."""
+        found = [each for _, each in self.all]
+        return any(each.reached for each in found) and not any(each.exceeded for each in found)
 
     def as_text(self, detailed: str) -> str:
         """With each task's times under the variant ``detailed``, and under any that failed."""

@@ -177,10 +177,13 @@ def _show_locks(
 ) -> bool:
     check_size(system)
     variants = catalogue.variants.values()
-    advice = advise(system, candidates(system, variants, costs), protocol)
+    advice = advise(system, candidates(system, variants, None if runner else costs), protocol)
     ran = runner.confirm(advice) if runner else None
-    if ran and not costs:
-        advice = advise(system, candidates(system, variants, ran.costs), protocol)
+    if ran:
+        if costs or system.costs != Costs():
+            say("The advice charges the dearer of the given and the measured overheads.")
+        costs = ran.costs(system, costs or {})
+        advice = advise(system, candidates(system, variants, costs), protocol)
     if wants_json:
         indent = 2 if len(system.tasks) <= _MOST_TASKS_INDENTED else None
         measured = {"confirmed": ran.holds, "measured": ran.as_json()} if ran else {}

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import random
 from pathlib import Path
 
 import pytest
@@ -9,8 +10,9 @@ from click.testing import CliRunner
 
 import futexlab
 from futexlab.cli.main import main
-from futexlab.experiments.schedulability import outcomes
-from futexlab.rta.locking.model import Costs
+from futexlab.experiments.schedulability import confirming, outcomes
+from futexlab.rta.locking.model import Costs, System, Task
+from futexlab.rta.model import MS
 from tests.browser import assert_sound, opened
 from tests.synthetic import SyntheticRun
 
@@ -94,6 +96,32 @@ def test_an_exceeded_bound_is_named_and_fails_the_command(board, tmp_path, monke
     done = rta(tmp_path, "--run", "--variants", "prio-inherit", text=alone)
     assert done.exit_code == 1
     assert "above its bound of 1.000 ms" in done.stdout and "does not confirm" in done.stdout
+
+
+def test_the_file_s_dearer_overheads_still_count(board, tmp_path):
+    board()
+    text = PAIR + "[overheads]\nrelease_ms = 8\n"
+    done = rta(tmp_path, "--run", "--variants", "mpcp-du", text=text)
+    assert done.exit_code == 1 and "Not schedulable under mpcp-du" in done.stdout
+
+
+def test_short_sections_are_worked_in_full_and_no_bound_confirms_nothing(board, tmp_path):
+    board()
+    sections = '{ lock = "a", time_ms = 0.0004 },' * 100
+    text = "[locks.a]\n[tasks.t]\ncpu = 0\npriority = 9\nperiod_ms = 1\ndeadline_ms = 0.05\n"
+    text += f"compute_ms = 0.04\nsections = [{sections}]\n"
+    done = rta(tmp_path, "--run", "--json", "--variants", "pcp-du-bool", text=text)
+    answer = json.loads(done.stdout)
+    (task,) = answer["measured"][0]["tasks"]
+    assert 0.08 < task["response_ms"] < 0.11 and task["misses"] == task["jobs"] > 0
+    assert done.exit_code == 1 and not answer["confirmed"]
+
+
+def test_an_overloaded_set_is_not_run_for_long():
+    hog = Task("hog", 0, 20, MS, MS, 200 * MS)
+    system = System((hog, Task("slow", 0, 10, 1_000 * MS, 1_000 * MS, MS)))
+    played = confirming.trials(system, "pcp", random.Random(1), confirming.EMULATED_MARGIN)
+    assert max(job.seconds for job in confirming.jobs("pcp", system, played)) < 35
 
 
 def test_a_set_with_more_cpus_than_the_board_is_refused(board, tmp_path):

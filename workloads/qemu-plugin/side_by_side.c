@@ -125,8 +125,10 @@ static struct cpu *survey(int64_t now)
 		if (!qemu.has_no_requests(cpu->vcpu) || !qemu.can_run(cpu->vcpu))
 			qemu.serve_requests(cpu->vcpu);
 		cpu->busy = qemu.can_run(cpu->vcpu) && !qemu.is_idle(cpu->vcpu);
-		if (cpu->busy && !was_busy)
+		if (cpu->busy && !was_busy) {
 			cpu->time = later(cpu->time, now);
+			turn_end = 0;
+		}
 		if (cpu->busy && (!last || cpu->time < last->time))
 			last = cpu;
 	}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import random
 from collections.abc import Sequence
+from dataclasses import replace
 
 from futexlab.errors import FutexlabError
 from futexlab.experiments.schedulability.jobs import scenario_job
@@ -43,7 +44,10 @@ def trials(
 ) -> list[Trial]:
     cases = bad_cases(system, protocol, rng, margin=margin, effort=effort)
     searched = dict.fromkeys(case.scenario for case in cases)
-    return [("", as_written(system, _duration(system))), *((SEARCHED, each) for each in searched)]
+    found = [("", as_written(system, _duration(system))), *((SEARCHED, each) for each in searched)]
+    # An overloaded CPU works for longer than its jobs are released.
+    longest = math.ceil(_LONGEST / max(1, *map(system.load, system.cpus)))
+    return [(label, replace(each, until=min(each.until, longest))) for label, each in found]
 
 
 def jobs(variant: str, system: System, played: Sequence[Trial]) -> list[Job]:
@@ -60,5 +64,5 @@ def _duration(system: System) -> int:
     periods = [task.period for task in system.tasks]
     wanted = min(math.lcm(*periods), max(_USUAL, 2 * max(periods)))
     steps_per_ns = sum((2 * steps_of_a_job(task) + 4) / task.period for task in system.tasks)
-    affordable = math.ceil(min(_MOST_STEPS / steps_per_ns, _LONGEST))
+    affordable = math.ceil(_MOST_STEPS / steps_per_ns)
     return min(max(task.offset for task in system.tasks) + wanted, affordable)

@@ -115,7 +115,7 @@ def conclusion(found: Sequence[Outcome]) -> list[str]:
     nearest = max(share for each in found for share in each.reached)
     lines = [f"No response time exceeded its bound. The nearest reached {nearest:.1%} of it."]
     if names := [each.variant for each in found if each.schedulable]:
-        lines.append(f"Schedulable with the measured overheads: {', '.join(names)}.")
+        lines.append(f"Schedulable with the overheads that this run measured: {', '.join(names)}.")
     if names := [each.variant for each in found if any(seen.misses for seen in each.tasks)]:
         lines.append(f"Deadlines were missed under {', '.join(names)}.")
     return lines

@@ -18,6 +18,7 @@ PREFERRED_TRAITS = {
     "fast_path": "has a fast path in user space",
 }
 """What decides between variants with the same slack, the weightiest first."""
+UNMEASURED = "none of its variants was measured"
 _NOISE = 0.05
 """Measured maxima do not tell bounds apart that differ by less than this share of the overhead."""
 
@@ -111,10 +112,10 @@ def advise(system: System, offered: Sequence[Candidate], only: Protocol | None =
     obstacles = {each: why for each in protocols if (why := obstacle(system, each))}
     for protocol in protocols:
         if all(candidate.protocol != protocol for candidate in offered):
-            obstacles.setdefault(protocol, "none of its variants was measured")
+            obstacles.setdefault(protocol, UNMEASURED)
     usable = [c for c in offered if c.protocol in protocols and c.protocol not in obstacles]
     if not usable:
-        reasons = [f"{protocol} does not apply: {why}" for protocol, why in obstacles.items()]
+        reasons = [left_out(protocol, why) for protocol, why in obstacles.items()]
         raise FutexlabError(reasons[0] if only else "\n  ".join(["no protocol applies", *reasons]))
 
     @cache
@@ -135,6 +136,10 @@ def advise(system: System, offered: Sequence[Candidate], only: Protocol | None =
         each.candidate.label: (each.candidate.protocol, each.candidate.costs) for each in outcomes
     }
     return Advice(system, outcomes, obstacles, remedy(system, options))
+
+
+def left_out(protocol: Protocol, why: str) -> str:
+    return f"{protocol} {'is left out' if why == UNMEASURED else 'does not apply'}: {why}"
 
 
 def _preference(variant: Variant) -> list[bool]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from futexlab.model.numbers import UNKNOWN
-from futexlab.rta.locking.advice import PREFERRED_TRAITS, Advice, Outcome
+from futexlab.rta.locking.advice import PREFERRED_TRAITS, Advice, Outcome, left_out
 from futexlab.rta.locking.bound import Blocker, Bound
 from futexlab.rta.locking.shortening import STEP, Remedy
 from futexlab.rta.model import ms_text
@@ -33,7 +33,7 @@ def comparison_text(advice: Advice) -> str:
     header = ("task", "cpu", "deadline", *labels)
     slack = f"Slack in ms, or {UNKNOWN} for a task that may miss its deadline.\n"
     verdicts = [*map(_verdict, advice.outcomes)]
-    verdicts += (f"{name} does not apply: {why}." for name, why in advice.obstacles.items())
+    verdicts += (f"{left_out(name, why)}." for name, why in advice.obstacles.items())
     parts = [
         _table(advice.best),
         slack + aligned(header, rows, right=header[1:]),

@@ -94,7 +94,7 @@ static uint64_t blocking_of(const struct set *set, const struct task *task, cons
 {
 	int64_t left = job->end - job->release;
 
-	for (const struct task *other = set->tasks; other < set->tasks + set->task_count; other++)
+	for (struct task *other = set->tasks; other < set->tasks + set->task_count; other++)
 		if (other->cpu == task->cpu && other->priority >= task->priority)
 			left -= work_before(&other->worker, job->end) -
 				work_before(&other->worker, job->release);
@@ -152,14 +152,12 @@ static void record_ticks(int rounds)
 	for (int cpu = 0; cpu < fl_cpus() && cpu < MOST_TICKING_CPUS; cpu++) {
 		fl_become(1, cpu);
 		for (int round = 0; round < rounds; round++) {
-			struct worker *volatile last;
-			struct stretch stretch;
-			struct worker worker = { .last = &last, .stretches = &stretch, .room = 1 };
+			int64_t more;
 
 			/* Linux would throttle a thread that never sleeps. */
 			fl_sleep(period / 3);
-			work_for(&worker, period);
-			lost[round] = fl_now() - stretch.start - worker.work;
+			more = time_work(period) - period;
+			lost[round] = more > 0 ? more : 0;
 		}
 		fl_record_samples(&series, lost, rounds);
 	}

@@ -13,8 +13,8 @@
 /* Linux spreads the CPUs' ticks over the first half of their period at most. In percent. */
 #define AFTER_THE_TICKS	55
 #define PHASE_STEP	38
-/* Besides one for each step. */
-#define STRETCHES_PER_JOB 4
+/* That a step, a release or a job's end can begin: its own, and of those that resume. */
+#define STRETCHES	3
 
 static uint64_t empty_reading;
 
@@ -142,21 +142,20 @@ static size_t jobs_of(const struct set *set, const struct task *task)
 
 static void allocate(struct set *set, struct task *task)
 {
-	static struct worker *volatile last_worker[CPU_SETSIZE];
-	size_t jobs = jobs_of(set, task), room = 1;
+	static struct work_log logs[CPU_SETSIZE];
+	struct work_log *log = &logs[task->cpu];
+	size_t jobs = jobs_of(set, task);
 
-	/* Its own steps begin stretches, and so does whatever another task of its CPU does. */
-	for (struct task *other = set->tasks; other < set->tasks + set->task_count; other++)
-		if (other->cpu == task->cpu && jobs)
-			room += jobs_of(set, other) * (other->step_count + STRETCHES_PER_JOB);
+	if (!log->stretches) {
+		for (struct task *each = set->tasks; each < set->tasks + set->task_count; each++)
+			if (each->cpu == task->cpu)
+				log->room += jobs_of(set, each) * (each->step_count + 2) * STRETCHES;
+		log->stretches = fl_alloc(log->room, sizeof(*log->stretches));
+	}
 	task->set = set;
-	task->jobs = fl_alloc(jobs + 1, sizeof(*task->jobs));
-	task->costs = set->accounts ? fl_alloc(jobs + 1, sizeof(*task->costs)) : NULL;
-	task->worker = (struct worker){
-		.last = &last_worker[task->cpu],
-		.stretches = fl_alloc(room, sizeof(struct stretch)),
-		.room = room,
-	};
+	task->jobs = fl_alloc(jobs, sizeof(*task->jobs));
+	task->costs = set->accounts ? fl_alloc(jobs, sizeof(*task->costs)) : NULL;
+	task->worker.log = log;
 	sem_init(&task->go, 0, 0);
 }
 

@@ -6,44 +6,63 @@
 
 #include "bench/clock.h"
 #include "bench/record.h"
+#include "bench/task.h"
 
-#define STEPS_PER_SLICE		8
-#define CALIBRATION_SLICES	1024
+#define STEPS_PER_SLICE		16
+#define REPEATS			1024
 #define CALIBRATION_ROUNDS	8
+#define NOPS			".rept 14; nop; .endr"
 /* A gap of this many of the shortest readings was an interrupt. */
 #define LONGEST_GAP		16
 
 static bool counts;
-static uint64_t slice_ns, longest_gap_ns;
+/* Of a slice with its bookkeeping, and of a call of work_for() that has nothing left to do. */
+static uint64_t slice_ns, call_ns;
+static uint64_t longest_gap_ns;
 
 static void begin_stretch(struct worker *worker)
 {
-	if (worker->count == worker->room)
+	struct work_log *log = worker->log;
+	size_t index = __atomic_fetch_add(&log->used, 1, __ATOMIC_RELAXED);
+
+	if (index >= log->room)
 		fl_fail("a task was preempted more often than its task set explains");
-	*worker->last = worker;
-	worker->stretches[worker->count++] = (struct stretch){ fl_now(), worker->work };
+	log->last = worker;
+	log->stretches[index] = (struct stretch){ fl_now(), worker->work, worker->latest };
+	worker->latest = &log->stretches[index];
+	worker->count++;
 }
 
-/* What is left out at the end pays for beginning the first stretch. */
+static __attribute__((noinline)) void take_steps(unsigned int steps)
+{
+	while (steps--)
+		__asm__ volatile(NOPS);
+}
+
 static void count_until(struct worker *worker, uint64_t goal)
 {
-	while (worker->work + 2 * slice_ns <= goal) {
-		if (*worker->last != worker)
+	uint64_t left = goal - worker->work;
+
+	left -= left < call_ns ? left : call_ns;
+	for (; left >= slice_ns; left -= slice_ns) {
+		if (worker->log->last != worker) {
+			worker->work = goal - left;
 			begin_stretch(worker);
-		for (int step = 0; step < STEPS_PER_SLICE; step++)
-			__asm__ volatile(".rept 24; nop; .endr");
-		worker->work += slice_ns;
+		}
+		take_steps(STEPS_PER_SLICE);
 	}
+	take_steps((uint32_t)left * STEPS_PER_SLICE / (uint32_t)slice_ns);
+	worker->work = goal;
 }
 
 static void time_until(struct worker *worker, uint64_t goal)
 {
-	uint64_t before = worker->stretches[worker->count - 1].start;
+	uint64_t before = worker->latest->start;
 
 	while (worker->work < goal) {
 		uint64_t now = fl_now();
 
-		if (*worker->last != worker)
+		if (worker->log->last != worker)
 			begin_stretch(worker);
 		else if (now - before < longest_gap_ns)
 			worker->work += now - before;
@@ -51,64 +70,80 @@ static void time_until(struct worker *worker, uint64_t goal)
 	}
 }
 
-void work_for(struct worker *worker, uint64_t ns)
+__attribute__((noinline)) void work_for(struct worker *worker, uint64_t ns)
 {
 	begin_stretch(worker);
 	(counts ? count_until : time_until)(worker, worker->work + ns);
 }
 
-uint64_t work_before(const struct worker *worker, uint64_t time)
+static void put_in_order(struct worker *worker)
+{
+	size_t index = worker->count;
+
+	worker->in_order = fl_alloc(index, sizeof(*worker->in_order));
+	for (const struct stretch *each = worker->latest; each; each = each->previous)
+		worker->in_order[--index] = each;
+}
+
+uint64_t work_before(struct worker *worker, uint64_t time)
 {
 	size_t begun = 0, end = worker->count;
 	const struct stretch *last;
 	uint64_t most, worked;
 
+	if (!worker->in_order)
+		put_in_order(worker);
 	while (begun < end) {
 		size_t middle = (begun + end) / 2;
 
-		if (worker->stretches[middle].start <= time)
+		if (worker->in_order[middle]->start <= time)
 			begun = middle + 1;
 		else
 			end = middle;
 	}
 	if (!begun)
 		return 0;
-	last = &worker->stretches[begun - 1];
-	most = begun < worker->count ? last[1].work_before : worker->work;
+	last = worker->in_order[begun - 1];
+	most = begun < worker->count ? worker->in_order[begun]->work_before : worker->work;
 	worked = last->work_before + (time - last->start);
 	return worked < most ? worked : most;
 }
 
-static uint64_t time_slices(void)
+static uint64_t time_calls(int calls, uint64_t ns)
 {
-	struct worker *volatile last;
-	struct stretch stretch;
-	struct worker worker = { .last = &last, .stretches = &stretch, .room = 1 };
+	static struct stretch stretches[REPEATS];
+	struct work_log log = { .stretches = stretches, .room = REPEATS };
+	struct worker worker = { .log = &log };
 
-	work_for(&worker, (CALIBRATION_SLICES + 1) * slice_ns);
-	return fl_now() - stretch.start;
+	while (calls--)
+		work_for(&worker, ns);
+	return fl_now() - stretches[0].start;
 }
 
-static uint64_t time_readings(void)
+uint64_t time_work(uint64_t ns)
 {
-	uint64_t start = fl_now();
+	return time_calls(1, ns);
+}
 
-	for (int i = 1; i < CALIBRATION_SLICES; i++)
-		fl_now();
-	return fl_now() - start;
+/* Of one repeat, in the round that was disturbed least. */
+static uint64_t shortest(int calls, uint64_t ns)
+{
+	uint64_t least = UINT64_MAX;
+
+	for (int round = 0; round < CALIBRATION_ROUNDS; round++) {
+		uint64_t taken = time_calls(calls, ns);
+
+		least = taken < least ? taken : least;
+	}
+	return (least + REPEATS / 2) / REPEATS;
 }
 
 void calibrate_work(void)
 {
-	uint64_t shortest = UINT64_MAX;
-
 	counts = fl_side_by_side();
 	slice_ns = 1;
-	for (int round = 0; round < CALIBRATION_ROUNDS; round++) {
-		uint64_t taken = counts ? time_slices() : time_readings();
-
-		shortest = taken < shortest ? taken : shortest;
-	}
-	slice_ns = (shortest + CALIBRATION_SLICES / 2) / CALIBRATION_SLICES;
-	longest_gap_ns = LONGEST_GAP * slice_ns;
+	call_ns = shortest(REPEATS, 0);
+	longest_gap_ns = LONGEST_GAP * call_ns;
+	if (counts)
+		slice_ns = shortest(1, call_ns + REPEATS);
 }

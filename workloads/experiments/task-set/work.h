@@ -13,14 +13,21 @@
 /* Work that no other worker of the CPU came between. Times are in ns. */
 struct stretch {
 	uint64_t start, work_before;
+	const struct stretch *previous;
+};
+
+/* Shared by the workers of one CPU. */
+struct work_log {
+	struct worker *volatile last;
+	struct stretch *stretches;
+	size_t used, room;
 };
 
 struct worker {
-	/* Shared by the workers of one CPU: which of them worked last. */
-	struct worker *volatile *last;
-	struct stretch *stretches;
-	size_t count, room;
+	struct work_log *log;
 	uint64_t work;
+	size_t count;
+	const struct stretch *latest, **in_order;
 };
 
 /* Once, from a real-time thread. */
@@ -28,7 +35,10 @@ void calibrate_work(void);
 
 void work_for(struct worker *worker, uint64_t ns);
 
-/* How much of its work lies before @time. */
-uint64_t work_before(const struct worker *worker, uint64_t time);
+/* How long @ns of work take now, for a thread that is no worker. */
+uint64_t time_work(uint64_t ns);
+
+/* How much of its work lies before @time. It must have finished. */
+uint64_t work_before(struct worker *worker, uint64_t time);
 
 #endif /* TASK_SET_WORK_H */
