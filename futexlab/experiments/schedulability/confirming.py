@@ -10,7 +10,7 @@ from dataclasses import replace
 from futexlab.errors import FutexlabError
 from futexlab.experiments.schedulability.jobs import scenario_job
 from futexlab.model.experiment import Job
-from futexlab.rta.locking.model import Protocol, System
+from futexlab.rta.locking.model import Costs, Protocol, System
 from futexlab.rta.locking.search import DEFAULT_EFFORT, bad_cases
 from futexlab.rta.locking.simulation import Scenario, as_written, steps_of_a_job
 from futexlab.rta.model import MS
@@ -22,7 +22,8 @@ EMULATED_MARGIN, REAL_MARGIN = 10_000, 40_000
 _LONGEST = 10_000 * MS
 _USUAL = 200 * MS
 _MOST_STEPS = 200_000
-_ROUNDS = 3
+_WIDER = 4
+_ROUNDS = 2
 """Each meets the kernel's tick at another phase."""
 
 Trial = tuple[str, Scenario]
@@ -42,8 +43,13 @@ def trials(
     margin: int,
     effort: int = DEFAULT_EFFORT,
 ) -> list[Trial]:
-    cases = bad_cases(system, protocol, rng, margin=margin, effort=effort)
-    searched = dict.fromkeys(case.scenario for case in cases)
+    # The kernel's costs are not known yet. The first guess comes nearer, and the second holds more.
+    guesses = (margin, Costs(release=margin // 2)), (_WIDER * margin, Costs())
+    searched = dict.fromkeys(
+        case.scenario
+        for shift, costs in guesses
+        for case in bad_cases(system, protocol, rng, margin=shift, effort=effort, costs=costs)
+    )
     found = [("", as_written(system, _duration(system))), *((SEARCHED, each) for each in searched)]
     # An overloaded CPU works for longer than its jobs are released.
     longest = math.ceil(_LONGEST / max(1, *map(system.load, system.cpus)))

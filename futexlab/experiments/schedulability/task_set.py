@@ -26,7 +26,7 @@ part of it in which neither the job nor a task of its CPU with at least its prio
 it has the kernel's time in it, and its bound here is the blocking terms plus the overhead term.
 
 The set runs once as written, with each job's computing spread evenly around its sections. Then \
-it runs in one bad case for each task: release offsets, and places of the sections within their \
+it runs in bad cases for each task: release offsets, and places of the sections within their \
 jobs, that a search in a simulator found. The bounds hold for all of those, with the overheads \
 that this run measured. A search finds no worst case for certain, so a share of a bound is only \
 how near this run came.
