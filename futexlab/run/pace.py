@@ -30,6 +30,7 @@ PACES: dict[str, float] = {
     "fast-path": 0.25,
     "anatomy": 1.4,
     "cross-cpu": 0.14,
+    "schedulability": 0.22,
     "applications": 0.055,
     "rt-tests": 0.11,
     "stock-paths": 0.96,

@@ -105,7 +105,11 @@ def _by_load(found: Mapping[str, Guarantees]) -> Table:
 
 
 def _figure(key: str, title: str, found: Mapping[str, Guarantees]) -> Figure:
-    note = "A thin grey line is a protocol without overheads."
+    sets = next(iter(found.values())).free.shape[1]
+    note = (
+        f"A thin grey line is a protocol without overheads. A point has {sets} sets, so it is "
+        f"uncertain by up to {50 * _Z_95 / math.sqrt(sets):.0f} points, alike for all lines."
+    )
     return Figure(key, title, "% of sets", partial(_draw, found), note)
 
 
@@ -128,8 +132,8 @@ def analyse(results: ExperimentResults) -> Findings:
     method = f"{_METHOD}{sets}\n\n{overheads.METHOD}{SIDE_BY_SIDE * results.side_by_side}"
     across = {name: each for name, each in found.items() if each.protocol in ACROSS_CPUS}
     local = {name: each for name, each in found.items() if name not in across}
-    figures = [_figure("four-cpus", "Schedulable sets on four CPUs", across)] * bool(across)
-    figures += [_figure("one-cpu", "Schedulable sets on one CPU", local)] * bool(local)
+    figures = [_figure("four-cpus", "Schedulable sets on four CPUs", across)] if across else []
+    figures += [_figure("one-cpu", "Schedulable sets on one CPU", local)] if local else []
     tables = [_fast_paths(results, found), _overall(found), overheads.table(results)]
     tables += [_by_load(found)] * bool(found)
     return Findings(method, judge(results, [CHECK]), [t for t in tables if t.rows], figures)
