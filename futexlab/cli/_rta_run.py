@@ -108,7 +108,7 @@ class Confirmation:
             found = board.once(outcomes)
             shown = [each for each in found if each.variant == detailed or each.exceeded]
             tables = task_set.responses(shown, board.time_unit("ms")), task_set.summary(found)
-            parts.append(f"Measured on {board.manifest.board.label}:\n")
+            parts.append(f"Measured on {board.manifest.board.label}, in {board.manifest.run}:\n")
             parts += [as_text(table, board.virtual, _ROWS_SHOWN) for table in tables if table.rows]
             parts += map(printable, task_set.conclusion(found))
         return "\n".join(parts)

@@ -124,3 +124,12 @@ def test_every_experiment_plans_the_same_jobs_for_the_same_seed(name, profile):
     )
     assert first.plan.tasks
     assert first == second
+
+
+def test_a_board_that_cannot_run_its_cpus_side_by_side_refuses_what_needs_that(monkeypatch):
+    monkeypatch.setitem(EXPERIMENTS, "locks", dataclasses.replace(LOCKS, side_by_side=True))
+    board = open_target(CATALOGUE, "qemu-arm64")
+    assert planned(board).plan.side_by_side
+    board.emulator_per_plan = False
+    refused = planned(board)
+    assert not refused.plan.tasks and "share one clock" in refused.unsupported[0].reason
