@@ -167,7 +167,8 @@ def test_a_users_set_is_reported_without_its_file(tmp_path):
 
     findings = client_server.analyse(results)
     assert verdicts(findings) == {"own-set": PASSED}
-    _, name, _, _, maximum, bound, _ = findings.tables[0].rows[0]
+    _, name, _, _, maximum, bound, with_overheads, _ = findings.tables[0].rows[0]
+    assert with_overheads.value >= bound.value
     assert (name, maximum.value, bound.value) == ("Motor $1$ é", 5, 6)
     assert not any(table.published for table in findings.tables)
     assert_renders(findings, tmp_path)
@@ -180,7 +181,7 @@ def test_an_unschedulable_set_is_called_so(tmp_path):
     findings = client_server.analyse(run.results())
     assert verdicts(findings) == {"own-set": UNKNOWN}
     assert "not schedulable: there is no bound for logger" in findings.claims[0].evidence
-    assert findings.tables[0].rows[1][-2:] == ["may miss", "may miss"]
+    assert findings.tables[0].rows[1][-3:] == ["may miss"] * 3
 
 
 @pytest.mark.parametrize(
