@@ -79,7 +79,8 @@ def run_times(results: ExperimentResults, programs: Sequence[str]) -> Table:
         ("program", "variant", "run time", "mutexes", "conditions", "threads pinned", *ending),
         [row[: 6 + len(ending)] for row in rows],
         note="Times are medians over the repetitions that ended with status 0, and changes are "
-        "against a program's first row. The counts are of what the library saw in one run.",
+        "against a program's first row. A change has no interval here, and one schedule can differ "
+        "much from the next. The counts are of what the library saw in one run.",
     )
 
 
