@@ -427,6 +427,73 @@ static void instants_scene(void)
 	     { "instants", 80, 0, lock_often });
 }
 
+static volatile long long reading_since;
+static volatile pid_t writer;
+
+/* Only a write that follows a read can be caught half done. */
+static void write_without_pause(void)
+{
+	writer = gettid();
+	while (!answers) {
+		READ;
+		LEAVE;
+		WRITE; /* at: write_without_pause */
+		LEAVE;
+	}
+}
+
+static void move_writer(int cpu)
+{
+	cpu_set_t cpus;
+
+	CPU_ZERO(&cpus);
+	CPU_SET(cpu, &cpus);
+	sched_setaffinity(writer, sizeof(cpus), &cpus);
+}
+
+static void rescue(void)
+{
+	for (; !answers; usleep(500)) {
+		long long since = reading_since;
+
+		if (since && now(CLOCK_MONOTONIC) - since > MS)
+			move_writer(1);
+	}
+}
+
+/* Writes how many of its waits were long. */
+static void read_at_odd_times(void)
+{
+	FILE *file = fopen("long-waits", "w");
+	int long_waits = 0;
+
+	for (int i = 0; i < 20000 && long_waits < 4; i++) {
+		long long length;
+
+		nanosleep(&(struct timespec){ 0, 50000 + rand() % 10000 }, NULL);
+		reading_since = now(CLOCK_MONOTONIC);
+		READ;
+		length = now(CLOCK_MONOTONIC) - reading_since;
+		reading_since = 0;
+		LEAVE;
+		if (length > MS / 2) {
+			long_waits++;
+			move_writer(0);
+		}
+	}
+	answers = 1;
+	fprintf(file, "%d\n", long_waits);
+	fclose(file);
+}
+
+/* glibc's reader spins on a writer that it has preempted in mid-call, until that one is moved. */
+static void spinning_scene(void)
+{
+	answers = 0;
+	PLAY({ "low", 10, 0, write_without_pause }, { "spinning", 80, 1, read_at_odd_times },
+	     { "rescuer", 90, 1, rescue, 1 });
+}
+
 /* The first pairs let the recording go on from its last look at the clock. */
 static void lock_and_time(void)
 {
@@ -606,7 +673,7 @@ int main(int argc, char **argv)
 		SCENE(processes), SCENE(bystander), SCENE(contention), SCENE(ordinary), SCENE(spinner),
 		SCENE(deadlock), SCENE(crowd), SCENE(flood), SCENE(stall), SCENE(resume),
 		SCENE(timer), SCENE(latecomer), SCENE(futex), SCENE(shutdown), SCENE(handler),
-		SCENE(cancelled), SCENE(instants), SCENE(stacks), SCENE(clocked),
+		SCENE(cancelled), SCENE(instants), SCENE(stacks), SCENE(clocked), SCENE(spinning),
 	};
 
 	sem_init(&semaphore, 0, 1);

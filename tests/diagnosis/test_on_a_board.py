@@ -111,6 +111,19 @@ def test_every_inversion_is_counted_wherever_the_holder_was_preempted(board, tmp
     assert done.verdict().inverted == long_waits > 15
 
 
+@pytest.mark.concurrent
+def test_a_reader_that_spins_on_its_writer_s_cpu_is_an_inversion(board, tmp_path):
+    board()
+    build(tmp_path, "scenes.c", prefix=ARM64)
+    done = run(tmp_path, "--fail-on-inversion", "500us", arguments="spinning")
+    long_waits = int((done.folder / "files/glibc-normal.0.recorded/long-waits").read_text())
+    assert done.verdict().inverted == long_waits > 0
+    assert done.status == 1
+    (link,) = done.cases("spinning")[0].chain
+    assert (link.holder.name, link.place[0].line) == ("low", line_of("write_without_pause"))
+    assert "(priority 80), which spun in its lock call" in done.output
+
+
 @pytest.mark.parametrize("variant", VARIANTS[1:])
 def test_a_variant_cures_its_mutexes_and_nothing_else(ran, variant):
     inverted = {c.episode.waiter.name for c in ran.verdict(variant).cases if c.is_inverted}

@@ -154,6 +154,7 @@ def _runners_worth_telling(episode: Episode) -> list[Runner]:
 
 def _runner(episode: Episode, runner: Runner) -> str:
     why = _RUNNERS[runner.cause].format(episode.waiter.name)
+    why = "which spun in its lock call" if runner.thread.tid == episode.waiter.tid else why
     why += f" for the mutex taken in {where(runner.place)}" if runner.place else ""
     instead = f"ran instead of {episode.names[runner.instead_of]}"
     return f"{instead}: {who(runner.thread)}, {why}: {time_of(runner.ns)}"

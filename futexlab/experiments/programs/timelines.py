@@ -46,7 +46,7 @@ def _bars(episode: Episode, span: Span) -> Iterator[tuple[int, str, int | None]]
     yield waiter, CAUSES[span.cause], None
     if span.last != waiter and span.activity is not Activity.UNKNOWN:
         yield span.last, str(span.activity), span.cpu
-    if span.runner:
+    if span.runner and span.runner != waiter:
         yield span.runner, str(Activity.RUNNING), span.cpu
 
 

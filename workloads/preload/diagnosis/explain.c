@@ -9,6 +9,9 @@
 
 #include "signals.h"
 
+/* No lock call is on its CPU for so long unless it spins. */
+#define SPIN_NS 100000
+
 struct protocol protocol;
 
 struct inquiry {
@@ -19,6 +22,8 @@ struct inquiry {
 	struct link chain[LONGEST_CHAIN];
 	int depth;
 	/* The waiter is on its CPU, so only a running holder can be what it waits for. */
+	bool in_call;
+	/* Unless it spins at a read-write lock, which goes on until the holder has run. */
 	bool spinning;
 };
 
@@ -34,7 +39,9 @@ static void give(struct inquiry *inquiry, struct piece piece, enum cause cause)
 {
 	if (piece.since >= piece.until)
 		return;
-	piece.cause = inquiry->spinning && cause != WORK ? LATENCY : cause;
+	if (inquiry->in_call && cause != WORK && !(inquiry->spinning && inquiry->depth))
+		cause = LATENCY;
+	piece.cause = cause;
 	piece.doubtful = piece.cause == UNSEEN && inquiry->priority &&
 			 (piece.doubtful || level_of(piece.state) < inquiry->priority);
 	piece.chain = inquiry->chain;
@@ -85,11 +92,13 @@ static enum cause judge_runner(struct inquiry *inquiry, struct piece *piece)
 
 	if (!thread)
 		return piece->last == inquiry->waiter && history.sight != SEES_ALL ? LATENCY : UNSEEN;
-	if (!thread->tid || thread == piece->last || thread == inquiry->waiter)
+	if (!thread->tid || thread == piece->last || (thread == inquiry->waiter && !inquiry->spinning))
 		return LATENCY;
 	runner = state_at(thread, piece->since, &piece->until);
 	piece->runner = thread;
 	piece->runner_priority = runner.own;
+	if (thread == inquiry->waiter)
+		return piece->state.own < inquiry->priority ? INVERSION : LATENCY;
 	if (link && is_awaited_too(link, thread, piece))
 		return WORK;
 	if (runner.own >= inquiry->priority)
@@ -162,7 +171,7 @@ static void unheld(struct inquiry *inquiry, const struct stretch *wait, const st
 	struct state state = state_at(waiter, from, &(uint64_t){ NEVER });
 	struct piece piece = { from, to, .last = waiter, .state = state };
 
-	if (inquiry->spinning)
+	if (inquiry->in_call)
 		give(inquiry, piece, LATENCY);
 	else if (state.activity == UNKNOWN || (from <= history.last_lost && to >= history.first_lost))
 		give_up(inquiry, waiter, from, to);
@@ -317,9 +326,11 @@ static void follow(struct inquiry *inquiry, const struct thread *thread, uint64_
 			give(inquiry, (struct piece){ from, until, .last = thread, .state = state },
 			     inquiry->depth ? WORK : LATENCY);
 		} else {
-			inquiry->spinning = true;
+			inquiry->in_call = true;
+			inquiry->spinning = until - from >= SPIN_NS &&
+					    (wait->stretch.kind == READING || wait->stretch.kind == WRITING);
 			behind(inquiry, wait, state, from, until);
-			inquiry->spinning = false;
+			inquiry->in_call = inquiry->spinning = false;
 		}
 	}
 }
@@ -335,7 +346,7 @@ void explain(const struct stretch *stretch, int priority,
 	inquiry.take = take;
 	inquiry.context = context;
 	inquiry.depth = 0;
-	inquiry.spinning = false;
+	inquiry.in_call = inquiry.spinning = false;
 
 	/* A wait for a signal that outlasts the history is an idle thread's. */
 	give(&inquiry, (struct piece){ stretch->since, known, .last = inquiry.waiter, .doubtful = true },
