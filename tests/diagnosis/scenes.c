@@ -399,10 +399,18 @@ static void hog_often(void)
 	}
 }
 
-/* Writes how many of its waits were long. */
+static void stop_and_write(int long_waits)
+{
+	FILE *file;
+
+	answers = 1;
+	file = fopen("long-waits", "w");
+	fprintf(file, "%d\n", long_waits);
+	fclose(file);
+}
+
 static void lock_often(void)
 {
-	FILE *file = fopen("long-waits", "w");
 	int long_waits = 0;
 
 	for (int i = 0; i < 60; i++) {
@@ -414,9 +422,7 @@ static void lock_often(void)
 		UNLOCK;
 		long_waits += now(CLOCK_MONOTONIC) - began > MS / 2;
 	}
-	answers = 1;
-	fprintf(file, "%d\n", long_waits);
-	fclose(file);
+	stop_and_write(long_waits);
 }
 
 /* The holder is preempted anywhere, also between the end of its hold and its release. */
@@ -442,29 +448,18 @@ static void write_without_pause(void)
 	}
 }
 
-static void move_writer(int cpu)
-{
-	cpu_set_t cpus;
-
-	CPU_ZERO(&cpus);
-	CPU_SET(cpu, &cpus);
-	sched_setaffinity(writer, sizeof(cpus), &cpus);
-}
-
 static void rescue(void)
 {
 	for (; !answers; usleep(500)) {
 		long long since = reading_since;
 
 		if (since && now(CLOCK_MONOTONIC) - since > MS)
-			move_writer(1);
+			pin(writer, 1);
 	}
 }
 
-/* Writes how many of its waits were long. */
 static void read_at_odd_times(void)
 {
-	FILE *file = fopen("long-waits", "w");
 	int long_waits = 0;
 
 	for (int i = 0; i < 20000 && long_waits < 4; i++) {
@@ -478,12 +473,10 @@ static void read_at_odd_times(void)
 		LEAVE;
 		if (length > MS / 2) {
 			long_waits++;
-			move_writer(0);
+			pin(writer, 0);
 		}
 	}
-	answers = 1;
-	fprintf(file, "%d\n", long_waits);
-	fclose(file);
+	stop_and_write(long_waits);
 }
 
 /* glibc's reader spins on a writer that it has preempted in mid-call, until that one is moved. */

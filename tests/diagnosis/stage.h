@@ -52,16 +52,22 @@ static inline void work(double ms)
 			;
 }
 
+static inline int pin(pid_t tid, int cpu)
+{
+	cpu_set_t cpus;
+
+	CPU_ZERO(&cpus);
+	CPU_SET(cpu, &cpus);
+	return sched_setaffinity(tid, sizeof(cpus), &cpus);
+}
+
 static void *enter(void *arg)
 {
 	const struct actor *actor = (struct actor *)arg;
 	struct sched_param param = { actor->priority };
-	cpu_set_t cpus;
 
-	CPU_ZERO(&cpus);
-	CPU_SET(actor->cpu, &cpus);
 	pthread_setname_np(pthread_self(), actor->name);
-	if (sched_setaffinity(0, sizeof(cpus), &cpus) ||
+	if (pin(0, actor->cpu) ||
 	    (actor->priority && pthread_setschedparam(pthread_self(), SCHED_FIFO, &param)))
 		exit(2);
 	until(actor->enters_ms);

@@ -6,6 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from futexlab.cli.main import main
+from futexlab.experiments.programs.timelines import lanes
 from futexlab.results.diagnoses import Cause, Kind, Sight
 from tests.diagnosis.running import ARM64, MS, build, line_of, run
 
@@ -122,6 +123,8 @@ def test_a_reader_that_spins_on_its_writer_s_cpu_is_an_inversion(board, tmp_path
     (link,) = done.cases("spinning")[0].chain
     assert (link.holder.name, link.place[0].line) == ("low", line_of("write_without_pause"))
     assert "(priority 80), which spun in its lock call" in done.output
+    own_lane = lanes(done.worst("spinning"))[0]
+    assert sum(bar.until - bar.since for bar in own_lane.bars) == done.worst("spinning").length
 
 
 @pytest.mark.parametrize("variant", VARIANTS[1:])
