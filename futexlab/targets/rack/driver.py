@@ -55,7 +55,7 @@ class RackDriver(Driver):
         with ExitStack() as stack:
             stack.enter_context(board_lock(settings.lock_folder, address, self._lease.holder))
             if place:
-                stack.enter_context(labgrid.acquired(place))
+                stack.enter_context(labgrid.acquired(settings, self._work.stop, self._work.show))
             command = settings.console_command or (place and labgrid.console_command(place))
             self._console = stack.enter_context(
                 closing(Console(command, self.inbox.folder.console_log))
@@ -163,6 +163,7 @@ class RackDriver(Driver):
         shared = {
             "futexlab_lease_id": self._lease.id,
             "futexlab_lease_holder": self._lease.holder,
+            "futexlab_labgrid_place": self._settings.labgrid_place,
             "__futexlab_boards": self._types,
         }
         play = self._ansible.run(

@@ -49,6 +49,8 @@ class Settings(BaseModel):
     power_command: str
     console_command: str
     labgrid_place: str
+    labgrid_wait_seconds: int = Field(ge=0)
+    disk: str = Field(pattern=r"^$|^/dev/\S+$")
     cpus: int = Field(ge=0)
     irq_cpus: str = Field(pattern=r"^$|^\d+(-\d+)?(,\d+(-\d+)?)*$")
     boot_seconds: int = Field(ge=1)

@@ -5,18 +5,22 @@ from __future__ import annotations
 import shlex
 import shutil
 import subprocess
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from futexlab.errors import FutexlabError
+from futexlab.targets.rack.inventory import Settings
 
 _CLIENT = "labgrid-client"
 _TIMEOUT_SECONDS = 120
 
 
-def require_client() -> None:
-    if not shutil.which(_CLIENT):
-        raise FutexlabError(f"it has a futexlab_labgrid_place, but {_CLIENT} is not installed")
+def with_places(boards: list[Settings]) -> list[Settings]:
+    placed = ", ".join(board.name for board in boards if board.labgrid_place)
+    if placed and not shutil.which(_CLIENT):
+        raise FutexlabError(f"{_CLIENT} is not installed, but these have a labgrid place: {placed}")
+    return boards
 
 
 def console_command(place: str) -> str:
@@ -24,8 +28,12 @@ def console_command(place: str) -> str:
 
 
 @contextmanager
-def acquired(place: str) -> Iterator[None]:
+def acquired(
+    settings: Settings, stop: threading.Event, show: Callable[[str], None]
+) -> Iterator[None]:
     """A place that this user holds already, by hand or from a killed run, stays so."""
+    place = settings.labgrid_place
+    show("acquiring its labgrid place")
     status, said = _ask(place, "acquire")
     if status and f"You have already acquired place {place}." not in said:
         raise FutexlabError(f"cannot acquire its labgrid place {place}: {said}")

@@ -52,6 +52,7 @@ class Rack(Target):
     def machines(self) -> Sequence[Machine]:
         packages.ensure(packages.SSH)
         listed = read_inventory(self._inventory, self._catalogue.boards, self._limit)
+        listed = labgrid.with_places(listed)
         found, problems = [], {}
         if self._earlier:
             listed = [settings for settings in listed if settings.name in self._earlier.hosts]
@@ -114,8 +115,6 @@ class Rack(Target):
 
 
 def _require_means(settings: Settings) -> None:
-    if settings.labgrid_place:
-        labgrid.require_client()
     tftp = settings.tftp_folder if settings.method == "netboot" else ""
     for folder in filter(None, (tftp, settings.lock_folder)):
         if not os.access(Path(folder).expanduser(), os.W_OK):

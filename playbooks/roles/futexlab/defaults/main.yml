@@ -28,6 +28,12 @@ futexlab_console_command: ""
 # A labgrid place. It stands in for whichever of those two commands is empty.
 futexlab_labgrid_place: ""
 
+# How long a run queues for that place while others have it.
+futexlab_labgrid_wait_seconds: 3600
+
+# A block device on the board, such as /dev/sda, that the case disk-load may read. It is never written.
+futexlab_disk: ""
+
 # How many CPUs it boots and measures on, if boards of its type differ in that. 0 means the type's.
 futexlab_cpus: 0
 
