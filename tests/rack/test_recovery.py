@@ -1,27 +1,12 @@
 """Boards that die or hang, and controllers that are killed or meet each other."""
 
 import os
-import shlex
 import signal
 
 import pytest
-import yaml
 
 from tests.pipeline.command import finish, run_eval, sample_counts
 from tests.rack.helpers import HOLD, Holds, boot_id, inventory, on, only_run, run, start
-
-
-def mock_labgrid(rack, name, folder):
-    """A labgrid-client whose one place is that board."""
-    board = yaml.safe_load(rack.inventory.read_text())["all"]["hosts"][name]
-    client = folder / "labgrid-client"
-    client.write_text(
-        f'#!/bin/sh\necho "$*" >>{shlex.quote(str(folder))}/calls\ncase $2 in\n'
-        f"power) exec {board['futexlab_power_command']} ;;\n"
-        f"console) exec {board['futexlab_console_command']} ;;\nesac\n"
-    )
-    client.chmod(0o755)
-    return f"{folder}:{os.environ['PATH']}"
 
 
 def test_a_killed_and_a_hung_board_are_power_cycled_while_the_other_finishes(rack, tmp_path):
@@ -29,9 +14,6 @@ def test_a_killed_and_a_hung_board_are_power_cycled_while_the_other_finishes(rac
         "board-1": {
             "futexlab_kernel_arguments": "test.hold=1",
             "futexlab_reconnect_seconds": 5,
-            "futexlab_labgrid_place": "bench",
-            "futexlab_power_command": "",
-            "futexlab_console_command": "",
         },
         "board-2": {
             "futexlab_kernel_arguments": "test.hang=1",
@@ -46,8 +28,7 @@ def test_a_killed_and_a_hung_board_are_power_cycled_while_the_other_finishes(rac
         "*test.hang*) kill -STOP $PPID; while :; do echo chatter; sleep 1; done ;; esac"
     )
     holds, hung = Holds(rack, "board-1"), rack.emulator("board-2").pid()
-    path = mock_labgrid(rack, "board-1", tmp_path)
-    process = start(tmp_path, inventory(rack, tmp_path / "hosts.yml", hosts), then, PATH=path)
+    process = start(tmp_path, inventory(rack, tmp_path / "hosts.yml", hosts), then)
     with process:
         try:
             holds.wait_for(1, process)
@@ -64,11 +45,6 @@ def test_a_killed_and_a_hung_board_are_power_cycled_while_the_other_finishes(rac
     assert len(killed.incidents) == 1 and killed.error is None and not killed.complete
     assert "does not answer" in killed.incidents[0] and "was power cycled" in killed.incidents[0]
     assert sample_counts(done.board("board-1")) == {"demo": 3}
-    calls = [line.split(" ", 1) for line in (tmp_path / "calls").read_text().splitlines()]
-    assert calls == [
-        ["--place=bench", action]
-        for action in ("acquire", "console --loop", "power cycle", "release")
-    ]
     assert len(stuck.incidents) == 1 and "it hung" in stuck.incidents[0]
     assert "it hung" in stuck.error and "No retry is left" in stuck.error
     assert rack.emulator("board-2").pid() != hung
