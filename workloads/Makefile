@@ -23,11 +23,13 @@ COUNTER ?= $(if $(CROSS_COMPILE),pmu,clock)
 LIB_VERSION := 1.1.0
 SONAME := librtfutex.so.1
 UAPI := ../drivers/rtfutex/include/uapi
+MACHINE := $(shell $(CC) -dumpmachine)
 
 # By default GCC turns arm64 atomics into calls, which would end an inline fast path.
-INLINE_FLAGS := $(if $(filter aarch64%,$(shell $(CC) -dumpmachine)),-mno-outline-atomics)
+INLINE_FLAGS := $(if $(filter aarch64%,$(MACHINE)),-mno-outline-atomics)
 
-CFLAGS ?= -O2
+# An ARMv7 board's programs are Thumb-2 code, whichever of that and A32 the compiler prefers.
+CFLAGS ?= -O2 $(if $(CROSS_COMPILE),$(if $(filter arm%,$(MACHINE)),-mthumb))
 ALL_CFLAGS := -std=gnu11 -D_GNU_SOURCE -pthread -Wall -Wextra -Werror -Wshadow \
 	-Wmissing-prototypes -Ilibrtfutex/include -I$(UAPI) -I. $(INLINE_FLAGS) $(MCPU:%=-mcpu=%) \
 	$(if $(filter pmu,$(COUNTER)),-DFL_COUNTER_PMU) $(CPPFLAGS) $(CFLAGS)

@@ -14,6 +14,7 @@ from futexlab.builder.buildroot import KEYS, PREREQUISITES, BuildrootBuild, sour
 from futexlab.builder.buildroot_config import EXTERNAL, Release, require_plain_path
 from futexlab.builder.cache import Cache
 from futexlab.builder.image import CONFIG, INITRAMFS, KERNEL, Image, ImageManifest
+from futexlab.builder.instruction_sets import instruction_sets
 from futexlab.errors import FutexlabError
 from futexlab.model.boards import Board
 from futexlab.model.sources import OURS, Sources
@@ -24,6 +25,7 @@ from futexlab.support.stored import write_json
 
 DEVICE_TREE = "board.dtb"
 SD_CARD = "sdcard.img"
+U_BOOT = "u-boot.bin"
 BUILDROOT_CONFIG = "buildroot.config"
 _MANIFEST = "manifest.json"
 _KERNEL_HASHES = f"{EXTERNAL}/patches/linux/linux.hash"
@@ -68,6 +70,9 @@ def _inputs(order: Order, build: BuildrootBuild) -> tuple[dict[str, str], dict[s
     )
     # The same path with and without keys, since a changed option would start the build over.
     changes["BR2_PACKAGE_FUTEXLAB_SYSTEM_AUTHORIZED_KEYS"] = f'"{build.sources / KEYS}"'
+    # It has effect only without keys, so it too can be the same with and without.
+    if order.board.qemu:
+        changes["BR2_PACKAGE_FUTEXLAB_SYSTEM_CONSOLE_SHELL"] = "y"
     files = source_files(order.sources) | {KEYS: order.public_keys}
     if tarball := order.kernel_tarball:
         if tarball.is_dir():
@@ -87,7 +92,7 @@ def _require_replaceable(folder: Path) -> None:
     folder.parent.mkdir(parents=True, exist_ok=True)
     if not os.access(folder.parent, os.W_OK):
         raise FutexlabError(f"no permission to write to {folder.parent}")
-    ours = {_MANIFEST, KERNEL, CONFIG, INITRAMFS, DEVICE_TREE, SD_CARD, BUILDROOT_CONFIG}
+    ours = {_MANIFEST, KERNEL, CONFIG, INITRAMFS, DEVICE_TREE, SD_CARD, U_BOOT, BUILDROOT_CONFIG}
     if folder.exists() and (others := sorted({p.name for p in folder.iterdir()} - ours)):
         raise FutexlabError(
             f"{folder} would be replaced, but holds {', '.join(others)}, which is no part of an "
@@ -100,6 +105,9 @@ def _collect(order: Order, build: BuildrootBuild, folder: Path) -> None:
     linux = build.output / str(info["linux"]["build_dir"])
     built = build.output / "images"
     names = [KERNEL, INITRAMFS, SD_CARD, *([DEVICE_TREE] if order.board.device_tree else [])]
+    # A real board has its U-Boot on the card or in its flash. An emulator is given it as a file.
+    if order.board.qemu and (built / U_BOOT).exists():
+        names.append(U_BOOT)
     origins = {name: built / name for name in names}
     origins |= {CONFIG: linux / ".config", BUILDROOT_CONFIG: build.output / ".config"}
     folder.mkdir()
@@ -115,9 +123,16 @@ def _collect(order: Order, build: BuildrootBuild, folder: Path) -> None:
         kernel=KernelInfo(release=release, flavour=order.flavour, source=source),
         # Buildroot calls the version of any tarball "custom".
         versions=_versions(order, build, info) | {"linux": release} | order.sources.versions,
+        instruction_sets=instruction_sets((folder / CONFIG).read_text(), _libraries(build)),
         checksums={name: sha256_of(folder / name) for name in origins},
     )
     write_json(folder / _MANIFEST, manifest)
+
+
+def _libraries(build: BuildrootBuild) -> dict[str, bytes]:
+    """Not through links, whose absolute targets would be this machine's files."""
+    paths = (build.output / "target").rglob("*.so*")
+    return {str(p): p.read_bytes() for p in paths if p.is_file() and not p.is_symlink()}
 
 
 def _versions(

@@ -12,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 
 from futexlab.builder import cpio, packages
 from futexlab.builder.cache import Cache
+from futexlab.builder.instruction_sets import instruction_sets
 from futexlab.builder.kernel import KernelBuild
 from futexlab.builder.rootfs import build_rootfs
 from futexlab.builder.workloads import build_workloads
@@ -29,6 +30,8 @@ CONFIG = "kernel.config"
 INITRAMFS = "initramfs.cpio"
 SYMBOLS = "System.map"
 _FILES = (KERNEL, CONFIG, INITRAMFS, SYMBOLS)
+CONSOLE_SHELL = "etc/futexlab/console-shell"
+"""The file without which the init opens no shell."""
 
 
 class ImageManifest(BaseModel):
@@ -40,6 +43,8 @@ class ImageManifest(BaseModel):
     """What the running board has in /etc/futexlab/build-id."""
     kernel: KernelInfo
     versions: dict[str, str]
+    instruction_sets: dict[str, str] = {}
+    """On ARMv7, whether the ``kernel``, ``workloads`` and ``libraries`` are A32 or Thumb-2."""
     checksums: dict[str, str]
     """SHA-256 of each file beside the manifest."""
 
@@ -85,13 +90,16 @@ def build_image(
         rootfs = build_rootfs(cache, arch.debian)
         programs = build_workloads(cache, arch.cross_compile, board.compile_for, sources)
         kernel = kernel_build.kernel()
-        overlay = sources.below("images/overlay/", "")
+        overlay = sources.below("images/overlay/", "") | (
+            {CONSOLE_SHELL: b""} if board.qemu else {}
+        )
 
         def assemble(folder: Path) -> None:
             files = overlay | read_files(programs, "usr/local/bin/")
             ours = {name: cpio.file(data) for name, data in files.items()}
             archive = cpio.archive(ours | {"dev/console": cpio.CONSOLE})
-            (folder / INITRAMFS).write_bytes((rootfs / "rootfs.cpio").read_bytes() + archive)
+            initramfs = (rootfs / "rootfs.cpio").read_bytes() + archive
+            (folder / INITRAMFS).write_bytes(initramfs)
             shutil.copyfile(kernel.image, folder / KERNEL)
             shutil.copyfile(kernel.config, folder / CONFIG)
             shutil.copyfile(kernel.symbols, folder / SYMBOLS)
@@ -106,6 +114,9 @@ def build_image(
                     **json.loads((rootfs / "packages.json").read_text()),
                     **sources.versions,
                 },
+                instruction_sets=instruction_sets(
+                    kernel.config.read_text(), cpio.contents(initramfs)
+                ),
                 checksums={name: sha256_of(folder / name) for name in _FILES},
             )
             write_json(folder / "manifest.json", manifest)

@@ -92,7 +92,10 @@ def _public_keys(board: Board, path: Path | None) -> bytes:
         say(f"{path} will be able to log in as root.")
         return keys
     if board.qemu:
-        say("There is no public key in ~/.ssh, so the image will start no SSH server.")
+        say(
+            "There is no public key in ~/.ssh, so the image will have a root shell on its console "
+            "and no SSH server."
+        )
         return b""
     raise FutexlabError(
         f"nobody could log in to {board.name}: there is no public key in ~/.ssh. "

@@ -11,8 +11,11 @@ all:
 	! grep -q BR2_BROKEN $(O)/.config || { echo "a.c: error: broken"; false; }
 	mkdir -p $(O)/images $(O)/host/bin $(LINUX)/include/config
 	ln -sf /bin/cat $(O)/host/bin/arm-linux-gcc
-	echo 6.12.1 | tee $(LINUX)/.config >$(LINUX)/include/config/kernel.release
+	echo 6.12.1 >$(LINUX)/include/config/kernel.release
+	sed -n s/^BR2_arm=/CONFIG_ARM=/p $(O)/.config >$(LINUX)/.config
+	[ ! -d target ] || cp -R target $(O)/
 	cd $(O)/images && echo made | tee kernel board.dtb sdcard.img >build-id
+	! grep -qx BR2_TARGET_UBOOT=y $(O)/.config || echo loader >$(O)/images/u-boot.bin
 	cp $(BR2_EXTERNAL)/../authorized_keys $(O)/images/initramfs.cpio
 
 show-info:

@@ -28,6 +28,8 @@ def test_a_real_boards_options_survive(description):
         config = kconfig.parse((build.output(tree) / ".config").read_text())
     for option in ("RTFUTEX", "RTFUTEX_PROBE", "CPU_FREQ", "HIGH_RES_TIMERS", "PHYLIB"):
         assert config[f"CONFIG_{option}"] == "y"
+    assert config["CONFIG_CPU_ISOLATION"] == "y"
+    assert (config.get("CONFIG_THUMB2_KERNEL") == "y") == (description.arch == "armv7")
     boot = tree.path / "arch" / description.architecture.kernel / "boot"
     if description.device_tree:
         assert (boot / "dts" / f"{description.device_tree}.dts").is_file()

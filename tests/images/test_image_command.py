@@ -11,6 +11,7 @@ from futexlab.builder import board_image, packages
 from futexlab.builder.buildroot import source_files
 from futexlab.builder.image import Image
 from futexlab.cli.main import main
+from tests.images.libraries import armv7_library
 
 BLOB = b"\0\0\0\x0bssh-ed25519\0\0\0\x20" + bytes(32)
 KEY = f"ssh-ed25519 {base64.b64encode(BLOB).decode()} a comment\n"
@@ -106,6 +107,38 @@ def test_only_a_real_board_needs_a_key():
     shutil.rmtree(".ssh")
     assert "SSH_KEY" in build(status=1)
     assert "no SSH server" in build(board="qemu-armv7")
+
+
+def test_only_an_emulated_board_may_have_a_console_shell():
+    option = "BR2_PACKAGE_FUTEXLAB_SYSTEM_CONSOLE_SHELL=y"
+    build()
+    assert option not in Path("images/sabrelite/buildroot.config").read_text()
+    build(board="qemu-armv7")
+    shutil.rmtree(".ssh")
+    assert "from scratch" not in build(board="qemu-armv7")
+    assert option in Path("images/qemu-armv7/buildroot.config").read_text()
+
+
+@pytest.mark.parametrize(
+    ("board", "has_it"),
+    [("qemu-arm64", True), ("qemu-armv7", True), ("qemu-x86_64", False), ("raspberrypi4", False)],
+)
+def test_an_emulated_arm_board_brings_its_u_boot(board, has_it):
+    for _ in ("a first image", "one in its place"):
+        build(board=board)
+    assert ("u-boot.bin" in Image.open(Path("images", board)).manifest.checksums) == has_it
+
+
+def test_the_manifest_has_the_instruction_sets_that_were_built(tmp_path):
+    """The mock builds A32, although the defconfig asks for Thumb-2."""
+    libraries = Path("buildroot/target/usr/lib")
+    libraries.mkdir(parents=True)
+    (libraries / "librtfutex.so.1").write_bytes(armv7_library(tmp_path, "-marm"))
+    (libraries / "libc.so.6").write_bytes(armv7_library(tmp_path, "-mthumb"))
+    (libraries / "libhost.so").symlink_to((libraries / "librtfutex.so.1").resolve())
+    build()
+    recorded = Image.open(Path("images/sabrelite")).manifest.instruction_sets
+    assert recorded == {"kernel": "a32", "workloads": "a32", "libraries": "thumb-2"}
 
 
 def test_a_dropped_option_is_named():

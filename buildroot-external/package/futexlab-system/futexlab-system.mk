@@ -30,4 +30,11 @@ define FUTEXLAB_SYSTEM_INSTALL_KEYS
 endef
 FUTEXLAB_SYSTEM_TARGET_FINALIZE_HOOKS += FUTEXLAB_SYSTEM_INSTALL_KEYS
 
+# The init opens a shell only where this file exists. With every image, like the keys.
+define FUTEXLAB_SYSTEM_SET_CONSOLE
+	$(if $(BR2_PACKAGE_FUTEXLAB_SYSTEM_CONSOLE_SHELL),touch,rm -f) \
+		$(TARGET_DIR)/etc/futexlab/console-shell
+endef
+FUTEXLAB_SYSTEM_TARGET_FINALIZE_HOOKS += FUTEXLAB_SYSTEM_SET_CONSOLE
+
 $(eval $(generic-package))
