@@ -19,6 +19,7 @@ make eval     set up what is missing, then build, run, analyse and report
   LIMIT=        only these hosts or groups of the inventory
   SHARE=1       share the run out among the boards of one type, and pool their samples
   RESUME=       run what this run in results/ left undone
+  JUNIT=        also write the outcome to this file as JUnit XML, for a CI server
 make rack-up  start emulated boards on loopback, and write build/rack/inventory.yml
   BOARDS=       how many (default 2)
   NETBOOT=      how many of them boot images through U-Boot instead of kexec (default half; no PC)
@@ -65,7 +66,7 @@ FUTEXLAB := $(if $(FUTEXLAB_CONTAINER),futexlab,.venv/bin/futexlab)
 VARIABLES := TARGET PROFILE EXPERIMENTS VARIANTS SEED REPEATS SET KERNEL_SRC FLAVOUR TRACE
 VARIABLES += IMAGE BOARD BUILDROOT BUILDROOT_CONFIG SSH_KEY ENGINE ENGINE_ARGS DURATION
 VARIABLES += SECTIONS WITH KERNEL_CONFIG
-VARIABLES += INVENTORY LIMIT SHARE RESUME BOARDS NETBOOT
+VARIABLES += INVENTORY LIMIT SHARE RESUME JUNIT BOARDS NETBOOT
 $(foreach name,$(VARIABLES),$(eval override export $(name) := $$(value $(name))))
 MAKEOVERRIDES :=
 option = $${$(2):+"--$(1)=$$$(2)"}
@@ -74,13 +75,18 @@ flag = case "$$$(2)" in 1) set -- "$$@" --$(1) ;; 0 | "") ;; \
 
 .PHONY: help eval image docker-eval docker-shell list notebook lint venv venv-dev
 .PHONY: quick test test-all torture bench
-.PHONY: rack-up rack-down kernel-package
+.PHONY: rack-up rack-down kernel-package no-old-junit
 .NOTPARALLEL:
 
 help:
 	@:$(info $(HELP))
 
-eval: venv
+# If the set-up fails, a CI server must not find the last run's outcome.
+no-old-junit:
+	@case $$JUNIT in "~/"*) JUNIT=$$HOME/$${JUNIT#??} ;; esac; \
+	if [ -f "$$JUNIT" ] && head -c 4096 -- "$$JUNIT" | grep -q '<testsuite'; then : >"$$JUNIT"; fi
+
+eval: no-old-junit venv
 	@set -f; for setting in $$SET; do set -- "$$@" "--set=$$setting"; done; \
 	$(call flag,trace,TRACE); $(call flag,share,SHARE); \
 	exec $(FUTEXLAB) eval $(call option,target,TARGET) $(call option,profile,PROFILE) \
@@ -88,7 +94,8 @@ eval: venv
 		$(call option,seed,SEED) $(call option,repeats,REPEATS) \
 		$(call option,kernel-src,KERNEL_SRC) $(call option,flavour,FLAVOUR) \
 		$(call option,image,IMAGE) $(call option,inventory,INVENTORY) \
-		$(call option,limit,LIMIT) $(call option,resume,RESUME) $(call option,with,WITH) "$$@"
+		$(call option,limit,LIMIT) $(call option,resume,RESUME) $(call option,with,WITH) \
+		$(call option,junit,JUNIT) "$$@"
 
 rack-up: venv
 	@exec $(FUTEXLAB) rack up $(call option,boards,BOARDS) $(call option,netboot,NETBOOT) \
@@ -109,7 +116,7 @@ kernel-package: venv
 		$(call option,kernel-src,KERNEL_SRC) $(call option,flavour,FLAVOUR) \
 		$(call option,with,WITH)
 
-docker-eval:
+docker-eval: no-old-junit
 	@sh scripts/container.sh "$(VARIABLES)" make eval
 
 docker-shell:

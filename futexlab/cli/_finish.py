@@ -10,9 +10,10 @@ from pathlib import Path
 
 import click
 
+from futexlab.cli import _junit
 from futexlab.errors import FutexlabError, describe_os_error
 from futexlab.model.catalogue import Catalogue
-from futexlab.report import ReportError, print_verdicts, write_report
+from futexlab.report import ReportError, junit, print_verdicts, write_report
 from futexlab.results.manifest import Manifest
 from futexlab.run.interrupts import first_interrupt_noted
 from futexlab.run.measure import Measured
@@ -30,9 +31,11 @@ def finish(
     """``first`` is the command's own part of the analysis. ``resume`` would run what is left."""
     manifest = run.manifest
     with _analysing(run.folder.path, reports, run.interrupted) as interrupted:
+        _junit.current().add(lambda: junit.of_run(run.folder))
         run.folder.mark_latest()
         first()
         index, report_errors = _attempt_report(run.folder.path, reports, catalogue)
+        _junit.current().add(lambda: junit.of_report(run.folder, index) if index else ())
 
     if isinstance(manifest, Manifest):
         if index:
@@ -48,6 +51,7 @@ def finish(
             what = ", ".join(state.members) or state.type
             click.echo(f"{name} ({what}): {'complete' if state.complete else 'INCOMPLETE'}")
         is_cut_short = any(state.error for state in manifest.boards.values())
+    _junit.current().summary = f"Results: {run.folder.path}\nReport: {index}"
     click.echo(f"Results: {run.folder.path}")
     if index:
         click.echo(f"Report:  {index}")

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import click
 
-from futexlab.cli import _options
+from futexlab.cli import _junit, _options
 from futexlab.cli._hints import decimal_option, hints_of, unit_option
 from futexlab.errors import FutexlabError
 from futexlab.support.terminal import printable
@@ -75,6 +75,7 @@ def _share(ctx: click.Context, option: click.Parameter, text: str) -> float:
     show_default=True,
     help="How many series the report draws at most.",
 )
+@_junit.option
 @unit_option
 @decimal_option
 @_options.extension
@@ -90,6 +91,7 @@ def command(
     reports_dir: Path,
     report: bool,
     figures: int,
+    junit: str | None,
     unit: str | None,
     decimal: str | None,
     extension: Path | None,
@@ -102,9 +104,11 @@ def command(
     Exit status: 0 no regression found, 1 regression, 2 cannot compare, 3 too few repetitions.
     """
     from futexlab.comparison.result import compare
+    from futexlab.comparison.statistics import Outcome
     from futexlab.comparison.verdicts import Settings
     from futexlab.report import comparison as page
     from futexlab.report import comparison_text as text
+    from futexlab.report.junit import of_comparison
 
     if as_json and markdown:
         raise click.UsageError("Choose one of --json and --markdown.")
@@ -118,6 +122,11 @@ def command(
                 index = page.write_comparison(comparison, destination, figures)
             except FutexlabError as error:
                 warnings.append(str(error))
+        tally, for_ci = comparison.tally, _junit.current()
+        counts = ", ".join(f"{count} {outcome}" for outcome, count in tally.items())
+        for_ci.summary = "\n".join([f"{text.headline(comparison)}: {counts}.", *warnings])
+        for_ci.inconclusive = tally[Outcome.INCONCLUSIVE] == sum(tally.values())
+        for_ci.add(lambda: of_comparison("compare", "verdicts", comparison.as_json()))
         if as_json:
             document = comparison.as_json() | {"report": str(index) if index else None}
             click.echo(json.dumps(document, indent=2))

@@ -8,7 +8,7 @@ from typing import get_args
 import click
 
 from futexlab.catalogue import load_catalogue
-from futexlab.cli import _options, _tracing
+from futexlab.cli import _junit, _options, _tracing
 from futexlab.cli._finish import finish
 from futexlab.cli._target import chosen_target
 from futexlab.errors import FutexlabError
@@ -76,6 +76,7 @@ from futexlab.targets.kvm import access
 @_tracing.trace_buffer
 @_options.results
 @_options.reports
+@_junit.option
 @click.option(
     "--list",
     "listing",
@@ -102,9 +103,12 @@ def command(
     trace_buffer: int | None,
     results: Path,
     reports: Path,
+    junit: str | None,
     listing: bool,
 ) -> None:
     """Build, run the experiments and write the report."""
+    if listing and junit:
+        raise click.UsageError("--list runs nothing: omit --junit.")
     catalogue = load_catalogue(extension)
     if listing:
         return _list_experiments(catalogue)
@@ -125,7 +129,9 @@ def command(
         )
         run = with_host_times(measure(request, chosen, results, catalogue), catalogue)
     again = ["futexlab", "eval", "--resume", str(run.folder.path)]
-    finish(run, reports, catalogue, resume=again + ["--with", str(extension)] * bool(extension))
+    for option, value in (("--with", extension), ("--junit", junit)):
+        again += [option, str(value)] if value else []
+    finish(run, reports, catalogue, resume=again)
     _suggest_kvm(run, catalogue)
 
 
@@ -147,7 +153,8 @@ def _list_experiments(catalogue: Catalogue) -> None:
 
 
 def _reports_of_resumed(run: Path, target: str, reports: Path) -> Path:
-    if others := sorted(_options.given() - {"--resume", "--target", "--reports", "--with"}):
+    allowed = {"--resume", "--target", "--reports", "--junit", "--with"}
+    if others := sorted(_options.given() - allowed):
         raise FutexlabError(f"a resumed run keeps its options: it takes no {', '.join(others)}")
     manifest = open_folder(run).manifest()
     began_on = RACK if isinstance(manifest, RackManifest) else manifest.target

@@ -17,6 +17,7 @@ from typing import Any, NoReturn
 import click
 
 from futexlab import __version__, cli
+from futexlab.cli import _junit
 from futexlab.errors import FutexlabError, describe_os_error
 
 INTERRUPTED = 130
@@ -40,6 +41,14 @@ class _Commands(click.Group):
         command: click.Command = module.command
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if not ctx.resilient_parsing:
+            ctx.invoked_subcommand = args[0]
+            _junit.current().read_arguments(args[0], args[1:])
+        return super().resolve_command(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
         # Being told to stop unwinds like Ctrl-C, so that emulators end and results are saved.
         stops = [
@@ -48,7 +57,8 @@ class _Commands(click.Group):
         for stop in stops:
             signal.signal(stop, _interrupt)
         try:
-            return super().invoke(ctx)
+            with _junit.current().concluding():
+                return super().invoke(ctx)
         except FutexlabError as error:
             self._fail(ctx, str(error))
         except OSError as error:

@@ -11,11 +11,12 @@ import click
 from click.core import ParameterSource
 
 from futexlab.catalogue import load_catalogue
+from futexlab.cli import _junit
 from futexlab.cli import compare as compare_cli
 from futexlab.cli import eval as eval_cli
 from futexlab.comparison.verdicts import Settings
 from futexlab.errors import FutexlabError
-from futexlab.nightly import due, messages, references
+from futexlab.nightly import due, junit, messages, references
 from futexlab.nightly.folder import BusyError, NightlyFolder
 from futexlab.nightly.history import write_history
 from futexlab.nightly.night import Orders, deliver, describe, recover, run_night
@@ -36,7 +37,7 @@ _OF_EVAL = (
 )
 _OF_COMPARE = ("tolerance", "confidence", "higher_is_better")
 _OWN = ("repeats", "before", "notify_command", "keep_nights", "keep_days", "time_limit")
-_OF_A_NIGHT = (*_OF_EVAL, *_OF_COMPARE, *_OWN)
+_OF_A_NIGHT = (*_OF_EVAL, *_OF_COMPARE, *_OWN, "junit")
 _ACTIONS = ("schedule", "due_at", "pin", "accept", "listing")
 _BORROWED = [
     *(option for option in eval_cli.command.params if option.name in _OF_EVAL),
@@ -85,6 +86,7 @@ def _time_of_day(_ctx: click.Context, _option: click.Parameter, text: str | None
     metavar="TIME",
     help="Stop measuring after this long, so that the next night can start.",
 )
+@_junit.option
 @click.option(
     "--folder",
     "folder_path",
@@ -130,6 +132,7 @@ def command(ctx: click.Context, /, **options: Any) -> None:
             ctx.exit(_run_or_tell(ctx, folder))
     except BusyError as error:
         if options["due_at"] is None:
+            _junit.current().summary = str(error)
             click.echo(f"Error: {error}", err=True)
             ctx.exit(BUSY)
 
@@ -181,6 +184,8 @@ def _orders(ctx: click.Context) -> Orders:
 
 def _schedule(ctx: click.Context, folder: NightlyFolder) -> None:
     _orders(ctx)
+    if ctx.params["junit"] is not None:
+        _junit.require_usable(ctx.params["junit"])
     check_request(ctx.params, load_catalogue(ctx.params["extension"]))
     with folder.locked():
         state = folder.load()
@@ -220,18 +225,25 @@ def _run_or_tell(ctx: click.Context, folder: NightlyFolder) -> int:
 
 
 def _run(ctx: click.Context, folder: NightlyFolder) -> int:
-    orders, at = _orders(ctx), ctx.params["due_at"]
+    orders, at, for_ci = _orders(ctx), ctx.params["due_at"], _junit.current()
     if at is None:
         # A typing error is not worth a night in the history. On a schedule, it is what happened.
         check_request(ctx.params, load_catalogue(ctx.params["extension"]))
     with folder.locked() as lock:
-        state, status = folder.load(), Status.GOOD
+        state, status, night = folder.load(), Status.GOOD, None
         recover(folder, state, orders)
         now = datetime.now(UTC)
         if at is None or due.is_due(state, at, now):
+            for_ci.begin()
             missed = due.missed(state, at, now) if at is not None else 0
             notes = [f"Nights missed before this one: {missed}."] if missed else []
             night = run_night(folder, state, orders, lock, notes)
             message, status = messages.of_night(folder, state, night), night.status
-            click.echo(f"{message.subject}\n{message.body}", nl=False)
-        return EXIT[status if deliver(folder, state, orders.notify) else Status.FAILURE]
+            for_ci.summary = f"{message.subject}\n{message.body}"
+            click.echo(for_ci.summary, nl=False)
+        if not deliver(folder, state, orders.notify):
+            status = Status.FAILURE
+            for_ci.summary = f"A notification could not be sent.\n{for_ci.summary}"
+        # After the notification, which nothing that goes wrong here may hold up.
+        for_ci.add(lambda: junit.of_night(folder, state, night) if night else ())
+        return EXIT[status]

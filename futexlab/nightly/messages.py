@@ -24,7 +24,7 @@ def of_night(folder: NightlyFolder, state: State, night: Night) -> Message:
     lines = [*night.notes, *(line for error in night.errors for line in error.splitlines())]
     lines += [f"{name}: {revision}" for name, revision in night.revisions.items()]
     for name, result in night.boards.items():
-        lines += ["", f"{name}: {label(result)}", *(f"  {x}" for x in _details(state, night, name))]
+        lines += ["", f"{name}: {label(result)}", *(f"  {x}" for x in details(state, night, name))]
     lines += ["", f"History: {folder.page}", f"Log: {folder.log(night)}"]
     subject = printable(f"futexlab nightly {night.name}: {headline(night)}")
     return Message(night.status, subject, _plain(lines), night.name)
@@ -96,7 +96,7 @@ def listing(state: State) -> str:
     return "\n".join(lines)
 
 
-def _details(state: State, night: Night, name: str) -> list[str]:
+def details(state: State, night: Night, name: str) -> list[str]:
     result = night.boards[name]
     lines = [line for error in result.errors[:_MOST_LISTED] for line in error.splitlines()]
     if len(result.errors) > _MOST_LISTED:
