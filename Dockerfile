@@ -3,7 +3,8 @@
 ARG BASE=debian:bookworm-slim
 FROM $BASE
 
-# In order: the kernel, the default image and the emulators; Buildroot; the rack; traces; Python.
+# In order: the kernel, the default image and the emulators; Buildroot; the rack, with its
+# consoles and power switches; traces; Python.
 RUN apt-get update && DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends \
         bc bison flex gcc libc6-dev libelf-dev linux-source-6.12 make patch perl xz-utils \
         gcc-aarch64-linux-gnu libc6-dev-arm64-cross gcc-arm-linux-gnueabihf libc6-dev-armhf-cross \
@@ -11,6 +12,7 @@ RUN apt-get update && DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-
         bash binutils bzip2 ca-certificates cpio diffutils file findutils g++ gawk git gzip \
         libncurses-dev rsync sed tar unzip wget \
         mtools openssh-client u-boot-qemu \
+        microcom picocom uhubctl \
         babeltrace2 kmod python3-bt2 \
         python3-venv tini \
     && apt-get clean && rm -rf /var/lib/apt/lists/*
@@ -23,7 +25,7 @@ RUN python3 -m venv --system-site-packages /opt/futexlab \
     && python3 -c 'import sys, tomllib; print(*tomllib.load(sys.stdin.buffer)["project"]["dependencies"], sep="\n")' \
         </usr/src/futexlab/pyproject.toml >/tmp/requirements.txt \
     && pip install --no-cache-dir --requirement /tmp/requirements.txt \
-        hatchling jupyterlab jupytext nbclient \
+        hatchling jupyterlab jupytext labgrid nbclient \
     && rm /tmp/requirements.txt
 
 COPY . /usr/src/futexlab/

@@ -1,5 +1,6 @@
 """What `make docker-eval` and `make docker-shell` ask of an engine, which is a mock here."""
 
+import platform
 import shutil
 import subprocess
 
@@ -15,7 +16,7 @@ ENGINE = """#!/bin/sh
 case $1 in
 --version) echo "$VERSION" ;;
 info) echo "$SECURITY" ;;
-*) printf '%s\\n' "$@" >"$HOME/$1"; [ "$1" != "$FAILS" ] ;;
+*) printf '%s\\n' "$@" >"$HOME/$1"; printenv >"$HOME/environment"; [ "$1" != "$FAILS" ] ;;
 esac
 """
 
@@ -25,7 +26,7 @@ def make(tmp_path):
     """Returns make's result, and the arguments of the engine's `run` as one line."""
     tools = tmp_path / "bin"
     tools.mkdir()
-    for name in ("dirname", "grep", "make", "printenv", "realpath", "sh"):
+    for name in ("dirname", "grep", "head", "make", "printenv", "realpath", "sh", "uname"):
         (tools / name).symlink_to(shutil.which(name))
 
     def run(*arguments, engine="docker", uid=1234, **environment):
@@ -74,12 +75,38 @@ def test_variables_arrive_as_text_and_paths_are_mounted(make, tmp_path):
     assert "TARGET" not in ran
 
 
+def test_labgrid_takes_the_container_for_the_caller(make, tmp_path):
+    (tmp_path / "env.yml").touch()
+    given = {"LG_COORDINATOR": "127.0.0.1:1", "LG_TOKEN": "SECRET", "LG_OF_MY_OWN": "a b"}
+    _, ran = make("docker-eval", LG_ENV=tmp_path / "env.yml", LOGNAME="ann", **given)
+    engines = (tmp_path / "environment").read_text().splitlines()
+    for name, value in (given | {"LG_USERNAME": "ann", "LG_HOSTNAME": platform.node()}).items():
+        assert f"|--env|{name}|" in ran and f"{name}={value}" in engines
+    assert "SECRET" not in ran
+    assert "|--env|LG_ENV=/mnt/LG_ENV/env.yml|" in ran
+    assert f"|--volume|{tmp_path}/env.yml:/mnt/LG_ENV/env.yml:ro|" in ran
+    assert "|--env|LG_ENV=/work/Makefile|" in make("docker-eval", LG_ENV="Makefile")[1]
+
+
+def test_the_junit_file_is_written_in_the_checkout(make):
+    for given in ("build/a b.xml", assets.root() / "build/a b.xml"):
+        assert "|--env|JUNIT=/work/build/a b.xml|" in make("docker-eval", f"JUNIT={given}")[1]
+
+
+def test_a_container_that_does_not_start_leaves_no_old_outcome(make, tmp_path):
+    (tmp_path / "old.xml").write_text("<testsuites/>")
+    assert make("docker-eval", "JUNIT=~/old.xml", engine="neither")[0].returncode
+    assert (tmp_path / "old.xml").read_text() == ""
+
+
 @pytest.mark.parametrize(
     ("arguments", "keywords", "complaint"),
     [
         ((), {"engine": "neither"}, "needs Docker or Podman"),
         (("ENGINE=podman",), {}, "ENGINE is podman, which is not installed"),
         (("IMAGE=absent",), {}, "IMAGE is absent, which does not exist"),
+        (("JUNIT=../out.xml",), {}, "the container writes only to the checkout"),
+        ((), {"LG_ENV": "absent"}, "LG_ENV is absent, which does not exist"),
         ((), {"FAILS": "build"}, "Error 1"),
     ],
 )
@@ -94,4 +121,13 @@ def test_the_container_has_what_futexlab_would_install():
     needed.update(lttng.HOST_PACKAGES)
     needed.update(board.architecture.qemu_package for board in CATALOGUE.boards.values())
     needed.update(*(needed_packages(board) for board in CATALOGUE.boards.values()))
-    assert needed - set((assets.root() / "Dockerfile").read_text().split()) == set()
+    assert needed - installed() == set()
+
+
+def test_the_container_has_the_usual_tools_for_consoles_and_power():
+    assert {"picocom", "uhubctl", "labgrid", "microcom"} - installed() == set()
+
+
+def installed():
+    lines = (assets.root() / "Dockerfile").read_text().splitlines()
+    return {word for line in lines if not line.startswith("#") for word in line.split()}
