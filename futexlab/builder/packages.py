@@ -17,7 +17,8 @@ NATIVE = ("make", "gcc", "libc6-dev")
 KERNEL = (*NATIVE, "bc", "bison", "flex", "patch", "perl", "xz-utils")
 ROOTFS = ("mmdebstrap", "debian-archive-keyring")
 SSH = ("openssh-client",)
-U_BOOT = ("u-boot-qemu",)
+CARD = ("mtools",)
+U_BOOT = (*CARD, "u-boot-qemu")
 
 
 def cross_toolchain(architecture: Architecture) -> tuple[str, ...]:

@@ -191,7 +191,7 @@ def test_the_card_holds_the_image(tmp_path, arch, tree, firmware):
     assert on_card("MLO") == (b"MLO" if firmware else b"")
     script, other = "boot.scr", "EFI/BOOT/grub.cfg"
     if arch.boot_command:
-        assert f"\n{arch.boot_command} ".encode() in on_card(script)
+        assert f"; {arch.boot_command} ".encode() in on_card(script)
     else:
         script, other = other, script
     assert b"console=ttyX9," in on_card(script)

@@ -52,7 +52,7 @@ def test_both_methods_boot_the_default_image_and_one_report_compares_the_boards(
         assert manifest.boots[0].conditions.max_celsius is None
         console = folder.console_log.read_text()
         assert "Run /init" in console and "fl-runner: start fl-building-blocks" in console
-        assert ("Retrieving file: futexlab/" in console) == (method == "netboot")
+        assert ("Filename 'futexlab/" in console) == (method == "netboot")
         assert on(rack, name, "ls /etc/futexlab/lease /tmp/futexlab 2>/dev/null; true") == ""
         assert on(rack, name, "cat /sys/block/vda/stat").split()[4] == "0", "it wrote to its disk"
     assert [path for path in (rack.folder / "tftp").rglob("*") if path.is_file()] == []

@@ -14,6 +14,10 @@ from pathlib import Path
 from futexlab.errors import FutexlabError
 from futexlab.model.boards import Board
 
+U_BOOT = "u-boot.bin"
+DISK = "/dev/vda"
+"""The spare disk, which is the only one that Linux sees."""
+
 _MEMORY_MIB = 1536
 _DISK_BYTES = 256 << 20
 _FLASH_BYTES = 64 << 20
@@ -24,14 +28,22 @@ _DYING_SECONDS = 60
 @dataclass(frozen=True)
 class Emulator:
     folder: Path
-    """It holds the board's own image, as ``kernel`` and ``initramfs.cpio``."""
+    """It holds the board's own image: ``kernel`` and ``initramfs.cpio``, or U-Boot and a card."""
 
     @property
     def console(self) -> Path:
         return self.folder / "console.log"
 
+    @property
+    def card(self) -> Path:
+        return self.folder / "card.img"
+
+    @property
+    def u_boot(self) -> Path:
+        return self.folder / U_BOOT
+
     def install(self, board: Board, port: int, mac: str, tftp: Path | None) -> None:
-        """With a TFTP folder it starts in U-Boot."""
+        """With a TFTP folder it starts in U-Boot, which runs the card's boot script."""
         assert board.qemu
         with (self.folder / "disk").open("wb") as disk:
             disk.truncate(_DISK_BYTES)
@@ -48,13 +60,7 @@ class Emulator:
             # Skipping idle time would keep the host busy, and make leases and SSH time out.
             *("-icount", "shift=0,sleep=on"),
             *board.architecture.emulation.options,
-            *(
-                "-kernel",
-                str(self.folder / "kernel"),
-                "-initrd",
-                str(self.folder / "initramfs.cpio"),
-            ),
-            *("-append", _own_arguments(board)),
+            *(self._from_card() if tftp else self._directly(board)),
             *("-chardev", f"file,id=console,append=on,path={_option(self.console)}"),
             *("-serial", "chardev:console"),
             *("-netdev", f"{network},tftp={_option(tftp)}" if tftp else network),
@@ -62,25 +68,27 @@ class Emulator:
             # For the experiment that reads a disk.
             *("-drive", f"if=none,id=disk,format=raw,file={_option(self.folder / 'disk')}"),
             *("-device", f"virtio-blk-{bus},drive=disk"),
-            *(self._u_boot(board) if tftp else ()),
         ]
         (self.folder / "command").write_bytes(b"\0".join(map(os.fsencode, command)))
 
-    def _u_boot(self, board: Board) -> tuple[str, ...]:
-        """Like a real board's card, it asks the network first."""
-        boot = board.architecture.boot_command
+    def _directly(self, board: Board) -> tuple[str, ...]:
+        return (
+            *("-kernel", str(self.folder / "kernel")),
+            *("-initrd", str(self.folder / "initramfs.cpio")),
+            *("-append", _own_arguments(board)),
+        )
+
+    def _from_card(self) -> tuple[str, ...]:
+        """As on a real board, Linux has no driver for the card."""
+        # U-Boot's defaults would do, but their countdown is slow while instructions are counted.
+        # Like the SABRE Lite's, these have no load address but one.
         settings = {
             "bootdelay": "-2",
-            "autoload": "no",
-            "netretry": "no",
-            "fdt_addr": "0x40000000",
-            "pxefile_addr_r": "0x40300000",
-            "kernel_addr_r": "0x40400000",
-            "ramdisk_addr_r": "0x50000000",
-            "initrd_high": "0xffffffff",
-            "bootcmd": "if dhcp && pxe get; then pxe boot; fi; "
-            "qfw load ${kernel_addr_r} ${ramdisk_addr_r}; "
-            f"{boot} ${{kernel_addr_r}} ${{ramdisk_addr_r}}:${{filesize}} ${{fdt_addr}}",
+            "loadaddr": "0x40400000",
+            "devtype": "nvme",
+            "devnum": "0",
+            "bootcmd": "pci enum; nvme scan; load nvme 0:1 ${loadaddr} boot.scr; "
+            "source ${loadaddr}",
         }
         text = b"".join(f"{name}={value}\0".encode() for name, value in settings.items())
         text = text.ljust(_ENVIRONMENT_BYTES - 4, b"\0")
@@ -88,7 +96,9 @@ class Emulator:
             flash.write(zlib.crc32(text).to_bytes(4, "little") + text)
             flash.truncate(_FLASH_BYTES)
         return (
-            *("-bios", f"/usr/lib/u-boot/{board.architecture.u_boot}/u-boot.bin"),
+            *("-bios", str(self.u_boot)),
+            *("-drive", f"if=none,id=card,format=raw,readonly=on,file={_option(self.card)}"),
+            *("-device", "nvme,drive=card,serial=card"),
             *("-drive", f"if=pflash,index=1,format=raw,file={_option(self.folder / 'flash')}"),
         )
 

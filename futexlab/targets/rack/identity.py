@@ -19,7 +19,10 @@ class Identity:
     public_key: str
     """As in known_hosts, after the host's name."""
     archive: bytes
-    """To be appended to an initramfs."""
+    """A cpio archive of the private key."""
+
+    def appended_to(self, initramfs: bytes) -> bytes:
+        return initramfs + bytes(-len(initramfs) % 4) + self.archive
 
 
 def new_identity(authorized_keys: bytes | None = None) -> Identity:

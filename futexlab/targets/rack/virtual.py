@@ -16,6 +16,7 @@ from pathlib import Path
 import yaml
 
 from futexlab.builder import packages
+from futexlab.builder.board_image import SD_CARD
 from futexlab.builder.cache import Cache
 from futexlab.builder.image import INITRAMFS, KERNEL, Image
 from futexlab.builder.remote import for_rack
@@ -24,8 +25,9 @@ from futexlab.model.boards import Board
 from futexlab.model.catalogue import Catalogue
 from futexlab.support.choices import require_known
 from futexlab.support.progress import step
-from futexlab.targets.rack.emulator import Emulator
-from futexlab.targets.rack.identity import new_identity
+from futexlab.targets.rack.card import assemble_card, personalise
+from futexlab.targets.rack.emulator import DISK, U_BOOT, Emulator
+from futexlab.targets.rack.identity import Identity, new_identity
 from futexlab.targets.rack.images import ImageChoice, ImageFinder
 
 _MARK = ".virtual-rack"
@@ -160,10 +162,12 @@ class VirtualRack:
             emulator = Emulator(self.folder / "boards" / name)
             emulator.folder.mkdir(parents=True, mode=0o700)
             identity = new_identity(key.with_suffix(".pub").read_bytes())
-            shutil.copyfile(own.folder / KERNEL, emulator.folder / KERNEL)
-            initramfs = (own.folder / INITRAMFS).read_bytes()
-            initramfs += bytes(-len(initramfs) % 4) + identity.archive
-            (emulator.folder / INITRAMFS).write_bytes(initramfs)
+            if method == "netboot":
+                _give_card(emulator, board, own, identity)
+            else:
+                shutil.copyfile(own.folder / KERNEL, emulator.folder / KERNEL)
+                initramfs = identity.appended_to((own.folder / INITRAMFS).read_bytes())
+                (emulator.folder / INITRAMFS).write_bytes(initramfs)
             (emulator.folder / "port").write_text(str(port))
             mac, served = f"52:54:00:00:00:{number:02x}", tftp if method == "netboot" else None
             emulator.install(board, port, mac, served)
@@ -182,6 +186,7 @@ class VirtualRack:
             "ansible_ssh_private_key_file": str(key),
             "ansible_ssh_common_args": shlex.join(self._ssh_options()),
             "futexlab_board": board.name,
+            "futexlab_disk": DISK,
             # Many emulators may share few CPUs.
             "futexlab_boot_seconds": _BOOT_SECONDS,
             "futexlab_lease_seconds": _BOOT_SECONDS,
@@ -204,6 +209,17 @@ def emulated_board(catalogue: Catalogue, name: str) -> Board:
 
 def can_netboot(board: Board) -> bool:
     return "netboot" in board.deploy and bool(board.architecture.u_boot)
+
+
+def _give_card(emulator: Emulator, board: Board, image: Image, identity: Identity) -> None:
+    """The image's own U-Boot and card if it has them for this board, or else Debian's and ours."""
+    if image.manifest.board == board.name and {U_BOOT, SD_CARD} <= image.manifest.checksums.keys():
+        shutil.copyfile(image.folder / U_BOOT, emulator.u_boot)
+        shutil.copyfile(image.folder / SD_CARD, emulator.card)
+    else:
+        shutil.copyfile(f"/usr/lib/u-boot/{board.architecture.u_boot}/{U_BOOT}", emulator.u_boot)
+        assemble_card(emulator.card, image.folder, board)
+    personalise(emulator.card, image.folder, identity)
 
 
 def _free_ports() -> Iterator[int]:

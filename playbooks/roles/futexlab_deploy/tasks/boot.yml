@@ -14,6 +14,7 @@
       - "{{ __futexlab_lease_board.facts.boot_id }}"
       - "{{ __futexlab_deploy_manifest.build_id }}"
       - "{{ __futexlab_deploy_manifest.kernel.release }}"
+      - "{{ __futexlab_deploy_mac if __futexlab_deploy_method == 'netboot' else '' }}"
     retry_for: "{{ futexlab_boot_seconds }}"
     save: "{{ futexlab_output }}/boot.json"
     shared: false

@@ -3,7 +3,7 @@
 - name: Pack the keys and the lease for the next image
   futexlab_script:
     script: identity.sh
-    args: [keep]
+    args: [kexec]
     retry_for: "{{ futexlab_reconnect_seconds }}"
   timeout: "{{ futexlab_boot_seconds | int }}"
 

@@ -21,9 +21,14 @@ __futexlab_deploy_arguments: >-
   {{ __futexlab_lease_board.facts.ip }} {{ futexlab_kernel_arguments }}
 
 __futexlab_deploy_tftp: "{{ futexlab_tftp_folder | expanduser | realpath }}"
-__futexlab_deploy_mac: "{{ (futexlab_mac or __futexlab_lease_board.facts.mac) | lower | replace(':', '-') }}"
-__futexlab_deploy_entry: pxelinux.cfg/01-{{ __futexlab_deploy_mac }}
-__futexlab_deploy_folder: >-
-  futexlab/{{ inventory_hostname }}-{{ ((ansible_host | default('')) ~ (ansible_port | default(''))) | checksum | truncate(8, true, '') }}
+# U-Boot spells its address as it was typed there, in either case.
+__futexlab_deploy_own_mac: "{{ __futexlab_deploy_card.facts.mac or __futexlab_lease_board.facts.mac }}"
+__futexlab_deploy_given_mac: "{{ futexlab_mac | lower | replace('-', ':') }}"
+__futexlab_deploy_mac: >-
+  {{ __futexlab_deploy_own_mac if __futexlab_deploy_given_mac in ['', __futexlab_deploy_own_mac | lower] else __futexlab_deploy_given_mac }}
+# This becomes part of U-Boot's commands, in which a file's name has at most 127 bytes.
+__futexlab_deploy_name: "{{ inventory_hostname[:64] | regex_replace('[^A-Za-z0-9._-]', '_') }}"
+__futexlab_deploy_address: "{{ ansible_host | default('') }}{{ ansible_port | default('') }}"
+__futexlab_deploy_folder: futexlab/{{ __futexlab_deploy_name }}-{{ (__futexlab_deploy_address | string | checksum)[:8] }}
 __futexlab_deploy_files: "{{ ['kernel', 'initramfs.cpio'] + (['board.dtb'] if 'device_tree' in __futexlab_description else []) }}"
 __futexlab_deploy_sums: "{{ __futexlab_deploy_files | map('extract', __futexlab_deploy_manifest.checksums) }}"
