@@ -36,11 +36,14 @@ def check_request(options: Mapping[str, Any], catalogue: Catalogue) -> None:
 
 def _check_inventory(catalogue: Catalogue, inventory: Path, limit: str | None) -> None:
     # Ansible is slow to import, and most scheduled starts have nothing to do.
+    from futexlab.targets.rack import labgrid
     from futexlab.targets.rack.access import check_access
     from futexlab.targets.rack.inventory import read_inventory, refuse
 
     problems = {}
-    for board in read_inventory(inventory, catalogue.boards, limit):
+    boards = read_inventory(inventory, catalogue.boards, limit)
+    labgrid.require_tools(boards)
+    for board in boards:
         try:
             check_access(board.connection)
         except FutexlabError as error:
