@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Collection
 from datetime import UTC, datetime, time
 from pathlib import Path
@@ -194,6 +195,8 @@ def _schedule(ctx: click.Context, folder: NightlyFolder) -> None:
         state.scheduled = datetime.now(UTC)
         folder.save(state)
     click.echo(schedule.instructions())
+    if ctx.params["inventory"] and os.environ.get("LG_TOKEN"):
+        click.echo("Warning: LG_TOKEN is kept, but its reservation will expire.", err=True)
     if not ctx.params["notify_command"]:
         click.echo("Warning: without --notify, only the page shows a regression.", err=True)
 

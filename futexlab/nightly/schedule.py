@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import re
 import shlex
@@ -17,7 +18,7 @@ from futexlab.report.page import slug
 from futexlab.support.files import write_whole
 
 # Neither scheduler passes on the environment of the shell in which the schedule was made.
-_KEPT = re.compile(r"PATH|PYTHONPATH|XDG_CACHE_HOME|FUTEXLAB_\w+|ANSIBLE_CONFIG|LG_COORDINATOR")
+_KEPT = re.compile(r"PATH|PYTHONPATH|XDG_CACHE_HOME|FUTEXLAB_\w+|ANSIBLE_CONFIG|LG_\w+")
 
 _SERVICE = """\
 [Unit]
@@ -46,10 +47,9 @@ WantedBy=timers.target
 """
 
 _CRONTAB = """\
-# futexlab's nightly run. The second line does nothing unless a night was missed or cut off,
-# or a notification is waiting.
-{at.minute} {at.hour} * * * /bin/sh {script} >/dev/null
-{check} * * * * /bin/sh {script} >/dev/null
+# {tag}: the hourly start does nothing unless a night or a notification is overdue.
+{at.minute} {at.hour} * * * /bin/sh {script} >/dev/null # {tag}
+{check} * * * * /bin/sh {script} >/dev/null # {tag}
 """
 
 
@@ -60,6 +60,11 @@ class Schedule:
     timer: Path
     crontab: Path
 
+    @property
+    def tag(self) -> str:
+        """On each of its cron lines, so that installing them again replaces them."""
+        return f"futexlab-nightly-{hashlib.sha256(os.fsencode(self.script)).hexdigest()[:8]}"
+
     def instructions(self) -> str:
         script, service, timer, crontab = (shlex.quote(str(p)) for p in vars(self).values())
         return (
@@ -69,7 +74,7 @@ class Schedule:
             f"  systemctl --user enable --now {timer}\n"
             "  loginctl enable-linger    # so that it runs while you are logged out\n"
             "Or with cron:\n"
-            f"  (crontab -l; cat {crontab}) | crontab -"
+            f"  (crontab -l | sed /{self.tag}/d; cat {crontab}) | crontab -"
         )
 
 
@@ -91,7 +96,7 @@ def write_schedule(folder: NightlyFolder, at: time, arguments: Sequence[str]) ->
     for path, text in (
         (files.service, _SERVICE.format(script=for_systemd)),
         (files.timer, _TIMER.format(at=at, check=check)),
-        (files.crontab, _CRONTAB.format(at=at, check=check, script=for_cron)),
+        (files.crontab, _CRONTAB.format(at=at, check=check, script=for_cron, tag=files.tag)),
     ):
         write_whole(path, os.fsencode(text), 0o644)
     return files

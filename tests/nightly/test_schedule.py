@@ -85,6 +85,7 @@ def schedule(lab, monkeypatch):
     python.chmod(0o755)
     monkeypatch.setattr(sys, "executable", str(python))
     monkeypatch.setenv("FUTEXLAB_HANG_SECONDS", "77")
+    monkeypatch.setenv("LG_PROXY", "gate")
     options = ["--variants", "pcp,mpcp-du", "--tolerance", "0.5%", "--keep-days", "30"]
     outcome = lab.call("--schedule", "2:05", "--folder", ODD, "--notify", f"a\n{ODD}", *options)
     assert outcome.exit_code == 0, outcome.output
@@ -100,6 +101,7 @@ def test_the_cron_line_repeats_the_command_word_for_word(lab, schedule):
     ran = subprocess.run(as_cron, env={}, cwd="/", capture_output=True, check=True)
     where, variables, words = json.loads(ran.stderr)
     assert where == str(lab.path) and variables["FUTEXLAB_HANG_SECONDS"] == "77"
+    assert variables["LG_PROXY"] == "gate"
     assert words == [
         *("-m", "futexlab", "nightly", "--variants=pcp", "--variants=mpcp-du", "--tolerance=0.5%"),
         *(f"--notify=a\n{ODD}", "--keep-days=30", f"--folder={schedule.parent}", "--due=02:05"),
