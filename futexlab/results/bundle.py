@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 
 from futexlab.errors import FutexlabError
-from futexlab.results.records import Check, Count, Fact, FinishedJob, Record, Rows, Samples
+from futexlab.results.records import Check, Count, Cpu, Fact, FinishedJob, Record, Rows, Samples
 
 FORMAT = 1
 _PREFIX = re.compile(rb"FLR1 ([0-9a-f]{8}) ([0-9a-f]{8}) ([0-9a-f]{8}) ")
@@ -87,7 +87,7 @@ def decode(header: Header, payload: bytes) -> Record | None:
     kind = _KINDS.get(header["kind"])
     if kind is None:
         return None
-    known = {f.name: header[f.name] for f in fields(kind) if f.name in header}
+    known = _known(kind, header)
     if kind is Samples:
         if header.get("planes"):
             payload = np.frombuffer(payload, np.uint8).reshape(4, -1).T.tobytes()
@@ -97,6 +97,10 @@ def decode(header: Header, payload: bytes) -> Record | None:
         known["columns"] = tuple(known["columns"].split(","))
         known["cells"] = np.frombuffer(payload, "<i8").reshape(-1, len(known["columns"]))
     return kind(**known)
+
+
+def _known(kind: type[Record | Cpu], header: Header) -> Header:
+    return {f.name: header[f.name] for f in fields(kind) if f.name in header}
 
 
 def encode(record: Record) -> bytes:
@@ -169,6 +173,8 @@ class Bundle:
             elif kind == "done" and self.unfinished:
                 job, self.unfinished = self.unfinished, None
                 yield replace(job, status=header["status"], reason=header["reason"])
+            elif kind == "cpu" and self.unfinished:
+                self.unfinished.cpus.append(Cpu(**_known(Cpu, header)))
             elif record := decode(header, payload):
                 self._file(record)
         raise DamageError("is truncated: it has no end record")

@@ -77,7 +77,11 @@ class Conditions(Extensible):
 
     max_celsius: float | None = None
     min_cpu_khz: int | None = None
+    min_counter_khz: int | None = None
+    """The cycle counter's lowest rate by the board's clock, on any CPU after any job."""
     throttled: bool | None = None
+    interrupts: dict[int, int] | None = None
+    """For each CPU that the jobs could use, those of devices during the jobs."""
     logins: int = 0
     """SSH sessions that began while it measured."""
 

@@ -59,6 +59,21 @@ class Check:
     detail: str = ""
 
 
+@dataclass(frozen=True)
+class Cpu:
+    """What the runner saw of one CPU that the job could use. ``None`` is what it could not read."""
+
+    number: int
+    counter_khz: int | None = None
+    """The counter's rate by the board's clock, right after the job."""
+    nominal_khz: int | None = None
+    """The rate at which Linux believed the CPU to run."""
+    constant_rate: int = 0
+    """1 if the counter keeps its rate when the CPU slows down, as a PC's does."""
+    interrupts: int | None = None
+    """Those of devices, during the job."""
+
+
 Record = Samples | Count | Rows | Fact | Check
 
 
@@ -76,6 +91,7 @@ class FinishedJob:
     program: str = ""
     part: str = ""
     records: list[Record] = field(default_factory=list)
+    cpus: list[Cpu] = field(default_factory=list)
 
     def of_kind(self, kind: type[T]) -> list[T]:
         return [record for record in self.records if isinstance(record, kind)]

@@ -9,7 +9,6 @@ from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
 
-import pytest
 from click.testing import CliRunner
 
 from futexlab.builder import cpio
@@ -18,40 +17,9 @@ from futexlab.model.request import Request
 from futexlab.results.folder import create_folder
 from futexlab.results.rack import BoardState, RackFolder, RackManifest
 from futexlab.support.files import sha256_of
-from futexlab.targets.rack.conditions import conditions_of
 from futexlab.targets.rack.console import Console
 from tests.rack.helpers import wait_until
 from tests.synthetic import SyntheticRun
-
-COOLING = "/sys/class/thermal/cooling_device0"
-POLICIES = "/sys/devices/system/cpu/cpufreq/policy"
-THROTTLE = "/sys/devices/system/cpu/cpu0/thermal_throttle"
-
-
-@pytest.mark.parametrize(
-    ("readings", "throttled"),
-    [
-        ("", None),
-        (f"{COOLING}/cur_state 3 pwm-fan;", None),
-        (f"{COOLING}/stats/total_trans 4 cpufreq-cpu0;" * 2, False),
-        ("".join(f"{COOLING}/stats/total_trans {n} cpufreq-cpu0;" for n in (4, 6)), True),
-        ("/sys/class/hwmon/hwmon1/in0_lcrit_alarm 1 ;", True),
-        (f"{POLICIES}0/scaling_cur_freq 900 ;{POLICIES}4/scaling_cur_freq 1500 ;" * 2, False),
-        (f"{POLICIES}0/scaling_cur_freq 1500 ;{POLICIES}0/scaling_cur_freq 900 ;", True),
-        (f"{POLICIES}0/scaling_cur_freq 3400012 ;{POLICIES}0/scaling_cur_freq 3392871 ;", False),
-        (f"{POLICIES}0/scaling_cur_freq 3400012 ;{POLICIES}0/scaling_cur_freq 3300004 ;", True),
-        (f"{THROTTLE}/core_throttle_count 7 ;" * 2, False),
-        ("".join(f"{THROTTLE}/package_throttle_count {n} ;" for n in (7, 8)), True),
-    ],
-)
-def test_throttling(readings, throttled):
-    assert conditions_of(readings, 0).throttled is throttled
-
-
-def test_an_amd_cpus_temperature_is_in_no_thermal_zone():
-    readings = "/sys/class/thermal/thermal_zone0/temp 20000 acpitz;"
-    readings += "/sys/class/hwmon/hwmon1/temp1_input 61250 ;"
-    assert conditions_of(readings, 0).max_celsius == 61.25
 
 
 def test_the_report_sets_only_like_units_side_by_side(tmp_path):

@@ -4,7 +4,8 @@
  *
  * Runs a plan's jobs one after another and writes one stream of records. It
  * sleeps while a job runs. With --dedicated the system exists for this run:
- * the runner tunes it, and blames the kernel's warnings on the jobs.
+ * the runner tunes it, watches its CPUs, and blames the kernel's warnings on
+ * the jobs.
  */
 #include "runner.h"
 
@@ -14,6 +15,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <termios.h>
 #include <unistd.h>
 
 #define STREAM_FORMAT 1
@@ -45,7 +47,7 @@ void give_up(const char *format, ...)
 	exit(EXIT_FAILURE);
 }
 
-static void put(struct fl_header *header)
+void put(struct fl_header *header)
 {
 	if (fl_frame_write(output, header, NULL, 0))
 		give_up("cannot write the results: %s", strerror(errno));
@@ -127,9 +129,16 @@ static void run_all(struct job *jobs, bool dedicated)
 		if (passes_gate(job, jobs)) {
 			const char *complaint;
 
+			/* Or a serial console would interrupt the job with the rest of that line. */
+			if (dedicated)
+				tcdrain(STDERR_FILENO);
 			if (!back_to_back)
 				usleep(SETTLE_MICROSECONDS);
+			if (dedicated)
+				cpus_before_job();
 			job_run(job, output);
+			if (dedicated)
+				cpus_after_job(job);
 			complaint = dedicated ? kernel_complaint() : NULL;
 			if (complaint)
 				job_conclude(job, JOB_FAILED, "the kernel reported: %s", complaint);

@@ -25,6 +25,8 @@ struct job {
 
 /* main.c */
 _Noreturn void give_up(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* Write a record without a payload. */
+void put(struct fl_header *header);
 /* Where fl_record_*() writes, in this process and those that it starts. */
 void direct_records_to(int fd);
 
@@ -33,6 +35,10 @@ struct job *plan_read(const char *path);
 
 /* system.c: report the set-up, after applying it if the system is @dedicated to us. */
 void system_set_up(bool dedicated);
+
+/* cpus.c: record what each CPU went through. A counter that stands still fails the job. */
+void cpus_before_job(void);
+void cpus_after_job(struct job *job);
 
 /* kmsg.c: the first warning, BUG or oops since the last call, or NULL. */
 const char *kernel_complaint(void);

@@ -11,6 +11,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "bench/arch.h"
 #include "bench/proc.h"
 
 #define VALUE_MAX 512
@@ -157,6 +158,9 @@ void system_set_up(bool dedicated)
 	fl_record_fact("kernel_release", "%s", system.release);
 	fl_record_fact("kernel_version", "%s", system.version);
 	fl_record_fact("machine", "%s", system.machine);
+#ifdef FL_INSTRUCTION_SET
+	fl_record_fact("instruction_set", FL_INSTRUCTION_SET);
+#endif
 	fl_record_fact("cpus", "%d", CPU_COUNT(&cpus));
 	report_preemption(system.version);
 	for (size_t i = 0; i < sizeof(settings) / sizeof(*settings); i++)

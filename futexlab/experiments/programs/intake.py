@@ -56,7 +56,7 @@ class _Boot:
         elif job and kind == "done":
             self._job = None
             return b"".join(map(encode, job.finish())) + stored_frame(header, payload)
-        elif job:
+        elif job and kind != "cpu":
             job.take(header, payload)
             return b""
         return stored_frame(header, payload)

@@ -7,6 +7,7 @@
 #endif
 
 #define FL_RELAX "yield"
+#define FL_COUNTS_CPU_CLOCK 1
 
 static inline __attribute__((always_inline)) uint32_t fl_cycles(void)
 {

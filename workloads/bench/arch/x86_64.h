@@ -2,6 +2,7 @@
 
 #define FL_ATOMICS "locked instructions"
 #define FL_RELAX "pause"
+#define FL_COUNTS_CPU_CLOCK 0
 
 /*
  * The TSC. Without the second fence, what is measured could begin before the reading. The move

@@ -4,12 +4,15 @@
 
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <linux/major.h>
 #include <netinet/in.h>
 #include <semaphore.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/statfs.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "bench/clock.h"
@@ -124,20 +127,36 @@ static int scratch_file(void)
 }
 
 /* Devices are only ever read. */
+static int open_device(const char *name)
+{
+	int fd = open(name, O_RDONLY | O_DIRECT);
+	struct stat device;
+
+	if (fd < 0 || fstat(fd, &device))
+		fl_unsupported("cannot read the disk %s: %s", name, strerror(errno));
+	if (!S_ISBLK(device.st_mode) || major(device.st_rdev) == RAMDISK_MAJOR)
+		fl_unsupported("%s is no disk", name);
+	if (lseek(fd, 0, SEEK_END) < SCRATCH_CHUNKS * CHUNK)
+		fl_unsupported("the disk %s holds less than %d bytes", name, SCRATCH_CHUNKS * CHUNK);
+	return fd;
+}
+
 static int open_scratch(const char **name)
 {
 	int fd;
 
-	if (getenv("FUTEXLAB_EMULATED") || getenv("FUTEXLAB_VIRTUAL")) {
+	*name = getenv("FUTEXLAB_DISK");
+	if (!*name && (getenv("FUTEXLAB_EMULATED") || getenv("FUTEXLAB_VIRTUAL")))
 		*name = "/dev/vda";
-		return open(*name, O_RDONLY | O_DIRECT);
-	}
+	if (*name && !**name)
+		fl_unsupported("needs a disk, and the inventory names none as futexlab_disk");
+	if (*name)
+		return open_device(*name);
 	*name = "a file in /var/tmp";
 	fd = scratch_file();
-	if (fd >= 0)
-		return fd;
-	*name = "/dev/ram0";
-	return open(*name, O_RDONLY | O_DIRECT);
+	if (fd < 0)
+		fl_unsupported("needs a disk, and can make no file on one in /var/tmp");
+	return fd;
 }
 
 void load_start_disk(void)
@@ -145,8 +164,6 @@ void load_start_disk(void)
 	const char *name;
 	int fd = open_scratch(&name);
 
-	if (fd < 0)
-		fl_unsupported("there is no scratch device (%s: %s)", name, strerror(errno));
 	sem_init(&flowing, 0, 0);
 	for (int i = 0; i < READERS; i++)
 		spawn(read_scratch, fd);
