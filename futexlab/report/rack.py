@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import shutil
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -80,6 +80,7 @@ def write_rack_report(run_dir: Path, reports_dir: Path, catalogue: Catalogue) ->
             problems=problems,
             overview=page.add_table("rack", _overview(boards), origin),
             setup=page.add_table("rack", _setup(boards), origin),
+            interrupts=page.add_table("rack", _interrupts(boards), origin),
             across=across,
             papers={
                 paper: [page.add_table("claims", table, origin) for table in tables]
@@ -119,19 +120,42 @@ def _overview(boards: Mapping[str, _Board]) -> Table:
     for name, board in boards.items():
         seen = [boot.conditions for boot in board.manifest.boots if boot.conditions]
         heat = [c.max_celsius for c in seen if c.max_celsius is not None]
-        throttled = [c.throttled for c in seen if c.throttled is not None]
+        throttled = [c.throttled for c in seen]
+        rates = [c.min_counter_khz for c in seen if c.min_counter_khz]
         origin = Origin.of(board.manifest)
         rows.append(
             [
                 *(name, board.status, origin.board, origin.kernel, board.state.build_id),
                 Number(sum(boot.complete for boot in board.manifest.boots)),
                 Number(max(heat, default=None), 1),
-                ("yes" if any(throttled) else "no") if throttled else "unknown",
+                "yes" if any(throttled) else "no" if set(throttled) == {False} else "unknown",
+                Number(min(rates, default=0) / 1000 or None),
             ]
         )
     columns = ("name", "verdict", "type", "kernel", "build", "plans done", "max °C", "throttled")
     note = "A plan is one repetition of one experiment, or some minutes of it in the paper profile."
-    return Table("boards", "Boards", "", columns, rows, note)
+    return Table("boards", "Boards", "", (*columns, "least counter MHz"), rows, note)
+
+
+def _interrupts(boards: Mapping[str, _Board]) -> Table:
+    counts: dict[str, dict[str, Counter[int]]] = defaultdict(lambda: defaultdict(Counter))
+    for name, board in boards.items():
+        for boot in board.manifest.boots:
+            if boot.conditions and boot.conditions.interrupts:
+                counts[boot.experiment][name].update(boot.conditions.interrupts)
+
+    def told(by_cpu: Counter[int]) -> str:
+        came = [f"{count:,} on CPU {cpu}" for cpu, count in sorted(by_cpu.items()) if count]
+        return ", ".join(came) or ("none" if by_cpu else "unknown")
+
+    rows: list[list[Cell]] = [
+        [experiment, *(told(own[name]) for name in boards)] for experiment, own in counts.items()
+    ]
+    note = (
+        "Over all jobs and repetitions, on the CPUs that the jobs could use. Timers are left out. "
+        "Most jobs keep to the first CPUs, and a spare CPU takes the interrupts off all of them."
+    )
+    return Table("interrupts", "Interrupts of devices", "", ("experiment", *boards), rows, note)
 
 
 def _setup(boards: Mapping[str, _Board]) -> Table:

@@ -77,7 +77,8 @@ def test_a_pc_is_measured_on_as_many_cpus_as_asked_through_the_port_with_the_cab
     manifest = folder.manifest()
     assert sample_counts(folder) == {"demo": 3}
     assert (manifest.board.cpus, manifest.unit) == (2, "cycles")
-    expected = {"cpus_online": "0-1", "irq_cpus": "1", "ethernet_ports": "eth1"}
+    expected = {"cpus_online": "0-2", "irq_cpus": "2", "irq_cpus_spare": "yes"}
+    expected |= {"cpus": "2", "ethernet_ports": "eth1"}
     assert manifest.setup.items() >= expected.items()
     assert "Nehalem" in manifest.setup["cpu_model"]
     assert len(on(rack, PC, "pidof udhcpc").split()) == 1
@@ -91,3 +92,5 @@ def test_missing_cpus_and_shared_cores_are_refused(rack, tmp_path):
     assert status and "it has 2 CPUs instead of 4. Set futexlab_cpus" in output
     status, output = roles(hosts, "tune", futexlab_cpus=2)
     assert status and "its CPUs 0-1 share a core" in output
+    status, output = roles(hosts, "tune", futexlab_cpus=1)
+    assert status == 0 and on(rack, PC, "cat /sys/devices/system/cpu/online") == "0", output

@@ -8,6 +8,8 @@ export PATH=/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin
 # One line: the holder's ID, the lease's length in seconds, and a text about the holder.
 LEASE=/etc/futexlab/lease
 WORK=/tmp/futexlab
+# The variables that tuning leaves for the plans of this boot.
+TUNED=/tmp/futexlab.tuned
 
 # Exit statuses that the controller tells apart.
 LEASED=71 UNLEASED=72 SPOILED=73 UNFIT=74 NOT_YET=75 MORE=76

@@ -47,8 +47,11 @@ run() {
 	sleep 1
 	read -r began _ </proc/uptime
 	conditions
+	JOB_CPUS=$(cat /sys/devices/system/cpu/online)
+	# shellcheck source=/dev/null # Tuning writes it.
+	[ ! -e "$WORK.tuned" ] || . "$WORK.tuned"
 	(cd files && FUTEXLAB_BETWEEN_JOBS="sh $WORK/detached between_jobs" \
-		exec fl-runner --dedicated ../plan ../records)
+		exec taskset -c "$JOB_CPUS" fl-runner --dedicated ../plan ../records)
 	status=$?
 	read -r ended _ </proc/uptime
 	printf "status=%s\nbegan=%s\nended=%s\n" "$status" "$began" "$ended" >facts

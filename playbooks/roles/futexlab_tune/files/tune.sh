@@ -2,7 +2,7 @@
 # shellcheck shell=dash
 # SPDX-License-Identifier: MIT
 # tune.sh IRQ_CPUS COUNT: applies the tuning, and prints each setting as it reads afterwards.
-# COUNT, unless it is empty, is how many CPUs the board has to have.
+# The jobs get the first COUNT CPUs. Any others are spare.
 # shellcheck disable=SC2154 # common.sh sets the variables.
 
 CPUS=/sys/devices/system/cpu
@@ -35,14 +35,31 @@ ports_up() {
 	ip -o link | awk -F ': ' '$2 ~ /^eth/ && /[<,]UP[,>]/ { print $2 }'
 }
 
+# all_from LIST FIRST: whether no CPU of the list comes before that one.
+all_from() {
+	for cpu in $(echo "$1" | tr ',' '\n' | awk -F - '{ for (n = $1; n <= $NF; n++) print n }'); do
+		[ "$cpu" -ge "$2" ] || return
+	done
+}
+
+# A CPU's tick may come by an ordinary interrupt, as on the BeagleBoard-X15. Moving that takes it away.
+is_timer() {
+	get "/sys/kernel/irq/$1/actions" || return
+	echo "$value" | grep -qiE 'timer|tick|clockevent|^(twd|gt|hpet.*|mct.*)$' ||
+		grep -qsxF "$value" /sys/devices/system/clockevents/*/current_device
+}
+
 require_lease
+rm -f "$TUNED"
 count=$(grep -c ^processor /proc/cpuinfo)
-[ "$count" = "${2:-$count}" ] ||
+[ "$count" -ge "$2" ] ||
 	fail "it has $count CPUs instead of $2. Set futexlab_cpus to its number of cores" "$UNFIT"
 # Two threads of one core would pass for two cores with a very fast cache between them.
-shared=$(grep -hs '[-,]' "$CPUS"/cpu*/topology/thread_siblings_list | head -n 1)
-[ -z "$shared" ] ||
-	fail "its CPUs $shared share a core. Turn SMT off in its firmware, or lower futexlab_cpus" "$UNFIT"
+for cpu in $(seq $((count - 1)) -1 0); do
+	get "$CPUS/cpu$cpu/topology/thread_siblings_list"
+	[ "${value:-$cpu}" = "$cpu" ] || { [ "$cpu" -ge "$2" ] && echo 0 >"$CPUS/cpu$cpu/online"; } ||
+		fail "its CPUs $value share a core. Turn SMT off in its firmware, or lower futexlab_cpus" "$UNFIT"
+done
 sed -n '/^model name/ { s/^[^:]*: */cpu_model=/p; q; }' /proc/cpuinfo
 
 said=$(run_empty_plan) || fail "$said" "$UNFIT"
@@ -76,16 +93,32 @@ listed=$(taskset -c "$cpus" cat /proc/self/status 2>/dev/null) ||
 cpus=$(echo "$listed" | awk '$1 == "Cpus_allowed_list:" { print $2 }')
 mask=$(echo "$listed" | awk '$1 == "Cpus_allowed:" { print $2 }')
 [ ! -e /proc/irq/default_smp_affinity ] || echo "$mask" >/proc/irq/default_smp_affinity
-moved='' fixed=''
+moved='' fixed='' timers=''
 for file in /proc/irq/*/smp_affinity_list; do
 	number=${file%/*}
-	# Each CPU's own timer and the like cannot be moved.
-	if { echo "$cpus" >"$file"; } 2>/dev/null; then
+	number=${number##*/}
+	if is_timer "$number"; then
+		timers="$timers $number"
+	elif { echo "$cpus" >"$file"; } 2>/dev/null; then
 		moved="$moved $file"
 	else
-		fixed="$fixed ${number##*/}"
+		fixed="$fixed $number"
 	fi
 done
 # shellcheck disable=SC2086 # A list of paths without spaces.
 report irq_cpus "$cpus" $moved
 echo "irqs_not_movable=${fixed# }"
+echo "timer_irqs=${timers# }"
+all_from "$cpus" "$2" && spare=yes || spare=no
+echo "irq_cpus_spare=$spare"
+
+# Packets then wait, with the port's interrupt masked, until no real-time thread wants their CPU.
+threaded=
+for port in $(ports_up); do
+	! echo 1 2>/dev/null >"/sys/class/net/$port/threaded" || threaded="$threaded $port"
+done
+echo "ethernet_ports_threaded=${threaded# }"
+grep -ls '^napi/' /proc/[0-9]*/comm | cut -d / -f 3 | xargs -rn 1 taskset -p "$mask" >/dev/null ||
+	fail "cannot move the threads of its Ethernet ports" "$UNFIT"
+
+printf 'JOB_CPUS=0-%s\nexport FUTEXLAB_TIMER_IRQS="%s "\n' $(($2 - 1)) "$timers" >"$TUNED"
