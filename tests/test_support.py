@@ -49,14 +49,21 @@ def refuse(holder):
 
 def test_a_refusal_names_the_holder_and_a_child_keeps_the_lock(tmp_path):
     path = tmp_path / "lock"
-    with locked(path, refuse, "Ada", all_users=True) as descriptor:
+    with locked(path, refuse, "Ada", as_folder=True) as descriptor:
         child = subprocess.Popen(["cat"], stdin=subprocess.PIPE, pass_fds=[descriptor])
     with child:
         for _ in range(2):
             with pytest.raises(BlockingIOError, match="<Ada>"), locked(path, refuse, "Bo"):
                 pass
     with locked(path, refuse, "Bo"):
-        assert path.read_text() == "Bo" and path.stat().st_mode & 0o777 == 0o666
+        assert path.read_text() == "Bo"
+
+
+@pytest.mark.parametrize(("folder", "file"), [(0o755, 0o600), (0o775, 0o660), (0o1777, 0o666)])
+def test_a_lock_is_open_to_those_who_may_write_to_its_folder(tmp_path, folder, file):
+    tmp_path.chmod(folder)
+    with locked(tmp_path / "lock", refuse, as_folder=True):
+        assert (tmp_path / "lock").stat().st_mode & 0o777 == file
 
 
 def test_locking_a_folder_does_not_change_it(tmp_path):

@@ -26,6 +26,8 @@ class Listener(Protocol):
 
     def note_incident(self, incident: str) -> None: ...
 
+    def note(self, remark: str) -> None: ...
+
 
 class Assignment:
     """One board's share of a run."""
@@ -66,6 +68,10 @@ class Assignment:
         self.doing, self.jobs_running = doing, jobs_done
         self.on_progress()
 
+    def note(self, remark: str) -> None:
+        self._listener.note(self._about_this_board(remark))
+        say(f"  {self.label}{remark}")
+
     def run(self) -> None:
         """What goes wrong ends up in ``error``, and does not stop the other boards."""
         try:
@@ -88,8 +94,8 @@ class Assignment:
     def _has_plans(self) -> bool:
         return bool(self.waiting)
 
-    def _note(self, incident: str) -> None:
-        self._listener.note_incident(incident)
+    def _about_this_board(self, text: str) -> str:
+        return text
 
     def _persist(self, driver: Driver) -> None:
         retries = driver.retries
@@ -109,7 +115,7 @@ class Assignment:
             self.waiting.remove(lost.during)
             self.waiting.append(lost.during)
         incident = f"{lost.incident}. {driver.recover()}"
-        self._note(incident)
+        self._listener.note_incident(self._about_this_board(incident))
         say(f"  {self.label}{incident}")
 
 

@@ -209,6 +209,11 @@ class Ledger:
             self._note_job(job)
         self._save()
 
+    def note(self, remark: str) -> None:
+        with self._writing:
+            _add(self.manifest.notes, [remark])
+            self._save()
+
     def note_incident(self, incident: str) -> None:
         with self._writing:
             self.manifest.errors.append(incident)

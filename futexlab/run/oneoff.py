@@ -57,6 +57,9 @@ class _InMemory:
     def note_incident(self, incident: str) -> None:
         raise FutexlabError(incident)
 
+    def note(self, remark: str) -> None:
+        pass
+
 
 def run_plans(
     target: LocalTarget,

@@ -98,5 +98,5 @@ class Sharer(Assignment):
             self.waiting += self._pool.take(self.machine.name, self.stop, patient)
         return bool(self.waiting)
 
-    def _note(self, incident: str) -> None:
-        super()._note(f"{self.machine.name}: {incident}")
+    def _about_this_board(self, text: str) -> str:
+        return f"{self.machine.name}: {text}"

@@ -14,16 +14,17 @@ _MOST_HOLDER_BYTES = 500
 
 @contextmanager
 def locked(
-    path: Path, busy: Callable[[str], None], holder: str = "", *, all_users: bool = False
+    path: Path, busy: Callable[[str], None], holder: str = "", *, as_folder: bool = False
 ) -> Iterator[int]:
     """Yields the descriptor. The lock ends with the last process that has it, however that ends.
 
     ``holder`` is left in the file for those who find it locked. Their ``busy`` is called with
     that text, and either raises or returns to wait. A folder holds no text, and is not changed.
+    With ``as_folder``, a new file can be opened by just those who may write to its folder.
     """
-    # FileLock would open the path itself, but takes no folder and no other user's file in /tmp.
+    # FileLock would open the path itself, but takes no folder, and may be refused O_CREAT.
     is_file = not path.is_dir()
-    descriptor = _open_file(path, all_users) if is_file else os.open(path, os.O_RDONLY)
+    descriptor = _open_file(path, as_folder) if is_file else os.open(path, os.O_RDONLY)
     try:
         if not lock_descriptor(descriptor, blocking=False):
             other = os.pread(descriptor, _MOST_HOLDER_BYTES, 0) if is_file else b""
@@ -37,11 +38,20 @@ def locked(
         os.close(descriptor)
 
 
-def _open_file(path: Path, all_users: bool) -> int:
-    """In /tmp, Linux refuses O_CREAT for another user's file."""
+def _open_file(path: Path, as_folder: bool) -> int:
+    """In a sticky folder, Linux refuses O_CREAT for another user's file."""
     with suppress(FileExistsError):
-        descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o666)
-        if all_users:
-            os.fchmod(descriptor, 0o666)
+        mode = 0o600 if as_folder else 0o666
+        descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, mode)
+        if as_folder:
+            _share_like(descriptor, path.parent.stat())
         return descriptor
     return os.open(path, os.O_RDWR | os.O_NOFOLLOW)
+
+
+def _share_like(descriptor: int, folder: os.stat_result) -> None:
+    """Reading is enough to take a lock, so those who may not write may not read either."""
+    writers = folder.st_mode & 0o022
+    if writers == 0o020:
+        os.fchown(descriptor, -1, folder.st_gid)
+    os.fchmod(descriptor, 0o600 | writers | writers << 1)

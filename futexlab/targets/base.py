@@ -42,13 +42,24 @@ class Lost:
     during: Boot | None = None
 
 
-class Work(Protocol):
+class Attendant(Protocol):
+    """Whoever waits for a board."""
+
+    stop: threading.Event
+
+    def show(self, doing: str, jobs_done: int = 0) -> None:
+        """``jobs_done`` counts those of the boots that have not ended."""
+
+    def note(self, remark: str) -> None:
+        """Something that the user should know, and that fails nothing."""
+
+
+class Work(Attendant, Protocol):
     """One board's share of a run, as its driver sees it."""
 
     folder: Path
     waiting: list[Boot]
     """Those that have not ended, in the order in which they are to run."""
-    stop: threading.Event
     shares: bool
     """Whether it shares a run with other boards, so that more may come once these have ended."""
 
@@ -56,9 +67,6 @@ class Work(Protocol):
 
     def ended(self, boot: Boot, outcome: Outcome) -> None:
         """Takes it off ``waiting``, and may put another there."""
-
-    def show(self, doing: str, jobs_done: int = 0) -> None:
-        """``jobs_done`` counts those of the boots that have not ended."""
 
 
 class Driver(ABC):

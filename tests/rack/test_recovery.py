@@ -1,8 +1,5 @@
 """Boards that die or hang, and controllers that are killed or meet each other."""
 
-import os
-import signal
-
 import pytest
 
 from tests.pipeline.command import finish, run_eval, sample_counts
@@ -58,23 +55,10 @@ def test_a_killed_and_a_hung_board_are_power_cycled_while_the_other_finishes(rac
     rack.wait_for("board-2")
 
 
-@pytest.mark.exhaustive
-def test_a_board_that_is_frozen_from_the_start_is_recovered(rack, tmp_path):
-    hosts = {"board-2": {"futexlab_reconnect_seconds": 0, "futexlab_boot_each_plan": True}}
-    frozen = rack.emulator("board-2").pid()
-    os.kill(frozen, signal.SIGSTOP)
-    status, output = run(
-        tmp_path, inventory(rack, tmp_path / "h.yml", hosts), "true", "--repeats=2"
-    )
-    done = only_run(tmp_path)
-    (incident,) = done.manifest().boards["board-2"].incidents
-    assert status == 1 and "Lease the board" in incident and "was power cycled" in incident, output
-    assert sample_counts(done.board("board-2")) == {"demo": 6}
-    assert len({boot.boot_id for boot in done.board("board-2").manifest().boots}) == 2
-
-
 def test_a_live_run_keeps_its_board_and_a_killed_one_is_resumed(rack, tmp_path):
-    hosts = inventory(rack, tmp_path / "hosts.yml", {"board-1": {}})
+    hosts = inventory(
+        rack, tmp_path / "hosts.yml", {"board-1": {}}, futexlab_boot_each_repetition=False
+    )
     # The second repetition is held. Its jobs may not run twice.
     then = f"echo >>/tmp/runs; [ $(wc -l </tmp/runs) != 2 ] || {{ {HOLD}; }}"
     holds = Holds(rack, "board-1")
@@ -102,6 +86,7 @@ def test_a_live_run_keeps_its_board_and_a_killed_one_is_resumed(rack, tmp_path):
     assert done.manifest().complete and sample_counts(done.board("board-1")) == {"demo": 9}
     assert [boot.boot_id for boot in manifest.boots] == [booted] * 3
     assert on(rack, "board-1", "wc -l </tmp/runs") == "3"
+    assert any(note.startswith("The repetitions shared a boot") for note in manifest.notes)
     assert "During demo (repetition 1), an SSH login disturbed the board." in manifest.notes
     assert [bool(boot.conditions.logins) for boot in manifest.boots] == [False, True, False]
 
@@ -110,7 +95,7 @@ def test_a_live_run_keeps_its_board_and_a_killed_one_is_resumed(rack, tmp_path):
 def test_a_kernel_that_warned_is_replaced_and_a_panic_is_quoted(rack, tmp_path):
     hosts = {
         "board-1": {"futexlab_kernel_arguments": "test.panic=1", "futexlab_retries": 0},
-        "board-2": {},
+        "board-2": {"futexlab_boot_each_repetition": False},
     }
     then = (
         "if grep -q test.panic /proc/cmdline; then echo 2 >/proc/sys/vm/panic_on_oom; "

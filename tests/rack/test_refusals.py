@@ -10,6 +10,7 @@ import yaml
 from click.testing import CliRunner
 
 from futexlab.cli.main import main
+from futexlab.targets.rack.ansible import ansible_for
 from futexlab.targets.rack.identity import new_identity
 from futexlab.targets.rack.inventory import read_inventory
 from tests.catalogue import CATALOGUE
@@ -90,9 +91,12 @@ def test_wrong_settings(problems):
             "typo": ({"futexlab_retrys": 1}, "Did you mean 'futexlab_retries'?"),
             "wordy": ({"futexlab_retries": "often"}, "futexlab_retries is 'often'"),
             "wide": ({"futexlab_irq_cpus": 4}, "has 4 CPUs"),
-            "fixed": ({"futexlab_cpus": 2}, "every qemu-arm64 has 4"),
+            "fixed": ({"futexlab_cpus": 5}, "every qemu-arm64 has 4"),
+            "sparing": ({"futexlab_cpus": 3, "futexlab_irq_cpus": 3}, None),
+            "diskless": ({"futexlab_disk": "sda"}, "futexlab_disk is 'sda'"),
+            "one-way": ({"futexlab_power_off_command": "true"}, "no way to be switched on"),
             "big-pc": (pc | {"futexlab_cpus": 8, "futexlab_irq_cpus": 7}, None),
-            "small-pc": (pc | {"futexlab_cpus": 2, "futexlab_irq_cpus": 3}, "it has 2 CPUs"),
+            "small-pc": (pc | {"futexlab_cpus": 2, "futexlab_irq_cpus": 3}, "a spare one it has 3"),
             "huge-pc": (pc | {"futexlab_cpus": 65}, "at most 64"),
             "pxe-pc": (pc | {"futexlab_deploy": "netboot"}, "only by kexec"),
             "local": ({"ansible_connection": "local"}, "ansible_connection is not ssh"),
@@ -180,3 +184,11 @@ def test_an_ini_inventory_with_groups_and_variable_files(tmp_path):
     assert [(b.power_command, b.method, b.irq_cpus, b.boot_each_plan) for b in boards] == [
         (f"pdu cycle bone{number}", "kexec", "0", True) for number in (1, 2)
     ]
+
+
+def test_texts_reach_a_playbook_as_they_are(tmp_path):
+    (tmp_path / "hosts").write_text("one ansible_host=127.0.0.1\n")
+    texts = ("on", "0123456701234567", "1e5", "null", "{{ 1 + 1 }}", "a: 'ü' # b")
+    given = {f"futexlab_text_{number}": text for number, text in enumerate(texts)}
+    with ansible_for(tmp_path / "hosts") as ansible:
+        assert ansible.run("settings.yml", variables=given).shown["one"].items() >= given.items()

@@ -35,7 +35,8 @@ def test_a_killed_shared_run_collects_each_boards_plan(rack, tmp_path):
     assert status == 0 and f"{TYPE} (board-1, board-2): complete" in output, output
     boots = finished(tmp_path)
     assert sorted(boot.board for boot in boots) == ["board-1", "board-1", "board-2"]
-    assert all(boot.boot_id == booted[boot.board] for boot in boots)
+    assert len({boot.boot_id for boot in boots}) == 3
+    assert {boot.board: boot.boot_id for boot in boots} == booted
     assert all((done.board(TYPE).path / boot.console).stat().st_size for boot in boots)
     assert sample_counts(done.board(TYPE)) == {"demo": 9}
 

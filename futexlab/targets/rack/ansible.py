@@ -30,6 +30,8 @@ class Failure:
     """One of those that the action futexlab_script lists."""
     message: str
     task: str = ""
+    alive: bool = False
+    """Whether a board that did not answer has accepted a connection."""
 
 
 @dataclass
@@ -62,7 +64,7 @@ class Play:
             message = str(result.get("stderr") or result.get("msg") or "no reason was given")
             on_board = data.get("task_action") == "futexlab_script"
             cause = result.get("cause", "failed" if on_board else "controller")
-            failure = Failure(cause, message.strip(), data["task"])
+            failure = Failure(cause, message.strip(), data["task"], result.get("alive", False))
             self.failures.setdefault(data["host"], failure)
         return False
 
@@ -96,8 +98,7 @@ class Ansible:
 
         with tempfile.TemporaryDirectory(dir=self._scratch) as private:
             given = Path(private, "variables.yml")
-            lines = (f"{name}: {_literal(value)}\n" for name, value in (variables or {}).items())
-            given.write_text("".join(lines) or "{}", encoding="utf-8")
+            given.write_text(_literal(variables or {}), encoding="utf-8")
             command = [
                 # ansible-runner would let the playbook outlive a killed futexlab.
                 *("--pdeathsig", "KILL", "--"),
@@ -164,10 +165,9 @@ def _config() -> dict[str, str]:
     return {"ANSIBLE_CONFIG": str(assets.root() / "playbooks" / "ansible.cfg")}
 
 
-def _literal(value: object) -> str:
-    """As YAML, with text that Ansible does not take for a template."""
-    if isinstance(value, list):
-        return f"[{', '.join(map(_literal, value))}]"
-    if isinstance(value, str | Path):
-        return f"!unsafe {json.dumps(str(value), ensure_ascii=False)}"
-    return json.dumps(value)
+def _literal(variables: Mapping[str, object]) -> str:
+    """As YAML whose text Ansible takes for no template.
+
+    The tag is on the whole. On a single text it would turn "on" into a truth, and "1" a number.
+    """
+    return f"!unsafe {json.dumps(variables, default=str, ensure_ascii=False)}"

@@ -2,109 +2,101 @@
 
 from __future__ import annotations
 
-import tempfile
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 from futexlab.errors import FutexlabError
 from futexlab.model.plan import Plan
-from futexlab.model.sources import BOARDS, Sources
 from futexlab.targets.base import Driver, Lost, Work, hang_seconds
-from futexlab.targets.rack import labgrid
-from futexlab.targets.rack.ansible import Failure, Play, ansible_for
-from futexlab.targets.rack.console import Console
+from futexlab.targets.outcome import Boot
+from futexlab.targets.rack.ansible import Failure, Play
+from futexlab.targets.rack.control import Control
 from futexlab.targets.rack.inbox import Inbox, name_of
-from futexlab.targets.rack.inventory import Settings
-from futexlab.targets.rack.locks import board_lock
 from futexlab.targets.rack.watchdog import MEASURING, Watchdog
 
 # A power cycle would not help, or would hit another's run.
-_FINAL = ("leased", "refused", "unfit", "controller")
+_NOT_OURS = ("leased", "refused")
+_FINAL = (*_NOT_OURS, "unfit", "controller")
+_SILENT = ("unreachable", "silent")
 # Wall-clock seconds for one of an emulated board's, on a host that several of them share.
 _EMULATION_SLOWDOWN = 300
 
 
-@dataclass(frozen=True)
-class Lease:
-    """What the boards of a run share."""
-
-    inventory: Path
-    id: str
-    holder: str
-
-
 class RackDriver(Driver):
-    def __init__(
-        self, settings: Settings, image: Path, lease: Lease, work: Work, inbox: Inbox
-    ) -> None:
-        self.retries = settings.retries
+    def __init__(self, control: Control, image: Path, work: Work, inbox: Inbox) -> None:
+        self.retries = control.settings.retries
         self.inbox = inbox
-        self._settings = settings
+        self.control = control
+        self._settings = control.settings
         self._image = image
-        self._lease = lease
         self._work = work
         self._resuming = inbox.deployed
-        self._may_hold_lease = False
-        self._cycled = False
-
-    @contextmanager
-    def connected(self, address: str, sources: Sources) -> Iterator[None]:
-        settings, place = self._settings, self._settings.labgrid_place
-        with ExitStack() as stack:
-            stack.enter_context(board_lock(settings.lock_folder, address, self._lease.holder))
-            if place:
-                stack.enter_context(labgrid.acquired(settings, self._work.stop, self._work.show))
-            command = settings.console_command or (place and labgrid.console_command(place))
-            self._console = stack.enter_context(
-                closing(Console(command, self.inbox.folder.console_log))
-            )
-            # The playbooks read the boards' descriptions, among which are the user's own.
-            self._types = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="futexlab-")))
-            for name, data in sources.below(BOARDS, "").items():
-                (self._types / name).write_bytes(data)
-            self._ansible = stack.enter_context(ansible_for(self._lease.inventory))
-            stack.callback(self._release)
-            self._console.read()
-            yield
+        self._was_silent = False
 
     def attempt(self) -> Lost | None:
-        waiting, resuming, self._resuming = self.inbox.waiting, self._resuming, False
+        control, waiting = self.control, self.inbox.waiting
         before = len(waiting)
-        failure = self._measure(resuming)
-        # Its next batch runs in the same boot.
-        self._resuming = self._work.shares and not failure and not self._settings.boot_each_plan
+        failure = None
+        if not control.claimed:
+            failure = control.claim()
+            self._resuming &= not failure and control.facts.get("was_ours") == "yes"
+        elif not self._resuming and not control.may_hold_lease:
+            failure = control.take(control.patience)
+        resuming = self._resuming and not failure and bool(self._for_this_boot())
+        failure = failure or self._measure(resuming)
+        # Its next batch may run in the same boot.
+        self._resuming = self._work.shares and not failure
         if not failure or self._work.stop.is_set():
             return None
-        if failure.cause in _FINAL:
-            self._may_hold_lease &= failure.cause in ("unfit", "controller")
-            raise FutexlabError(failure.message)
+        self._refuse_if_final(failure)
         # A kernel that has warned is not measured again, and a board need not have waited for
         # a killed run. Both just need a new boot.
         used = resuming or len(waiting) < before
         if not waiting or failure.cause in ["spoiled"] * used + ["unleased"] * resuming:
             return None
-        self._may_hold_lease = failure.cause != "unreachable"
+        control.may_hold_lease = failure.cause != "unreachable"
+        self._was_silent = failure.cause in _SILENT
         boot = waiting[0] if failure.task == MEASURING else None
         during = boot.title if boot else f'"{failure.task}"'
         return Lost(f"during {during}, " * bool(failure.task) + failure.message, boot)
 
     def recover(self) -> str:
         self.inbox.empty()
-        if not self._settings.power_command and not self._settings.labgrid_place:
+        if not self._settings.can_power_cycle:
             return "It has no power control, and was tried again"
-        self._work.show("power cycle")
-        trouble = self._play("power.yml", {}, lambda play: self._work.stop.is_set())
-        self._cycled = not trouble
+        if not self.control.claimed:
+            return "It was tried again"
+        # One that has rebooted has forgotten our lease, and may be another's by now.
+        if not self._was_silent and (failure := self.control.take(0)):
+            self._refuse_if_final(failure)
+        trouble = self.control.cycle()
+        self.control.may_hold_lease &= bool(trouble)
         return f"Its power cycle failed: {trouble.message}" if trouble else "It was power cycled"
+
+    def _refuse_if_final(self, failure: Failure) -> None:
+        if failure.cause in _NOT_OURS:
+            self.control.disown()
+        if failure.cause in _FINAL and not self._work.stop.is_set():
+            raise FutexlabError(failure.message)
+
+    def _sharing_of(self, boot: Boot) -> str:
+        """The same for the plans that may run in one boot."""
+        if self._settings.boot_each_plan:
+            return boot.title
+        if self._settings.boot_each_repetition:
+            return f"repetition {boot.plan.tasks[0].repetition}"
+        return "all"
+
+    def _for_this_boot(self) -> list[Boot]:
+        serves = self.inbox.serves
+        return list(takewhile(lambda boot: self._sharing_of(boot) == serves, self.inbox.waiting))
 
     def _measure(self, resuming: bool) -> Failure | None:
         """As many plans as one boot will run."""
         if not resuming:
-            self.inbox.empty()
+            self.inbox.begin_boot(self._sharing_of(self.inbox.waiting[0]))
         failure = self._run("measure.yml" if resuming else "site.yml")
-        while failure and failure.cause == "silent" and self.inbox.waiting:
+        while failure and failure.cause == "silent" and self._for_this_boot():
             if self._work.stop.is_set():
                 break
             # The silence may be that of a connection which dropped without notice.
@@ -116,9 +108,11 @@ class RackDriver(Driver):
         return failure
 
     def _run(self, playbook: str, overdue: str = "") -> Failure | None:
-        boots = self.inbox.waiting[: 1 if self._settings.boot_each_plan else None]
+        control, boots = self.control, self._for_this_boot()
         last = len(boots) == len(self.inbox.waiting) and not self._work.shares
-        watchdog = Watchdog(self._console, self.inbox, self._timeout)
+        # Nobody may take it between the end of the lease and the switch.
+        release = last and not self._settings.power_off_command
+        watchdog = Watchdog(control.console, self.inbox, self._timeout)
 
         def should_stop(play: Play) -> bool:
             self.inbox.store_finished()
@@ -126,20 +120,19 @@ class RackDriver(Driver):
                 self._work.show(play.task.lower())
             return watchdog.has_expired(play) or self._work.stop.is_set()
 
-        self._may_hold_lease = True
+        control.may_hold_lease = True
         variables = {
             "futexlab_image": self._image,
             "futexlab_plans": [self.inbox.plan_file(boot) for boot in boots],
             "futexlab_output": self.inbox.path,
             "futexlab_resume": playbook == "measure.yml",
             "futexlab_overdue": overdue,
-            "futexlab_release": last,
-            "__futexlab_power_cycled": self._cycled,
+            "futexlab_release": release,
         }
-        failure = self._play(playbook, variables, should_stop)
+        failure = control.play(playbook, variables, should_stop)
         self.inbox.store_finished()
         if not failure:
-            self._may_hold_lease = not last
+            control.may_hold_lease = not release
             return None
         failure = watchdog.verdict or failure
         words = f" ({watchdog.last_words})" if watchdog.last_words else ""
@@ -149,29 +142,5 @@ class RackDriver(Driver):
         """After how long a silence the board has hung."""
         slowdown = _EMULATION_SLOWDOWN if self._settings.description.qemu else 0
         limits = [task.limit_seconds + slowdown * task.seconds for task in plan.tasks]
-        by_plan = 120 + (max(limits) if self._console.heard_runner else sum(limits))
+        by_plan = 120 + (max(limits) if self.control.console.heard_runner else sum(limits))
         return self._settings.hang_seconds or hang_seconds() or by_plan
-
-    def _release(self) -> None:
-        """A lease that cannot be given back expires."""
-        if self._may_hold_lease:
-            self._play("release.yml", {"futexlab_boot_seconds": 60}, lambda play: False)
-
-    def _play(
-        self, playbook: str, variables: Mapping[str, object], should_stop: Callable[[Play], bool]
-    ) -> Failure | None:
-        shared = {
-            "futexlab_lease_id": self._lease.id,
-            "futexlab_lease_holder": self._lease.holder,
-            "futexlab_labgrid_place": self._settings.labgrid_place,
-            "__futexlab_boards": self._types,
-        }
-        play = self._ansible.run(
-            playbook, self._settings.name, {**shared, **variables}, should_stop
-        )
-        with self.inbox.folder.ansible_log.open("a", encoding="utf-8", errors="replace") as log:
-            log.writelines(f"{text}\n" for text in play.output)
-        if play.succeeded:
-            return None
-        stopped = f"Ansible stopped early (see {self.inbox.folder.ansible_log})"
-        return play.failures.get(self._settings.name) or Failure("controller", stopped)

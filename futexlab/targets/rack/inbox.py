@@ -15,6 +15,8 @@ from futexlab.targets.collector import Collector
 from futexlab.targets.outcome import Boot, read_outcome
 from futexlab.targets.rack.conditions import conditions_of
 
+_SERVES = "serves"
+
 
 def name_of(boot: Boot) -> str:
     return boot.raw.name.removesuffix(".flr.zst")
@@ -29,9 +31,23 @@ class Inbox:
         self._environment = environment
 
     @property
+    def booted(self) -> bool:
+        return (self.path / "boot.json").exists()
+
+    @property
     def deployed(self) -> bool:
         """Whether the image was booted and tuned since the inbox was last emptied."""
         return (self.path / "tuning.json").exists()
+
+    @property
+    def serves(self) -> str | None:
+        """Which plans the board's boot is for. It outlasts a killed run."""
+        return (self.path / _SERVES).read_text() if (self.path / _SERVES).exists() else None
+
+    def begin_boot(self, serves: str) -> None:
+        self.empty()
+        self.path.mkdir(parents=True)
+        (self.path / _SERVES).write_text(serves)
 
     def empty(self) -> None:
         shutil.rmtree(self.path, ignore_errors=True)
@@ -74,7 +90,8 @@ class Inbox:
         outcome = read_outcome(boot.raw, seconds, damage, lambda: stopped)
         outcome.facts = self._facts("tuning") | outcome.facts
         outcome.boot_id = self._facts("boot")["boot_id"]
-        outcome.conditions = conditions_of(facts["conditions"], int(facts["logins"]))
+        cpus = [cpu for job in outcome.jobs for cpu in job.cpus]
+        outcome.conditions = conditions_of(facts["conditions"], int(facts["logins"]), cpus)
         self._work.ended(boot, outcome)
         self.stream(boot).unlink()
 

@@ -40,13 +40,15 @@ class Settings(BaseModel):
     connection: Connection
     board: str
     description: Board
-    """Its type's, with its own number of CPUs."""
+    """Its type's, with the number of CPUs that its jobs get."""
     image: str
     deploy: str
     tftp_folder: str
     mac: str = Field(pattern=r"^$|^([0-9a-fA-F]{2}[:-]){5}[0-9a-fA-F]{2}$")
     kernel_arguments: str
     power_command: str
+    power_on_command: str
+    power_off_command: str
     console_command: str
     labgrid_place: str
     labgrid_wait_seconds: int = Field(ge=0)
@@ -57,14 +59,29 @@ class Settings(BaseModel):
     reconnect_seconds: int = Field(ge=0)
     hang_seconds: float = Field(ge=0)
     retries: int = Field(ge=0)
+    boot_each_repetition: bool
     boot_each_plan: bool
     buffer_kib: int = Field(ge=1, le=1 << 20)
     lease_seconds: int = Field(ge=1)
-    lock_folder: str = Field(min_length=1)
+    lock_folder: str
+    exclusive: bool
 
     @property
     def method(self) -> str:
         return self.deploy or self.description.deploy[0]
+
+    @property
+    def can_power_cycle(self) -> bool:
+        return bool(self.power_command or self.labgrid_place)
+
+    @property
+    def has_console(self) -> bool:
+        return bool(self.console_command or self.labgrid_place)
+
+    @property
+    def is_exclusive(self) -> bool:
+        """Whether its lock, or its place, keeps everybody else off it."""
+        return self.exclusive or bool(self.labgrid_place)
 
 
 def read_inventory(
@@ -122,24 +139,23 @@ def _settings(name: str, shown: Mapping[str, Any], types: Mapping[str, Board]) -
         variable = f"{prefix}{first['loc'][-1]}"
         raise FutexlabError(f"{variable} is {first['input']!r}. {first['msg']}") from error
     settings = settings.model_copy(update={"description": _with_cpus(types[board], settings.cpus)})
-    _check(settings)
+    _check(settings, types[board])
     return settings
 
 
 def _with_cpus(board: Board, cpus: int) -> Board:
     if cpus in (0, board.cpus):
         return board
-    if not board.most_cpus:
+    if not board.most_cpus and cpus > board.cpus:
         raise FutexlabError(f"futexlab_cpus is {cpus}, but every {board.name} has {board.cpus}")
-    if cpus > board.most_cpus:
+    if board.most_cpus and cpus > board.most_cpus:
         raise FutexlabError(
             f"futexlab_cpus is {cpus}, but a {board.name} can use at most {board.most_cpus}"
         )
     return board.model_copy(update={"cpus": cpus})
 
 
-def _check(settings: Settings) -> None:
-    board = settings.description
+def _check(settings: Settings, board: Board) -> None:
     if settings.method not in board.deploy:
         raise FutexlabError(
             f"futexlab_deploy is {settings.deploy!r}, but a {board.name} takes a new image only "
@@ -150,8 +166,13 @@ def _check(settings: Settings) -> None:
             raise FutexlabError("it boots from the network, but has no futexlab_tftp_folder")
         if not Path(settings.tftp_folder).expanduser().is_dir():
             raise FutexlabError(f"its futexlab_tftp_folder {settings.tftp_folder} is no folder")
-    if any(int(cpu) >= board.cpus for cpu in re.findall(r"\d+", settings.irq_cpus)):
-        whose = "with its futexlab_cpus it" if board.most_cpus else f"a {board.name}"
+    if settings.power_off_command and not (settings.power_on_command or settings.can_power_cycle):
+        raise FutexlabError("it has a futexlab_power_off_command, but no way to be switched on")
+    booted = settings.description.cpus + 1 if board.most_cpus else board.cpus
+    if any(int(cpu) >= booted for cpu in re.findall(r"\d+", settings.irq_cpus)):
+        whose = (
+            "with its futexlab_cpus and a spare one it" if board.most_cpus else f"a {board.name}"
+        )
         raise FutexlabError(
-            f"futexlab_irq_cpus is {settings.irq_cpus}, but {whose} has {board.cpus} CPUs"
+            f"futexlab_irq_cpus is {settings.irq_cpus}, but {whose} has {booted} CPUs"
         )

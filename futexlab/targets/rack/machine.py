@@ -12,12 +12,15 @@ from futexlab.builder.remote import for_rack
 from futexlab.model.catalogue import Catalogue
 from futexlab.model.plan import Plan
 from futexlab.results.manifest import BoardInfo
-from futexlab.targets.base import Driver, Machine, Provenance, Work
-from futexlab.targets.rack.driver import Lease, RackDriver
+from futexlab.targets.base import Machine, Provenance, Work
+from futexlab.targets.rack.control import Control, Lease
+from futexlab.targets.rack.driver import RackDriver
 from futexlab.targets.rack.inbox import Inbox
 from futexlab.targets.rack.inventory import Settings
 
-_SHARED_BOOT = "The experiments and repetitions ran one after another, without a boot between them."
+_SHARED_BOOT = (
+    "The repetitions shared a boot, so intervals leave out how much the figures vary between boots."
+)
 _VIRTUAL = (
     "This is a board of the virtual rack. It counts instructions, but idles by the host's clock, "
     "so times and maxima vary with the host's load."
@@ -53,6 +56,15 @@ class RackBoard(Machine):
     def unit(self, plan: Plan) -> str:
         return "instructions" if self.board.emulated else "cycles"
 
+    @property
+    def environment(self) -> dict[str, str]:
+        """That of its jobs."""
+        emulated = {"FUTEXLAB_EMULATED": "1", "FUTEXLAB_TURNS": "1"} if self.board.emulated else {}
+        return {
+            "FUTEXLAB_UNIT": self.unit(Plan(())),
+            "FUTEXLAB_DISK": self.settings.disk,
+        } | emulated
+
     def ready_for(self, plans: Sequence[Plan]) -> Provenance:
         settings = self.settings
         if self._add_layers:
@@ -60,9 +72,9 @@ class RackBoard(Machine):
             self.image = for_rack(Cache.default(), self.image, settings.description, layers)
         built = self.image.manifest
         notes = {
-            _SHARED_BOOT: not settings.boot_each_plan,
+            _SHARED_BOOT: not settings.boot_each_plan and not settings.boot_each_repetition,
             _VIRTUAL: self.board.emulated,
-            _NO_CONSOLE: not settings.console_command and not settings.labgrid_place,
+            _NO_CONSOLE: not settings.has_console,
             f"The image was built for {built.board}.": built.board != settings.board,
         }
         return Provenance(
@@ -74,15 +86,15 @@ class RackBoard(Machine):
         )
 
     @contextmanager
-    def use(self, work: Work) -> Iterator[Driver]:
-        emulated = {"FUTEXLAB_EMULATED": "1", "FUTEXLAB_TURNS": "1"} if self.board.emulated else {}
-        inbox = Inbox(work, {"FUTEXLAB_UNIT": self.unit(Plan(()))} | emulated)
-        driver = RackDriver(self.settings, self.image.folder, self._lease(), work, inbox)
+    def use(self, work: Work) -> Iterator[RackDriver]:
+        inbox = Inbox(work, self.environment)
+        control = Control(self.settings, self._lease(), inbox.folder, work)
+        driver = RackDriver(control, self.image.folder, work, inbox)
         try:
             # A killed run's board may have finished its plans since.
             inbox.store_finished()
             if work.waiting or work.shares:
-                with driver.connected(self._address, self._sources):
+                with control.connected(self._address, self._sources):
                     yield driver
             else:
                 yield driver

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-import platform
 import secrets
 from collections.abc import Callable, Sequence
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 from futexlab.builder import packages
@@ -19,9 +19,10 @@ from futexlab.targets.base import Machine, Target, by_folder
 from futexlab.targets.prebuilt import open_image
 from futexlab.targets.rack import labgrid
 from futexlab.targets.rack.access import check_access
-from futexlab.targets.rack.driver import Lease
+from futexlab.targets.rack.control import Lease, this_process
 from futexlab.targets.rack.images import ImageChoice, ImageFinder
 from futexlab.targets.rack.inventory import Settings, read_inventory, refuse
+from futexlab.targets.rack.locks import lock_folder
 from futexlab.targets.rack.machine import RackBoard
 
 
@@ -50,10 +51,24 @@ class Rack(Target):
         self._boards: list[RackBoard] = []
 
     def machines(self) -> Sequence[Machine]:
+        builds, problems = self.survey(self._lease)
+        refuse(self._inventory, problems)
+        self._boards = [build() for build in builds]
+        return self._boards
+
+    def survey(
+        self, lease: Callable[[], Lease]
+    ) -> tuple[list[Callable[[], RackBoard]], dict[str, str]]:
+        """What builds the image of each usable board, and what is wrong with each other one."""
+
+        def board(settings: Settings, address: str, image: Callable[[], Image]) -> RackBoard:
+            return RackBoard(self._catalogue, settings, address, image(), lease, not self._earlier)
+
         packages.ensure(packages.SSH)
         listed = read_inventory(self._inventory, self._catalogue.boards, self._limit)
         listed = labgrid.with_places(listed)
-        found, problems = [], {}
+        found: list[Callable[[], RackBoard]] = []
+        problems = {}
         if self._earlier:
             listed = [settings for settings in listed if settings.name in self._earlier.hosts]
             gone = self._earlier.hosts.keys() - {settings.name for settings in listed}
@@ -65,15 +80,10 @@ class Rack(Target):
                 if (first := names.setdefault(address, settings.name)) != settings.name:
                     raise FutexlabError(f"it is the same board as {first}, at {address}")
                 _require_means(settings)
-                found.append((settings, address, self._image_for(settings)))
+                found.append(partial(board, settings, address, self._image_for(settings)))
             except FutexlabError as error:
                 problems[settings.name] = str(error)
-        refuse(self._inventory, problems)
-        self._boards = [
-            RackBoard(self._catalogue, settings, address, build(), self._lease, not self._earlier)
-            for settings, address, build in found
-        ]
-        return self._boards
+        return found, problems
 
     def rack_manifest(self, run: str, started: datetime, request: Request) -> RackManifest:
         states = {
@@ -99,7 +109,7 @@ class Rack(Target):
 
     def _lease(self) -> Lease:
         assert self._manifest
-        holder = f"the run {self._manifest.run} (process {os.getpid()} on {platform.node()})"
+        holder = f"the run {self._manifest.run} ({this_process()})"
         return Lease(self._manifest.inventory, self._manifest.lease_id, holder)
 
     def _image_for(self, settings: Settings) -> Callable[[], Image]:
@@ -116,6 +126,6 @@ class Rack(Target):
 
 def _require_means(settings: Settings) -> None:
     tftp = settings.tftp_folder if settings.method == "netboot" else ""
-    for folder in filter(None, (tftp, settings.lock_folder)):
+    for folder in filter(None, (tftp, str(lock_folder(settings.lock_folder)))):
         if not os.access(Path(folder).expanduser(), os.W_OK):
             raise FutexlabError(f"cannot write to {folder}")

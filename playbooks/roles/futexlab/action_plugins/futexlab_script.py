@@ -14,7 +14,7 @@ hang_up   Whether to close the shared connection afterwards
 shared    Whether to use it at all. One to a system that reboots would never hear of that
 
 A failure has a ``cause``: unreachable, refused, leased, unleased, spoiled, unfit, controller or
-failed.
+failed. An unreachable board is ``alive`` if it has accepted a connection.
 """
 
 from __future__ import annotations
@@ -22,6 +22,7 @@ from __future__ import annotations
 import ctypes
 import json
 import os
+import re
 import shlex
 import signal
 import time
@@ -40,6 +41,8 @@ _REFUSALS = {
     "Host key verification failed": "its host key is not the one in known_hosts",
     "Permission denied (": "it does not accept the SSH key",
 }
+# What ssh says when the kernel has accepted, and the server gets no CPU.
+_STARVED = re.compile(r"during banner exchange|Connection to \S+ port \d+ timed out")
 # These go before the user's options, and an option's first value wins.
 _CHECKED = "-o StrictHostKeyChecking=yes -o UpdateHostKeys=no -o BatchMode=yes -o ConnectTimeout=30"
 # Keep-alive messages would be interrupts in the samples.
@@ -94,7 +97,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         script = _code(_COMMON) + _code(Path(self._find_needle("files", options["script"])))
         data = Path(options["send"]).read_bytes() if options["send"] else None
         target = Path(options["receive"]) if options["receive"] else None
-        since = time.monotonic()
+        since, alive = time.monotonic(), False
         while True:
             received = target.stat().st_size if target and target.exists() else 0
             words = ["env", f"LEASE_ID={lease}", f"RECEIVED={received}", "sh", "-c", script, "sh"]
@@ -112,12 +115,14 @@ class ActionModule(ActionBase):  # type: ignore[misc]
                 if sign in complaint:
                     return _failure("refused", meaning)
             if time.monotonic() - began > _CONNECTED_AFTER_SECONDS:
-                since = time.monotonic()
+                since, alive = time.monotonic(), True
+            alive |= bool(_STARVED.search(complaint))
             if time.monotonic() - since >= options["retry_for"]:
                 if status == _NOT_YET:
                     return _failure("failed", complaint)
                 last = complaint.splitlines()[-1].rpartition("ssh: ")[2] if complaint else ""
-                return _failure("unreachable", f"it does not answer ({last or 'connection lost'})")
+                message = f"it does not answer ({last or 'connection lost'})"
+                return _failure("unreachable", message) | {"alive": alive}
             time.sleep(1)
 
     def _execute(self, command: str, data: bytes | None) -> tuple[int, bytes, str]:

@@ -22,10 +22,15 @@ futexlab_kernel_arguments: ""
 # A shell command, run on the controller, that turns the board off and on again.
 futexlab_power_command: ""
 
+# For a lab that keeps its boards off: shell commands that a run begins and ends with.
+# The first must do nothing to a board that is on.
+futexlab_power_on_command: ""
+futexlab_power_off_command: ""
+
 # A shell command, run on the controller, that prints the board's console until it is killed.
 futexlab_console_command: ""
 
-# A labgrid place. It stands in for whichever of those two commands is empty.
+# A labgrid place. It stands in for futexlab_power_command and futexlab_console_command, where they are empty.
 futexlab_labgrid_place: ""
 
 # How long a run queues for that place while others have it.
@@ -34,10 +39,10 @@ futexlab_labgrid_wait_seconds: 3600
 # A block device on the board, such as /dev/sda, that the case disk-load may read. It is never written.
 futexlab_disk: ""
 
-# How many CPUs it boots and measures on, if boards of its type differ in that. 0 means the type's.
+# How many CPUs it measures on. Any further one is spare. 0 means the type's number.
 futexlab_cpus: 0
 
-# The CPUs that take interrupts, such as "0" or "2-3". Empty means the last one.
+# The CPUs that take interrupts, such as "0" or "2-3". Empty means the last one, which is spare if any is.
 futexlab_irq_cpus: ""
 
 # How long a board may take to receive an image, and again to boot it.
@@ -52,7 +57,10 @@ futexlab_hang_seconds: 0
 # How often in one run a board that hung or died is power cycled and tried again.
 futexlab_retries: 2
 
-# Whether each repetition of each experiment gets a boot of its own.
+# Whether each repetition gets a boot of its own, which its experiments share.
+futexlab_boot_each_repetition: true
+
+# Whether each experiment of each repetition does.
 futexlab_boot_each_plan: false
 
 # A board that holds more samples than this pauses after its job, until they are collected.
@@ -61,8 +69,11 @@ futexlab_buffer_kib: 32768
 # How long a lease outlasts its holder's last command, or the end of its measurement.
 futexlab_lease_seconds: 600
 
-# Where the controller keeps its lock files. All who use a board should name the same folder.
-futexlab_lock_folder: /tmp
+# Where the controller keeps its lock files. Empty means ~/.local/state/futexlab/locks.
+futexlab_lock_folder: ""
+
+# Whether everybody who uses the board has that same folder, so that a silent one is nobody's.
+futexlab_exclusive: false
 
 # Who holds the lease: one word that identifies it, and a text for those who find it taken.
 futexlab_lease_id: "{{ lookup('ansible.builtin.pipe', 'echo $(id -u)@$(uname -n)') }}"

@@ -22,6 +22,7 @@ fi
 renew
 printf '%s %s %s\n' "$LEASE_ID" "$1" "$2" >"$LEASE.new" && mv "$LEASE.new" "$LEASE" || exit
 
+[ "$holder" != "$LEASE_ID" ] || echo was_ours=yes
 get /proc/sys/kernel/random/boot_id
 echo "boot_id=$value"
 get /sys/class/net/eth0/address
