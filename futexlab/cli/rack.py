@@ -9,7 +9,11 @@ import click
 
 from futexlab.catalogue import load_catalogue
 from futexlab.cli import _options
+from futexlab.run.doctor import examine
+from futexlab.support.terminal import aligned
 from futexlab.targets.rack.card import write_card
+from futexlab.targets.rack.images import ImageChoice
+from futexlab.targets.rack.target import Rack
 from futexlab.targets.rack.virtual import VirtualRack, can_netboot, emulated_board
 
 _MOST_BOARDS = 32
@@ -24,7 +28,7 @@ _folder = click.option(
 
 @click.group()
 def command() -> None:
-    """Run a virtual rack, or make the card of a real board."""
+    """Check a rack's boards, make their cards, or run a virtual rack."""
 
 
 @command.command()
@@ -99,3 +103,38 @@ def card(image: Path, address: str, output: Path) -> None:
     if len(address.split()) != 1:
         raise click.UsageError(f"{address!r} is no host name or address.")
     click.echo(f"{address} {write_card(image, output)}")
+
+
+@command.command()
+@click.option(
+    "--inventory", required=True, type=click.Path(path_type=Path), help="The Ansible inventory."
+)
+@click.option("--limit", help="Only these hosts or groups of it.")
+@click.option("--image", type=click.Path(path_type=Path), help="As for `futexlab eval`.")
+@click.option(
+    "--logs",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="build/doctor",
+    show_default=True,
+    help="Where each board's console log and Ansible's go.",
+)
+@_options.extension
+def doctor(
+    inventory: Path, limit: str | None, image: Path | None, logs: Path, extension: Path | None
+) -> None:
+    """Try on each board what a night depends on, and say how to mend what fails.
+
+    It power cycles each board and boots its image. A board that is in use is left alone.
+    """
+    rack = Rack(load_catalogue(extension), inventory, limit, ImageChoice(image), None, None)
+    boards = examine(rack, inventory, logs)
+    for name, findings in boards.items():
+        rows = []
+        for finding in findings:
+            rows.append([finding.check, finding.status, finding.detail])
+            rows += [["", "remedy:", finding.remedy]] if finding.remedy else []
+        click.echo(f"\n{aligned([name, 'outcome', 'detail'], rows, right=())}")
+    unfit = [name for name, own in boards.items() if any(f.status == "FAILED" for f in own)]
+    if unfit:
+        raise click.ClickException(f"not ready for a night: {', '.join(unfit)}")
+    click.echo("\nNo check failed.")
