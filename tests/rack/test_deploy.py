@@ -45,7 +45,8 @@ def test_both_methods_boot_the_default_image_and_one_report_compares_the_boards(
         manifest = folder.manifest()
         assert manifest.complete and manifest.unit == "instructions"
         assert {check.outcome for check in manifest.checks} - {"skipped"} == {"passed"}
-        assert {boot.boot_id for boot in manifest.boots} == {boot_id(rack, name)} != {before[name]}
+        first, second = (boot.boot_id for boot in manifest.boots)
+        assert len({before[name], first, second}) == 3 and second == boot_id(rack, name)
         assert manifest.versions["build_id"] == on(rack, name, "cat /etc/futexlab/build-id")
         tuned = {"rt_runtime_us": "-1", "fair_server_runtime_ns": "0", "irq_cpus": "3"}
         assert manifest.setup.items() >= (tuned | {"deploy": method}).items()
