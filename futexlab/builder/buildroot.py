@@ -6,11 +6,14 @@ import json
 import os
 import re
 import shutil
+from collections import deque
 from collections.abc import Callable, Mapping
+from pathlib import Path
 
 from futexlab.builder import kconfig
 from futexlab.builder.buildroot_config import EXTERNAL, Release, read_options
 from futexlab.builder.cache import Cache
+from futexlab.errors import FutexlabError
 from futexlab.model.sources import Sources
 from futexlab.support.files import Files, holds, key_of, read_files, remove, write_if_changed
 from futexlab.support.processes import build_environment, run_logged
@@ -26,6 +29,7 @@ _OVERLAY = "images/overlay/"
 _PROBE = "images/lttng/"
 _FOLDERS = (f"{EXTERNAL}/", "drivers/", _OVERLAY, _PROBE, "kernel-configs/", "workloads/")
 _PASSED_ON = re.compile(r"BR2_DL_DIR|BR2_CCACHE_DIR|(https?|ftp|no)_proxy", re.IGNORECASE)
+_LINES_SHOWN, _COLUMNS_SHOWN = 40, 400
 
 # Buildroot does not notice that a built package's sources changed. These goals tell it.
 _WORKLOADS = ("workloads/", "drivers/rtfutex/include/uapi/", f"{EXTERNAL}/external.mk")
@@ -71,13 +75,7 @@ class BuildrootBuild:
         self._copy(files)
         self._configure(options)
         self._forget_stale(files)
-        with step(f"Building {self._name} with Buildroot") as progress:
-
-            def show(line: str) -> None:
-                if found := re.search(r">>> +([^\x1b]*)", line):
-                    progress.update(found[1])
-
-            self._make("all", on_line=show)
+        self._build()
 
     def packages(self) -> dict[str, dict[str, object]]:
         """Buildroot's own description of each package."""
@@ -121,6 +119,32 @@ class BuildrootBuild:
             self._make(*stale)
         write_if_changed(record, json.dumps(now).encode())
 
+    def _build(self) -> None:
+        """An error shows only the step that failed, since good ones print the word "error" too."""
+        doing = "its start"
+        last: deque[str] = deque(maxlen=_LINES_SHOWN)
+        with step(f"Building {self._name} with Buildroot") as progress:
+
+            def note(line: str) -> None:
+                nonlocal doing
+                if found := re.search(r">>> +([^\x1b]*)", line):
+                    doing = found[1]
+                    last.clear()
+                    progress.update(doing)
+                else:
+                    last.append(f"  {line[:_COLUMNS_SHOWN]}\n")
+
+            try:
+                self._make("all", on_line=note)
+            except FutexlabError as error:
+                raise FutexlabError(
+                    f"building {self._name} with Buildroot failed at {doing}:\n{''.join(last)}"
+                    f"The whole output is in {self._log('build')}"
+                ) from error
+
+    def _log(self, kind: str) -> Path:
+        return self._cache.log(f"buildroot-{self._name}-{kind}")
+
     def _make(
         self, *goals: str, on_line: Callable[[str], None] = lambda line: None, log: str = "build"
     ) -> None:
@@ -133,7 +157,7 @@ class BuildrootBuild:
         run_logged(
             f"building {self._name} with Buildroot",
             command,
-            self._cache.log(f"buildroot-{self._name}-{log}"),
+            self._log(log),
             env=build_environment(**downloads | own),
             on_line=on_line,
         )

@@ -8,6 +8,8 @@ defconfig:
 	grep -v ^BR2_UNKNOWN $(BR2_DEFCONFIG) >$(O)/.config
 
 all:
+	@printf '>>> busybox 1 Configuring\n'; seq -f 'Harmless error: %g' 50
+	@printf '\033[7m>>> numactl 2 Building\033[27m\n'
 	! grep -q BR2_BROKEN $(O)/.config || { echo "a.c: error: broken"; false; }
 	mkdir -p $(O)/images $(O)/host/bin $(LINUX)/include/config
 	ln -sf /bin/cat $(O)/host/bin/arm-linux-gcc

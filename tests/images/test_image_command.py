@@ -153,6 +153,13 @@ def test_a_failed_build_keeps_the_last_image():
     assert Image.open(Path("images/sabrelite")).manifest.board == "sabrelite"
 
 
+def test_a_failure_shows_its_own_step_and_no_earlier_one():
+    Path("options").write_text("BR2_BROKEN=y\n")
+    error = build("--config", "options", status=1).partition("Error: ")[2]
+    assert "failed at numactl 2 Building:" in error and "\n  a.c: error: broken" in error
+    assert "Harmless" not in error
+
+
 def test_a_users_file_is_not_replaced():
     build()
     Path("images/sabrelite/notes").write_text("mine")
