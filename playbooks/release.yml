@@ -10,6 +10,8 @@
       ansible.builtin.import_role:
         name: futexlab_deploy
         tasks_from: withdraw
+      # A run that never had the board would take away another's.
+      when: __futexlab_ours | default(true)
 
     - name: Give the board back
       ansible.builtin.import_role:

@@ -45,13 +45,21 @@ def checkup_plan(settings: Settings) -> Plan:
 
 def judge(settings: Settings, outcome: Outcome) -> list[Finding]:
     jobs = {job.part: job for job in outcome.jobs}
+    conditions = outcome.conditions or Conditions()
     findings = [
         _counter(jobs[_SLEEP]),
-        _clock(settings, jobs[_SLEEP], outcome.facts.get("clocksource", "not available")),
+        _clock(
+            settings, jobs[_SLEEP], outcome.facts.get("clocksource", "not available"), conditions
+        ),
         _tuning(outcome.facts),
-        _temperature(jobs[_LOAD], outcome.conditions or Conditions()),
+        _temperature(conditions),
     ]
-    return findings + ([_disk(settings, jobs[_DISK])] if settings.disk else [])
+    findings += [_disk(settings, jobs[_DISK])] if settings.disk else []
+    told = {f"{part}: {job.reason}" for part, job in jobs.items() if part != _LOAD}
+    if errors := [error for error in outcome.errors if error not in told]:
+        remedy = "See its console log. A weak power supply shows under load."
+        findings.append(Finding("load", "FAILED", "; ".join(errors), remedy))
+    return findings
 
 
 def _mhz(khz: int) -> str:
@@ -72,7 +80,7 @@ def _counter(job: FinishedJob) -> Finding:
     return Finding("counter", "ok", f"it advances on every CPU, at {_mhz(min(rates))}")
 
 
-def _clock(settings: Settings, job: FinishedJob, source: str) -> Finding:
+def _clock(settings: Settings, job: FinishedJob, source: str, conditions: Conditions) -> Finding:
     if "jiffies" in source or source == "not available":
         remedy = "Add the driver of its timer to its fragment in kernel-configs/."
         return Finding("clock", "FAILED", f"its clock source is {source}", remedy)
@@ -90,8 +98,13 @@ def _clock(settings: Settings, job: FinishedJob, source: str) -> Finding:
             return Finding("clock", "FAILED", detail, remedy)
     if pairs:
         return Finding("clock", "ok", f"by {source}, its CPUs run at their {_mhz(pairs[0][1])}")
-    if settings.description.qemu or any(cpu.constant_rate for cpu in job.cpus):
+    is_pc = any(cpu.constant_rate for cpu in job.cpus)
+    if settings.description.qemu or (is_pc and conditions.throttled is not None):
         return Finding("clock", "ok", f"{source} wakes every CPU")
+    if is_pc and conditions.min_cpu_khz:
+        remedy = "Turn turbo and power limits off in its firmware, and check its supply."
+        detail = f"a CPU runs at {_mhz(conditions.min_cpu_khz)}, below its highest rate"
+        return Finding("clock", "warning", detail, remedy)
     remedy = "Add its cpufreq driver to its kernel, or throttling may go unnoticed."
     return Finding("clock", "warning", "the rate of its CPUs could not be compared", remedy)
 
@@ -102,15 +115,13 @@ def _tuning(facts: dict[str, str]) -> Finding:
     return Finding("tuning", "ok", detail)
 
 
-def _temperature(job: FinishedJob, conditions: Conditions) -> Finding:
+def _temperature(conditions: Conditions) -> Finding:
     celsius = conditions.max_celsius
     heat = "it has no sensor" if celsius is None else f"{celsius:.0f} °C under load"
     remedy = "Give it a heat sink or a fan, and its maker's power supply."
     if conditions.throttled:
         slowed = f" to {_mhz(conditions.min_cpu_khz)}" if conditions.min_cpu_khz else ""
         return Finding("temperature", "FAILED", f"it was throttled{slowed}; {heat}", remedy)
-    if job.status != "ok":
-        return Finding("temperature", "not checked", f"the load failed: {job.reason}")
     if celsius is None:
         return Finding("temperature", "not checked", heat)
     if celsius >= _WARM_CELSIUS:

@@ -28,6 +28,7 @@ CHECKS = (
 )
 # A switch may act some time after its command has returned.
 _SWITCH_SECONDS = 30
+_SETTLE_SECONDS = 5
 _NEW_CARD = (
     "Write its card with `futexlab rack card`, and put the line that this prints into known_hosts "
     "in place of any other for it. Its image must have been built with your SSH key."
@@ -62,6 +63,9 @@ def examine(rack: Rack, inventory: Path, logs: Path) -> dict[str, list[Finding]]
     remedy = "Correct that in the inventory, or on this machine."
     found = {name: [Finding("set-up", "FAILED", text, remedy)] for name, text in problems.items()}
     found |= {each.board.name: each.findings for each in examinations}
+    for each in examinations:
+        if each.error:
+            each.findings.append(Finding("set-up", "FAILED", each.error, remedy))
     return {name: _completed(findings) for name, findings in sorted(found.items())}
 
 
@@ -152,8 +156,8 @@ class _Examination(Assignment):
                 remedy = "It may switch another port, or the board has a second supply."
                 self._fail("power", f"{name} did not restart it", remedy)
                 return True
-        if settings.power_on_command and (trouble := control.switch("on")):
-            remedy = "Run it by hand. It must succeed on a board that is on."
+        if settings.power_on_command and (trouble := self._on_again(control)):
+            remedy = "Every run begins with it, so it must succeed and leave a running board alone."
             self._fail("power", f"futexlab_power_on_command: {trouble.message}", remedy)
         elif settings.can_power_cycle:
             self.findings.append(Finding("power", "ok", f"it restarts by {', and by '.join(ways)}"))
@@ -162,6 +166,14 @@ class _Examination(Assignment):
             self.findings.append(Finding("power", "warning", "a hang would end its night", remedy))
         return True
 
+    def _on_again(self, control: Control) -> Failure | None:
+        before = control.facts["boot_id"]
+        if trouble := control.switch("on"):
+            return trouble
+        if self._await_change(control, 0, _SETTLE_SECONDS) or control.facts["boot_id"] != before:
+            return control.take(control.patience) or Failure("failed", "it restarted the board")
+        return None
+
     def _off_and_on(self, control: Control) -> Failure | None:
         if trouble := control.switch("off"):
             return trouble
@@ -169,9 +181,11 @@ class _Examination(Assignment):
             return Failure("failed", "it is still on after futexlab_power_off_command")
         return control.switch("on")
 
-    def _await_change(self, control: Control, patience: int) -> Failure | None:
+    def _await_change(
+        self, control: Control, patience: int, seconds: int = _SWITCH_SECONDS
+    ) -> Failure | None:
         """Asks the board until it has restarted or is silent, or the switch has had its time."""
-        before, deadline = control.facts["boot_id"], time.monotonic() + _SWITCH_SECONDS
+        before, deadline = control.facts["boot_id"], time.monotonic() + seconds
         while not (failure := control.take(patience)):
             if (
                 control.facts["boot_id"] != before
@@ -188,7 +202,7 @@ class _Examination(Assignment):
         except FutexlabError as error:
             trouble = str(error)
         method, outcome = self._settings.method, self._kept.outcome
-        if not driver.inbox.booted:
+        if not driver.inbox.boot_id:
             self._fail("boot path", trouble, _UNDEPLOYED[method])
             return
         self.findings.append(Finding("boot path", "ok", f"it booted its image by {method}"))

@@ -53,5 +53,7 @@ def _share_like(descriptor: int, folder: os.stat_result) -> None:
     """Reading is enough to take a lock, so those who may not write may not read either."""
     writers = folder.st_mode & 0o022
     if writers == 0o020:
-        os.fchown(descriptor, -1, folder.st_gid)
+        # We may have the folder as its owner or by an access list, without being in its group.
+        with suppress(PermissionError):
+            os.fchown(descriptor, -1, folder.st_gid)
     os.fchmod(descriptor, 0o600 | writers | writers << 1)

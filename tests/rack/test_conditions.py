@@ -10,6 +10,7 @@ POLICIES = "/sys/devices/system/cpu/cpufreq/policy"
 THROTTLE = "/sys/devices/system/cpu/cpu0/thermal_throttle"
 ARM = [Cpu(0, counter_khz=1_499_200, nominal_khz=1_500_000)]
 PC = [Cpu(0, counter_khz=2_400_000, constant_rate=1)]
+FULL = f"{POLICIES}0/scaling_max_freq 3400000 ;"
 STEADY = f"{POLICIES}0/scaling_cur_freq 1500000 ;" * 2
 
 
@@ -22,15 +23,24 @@ STEADY = f"{POLICIES}0/scaling_cur_freq 1500000 ;" * 2
         (f"{COOLING}/stats/total_trans 4 cpufreq-cpu0;" * 2, ARM, False),
         ("".join(f"{COOLING}/stats/total_trans {n} cpufreq-cpu0;" for n in (4, 6)), ARM, True),
         ("/sys/class/hwmon/hwmon1/in0_lcrit_alarm 1 ;", [], True),
-        (f"{POLICIES}0/scaling_cur_freq 900 ;{POLICIES}4/scaling_cur_freq 1500 ;" * 2, PC, False),
+        (f"{POLICIES}0/scaling_cur_freq 900 ;{POLICIES}4/scaling_cur_freq 1500 ;" * 2, ARM, False),
         (f"{POLICIES}0/scaling_cur_freq 1500 ;{POLICIES}0/scaling_cur_freq 900 ;", ARM, True),
         (
-            f"{POLICIES}0/scaling_cur_freq 3400012 ;{POLICIES}0/scaling_cur_freq 3392871 ;",
+            f"{POLICIES}0/scaling_cur_freq 3400012 ;{POLICIES}0/scaling_cur_freq 3392871 ;" + FULL,
             PC,
             False,
         ),
         (f"{POLICIES}0/scaling_cur_freq 3400012 ;{POLICIES}0/scaling_cur_freq 3300004 ;", PC, True),
-        (f"{THROTTLE}/core_throttle_count 7 ;" * 2, PC, False),
+        (
+            f"{THROTTLE}/core_throttle_count 7 ;{POLICIES}0/scaling_cur_freq 3400000 ;" * 2 + FULL,
+            PC,
+            False,
+        ),
+        (
+            f"{THROTTLE}/core_throttle_count 7 ;{POLICIES}0/scaling_cur_freq 800000 ;" * 2 + FULL,
+            PC,
+            None,
+        ),
         ("".join(f"{THROTTLE}/package_throttle_count {n} ;" for n in (7, 8)), PC, True),
         # Linux believes in 1.5 GHz throughout.
         (STEADY, [Cpu(0, counter_khz=1_000_000, nominal_khz=1_500_000)], True),

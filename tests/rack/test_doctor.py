@@ -101,6 +101,18 @@ def test_a_board_that_is_kept_off_passes_and_is_left_off(rack, tmp_path):
     assert status == 0 and was_off and "switching off and on" in boards["board-2"]["power"][1]
 
 
+@pytest.mark.exhaustive
+def test_a_power_on_command_that_restarts_and_a_lock_that_cannot_be_opened(rack, tmp_path):
+    (tmp_path / "file").touch()
+    hosts = {
+        "board-1": {"futexlab_lock_folder": str(tmp_path / "file")},
+        "board-2": {"futexlab_power_on_command": switch(rack, "cycle")},
+    }
+    status, boards = doctor(inventory(rack, tmp_path / "hosts.yml", hosts))
+    assert status == 1 and "Not a directory" in failures(boards["board-1"])["set-up"]
+    assert "it restarted the board" in failures(boards["board-2"])["power"]
+
+
 @pytest.mark.parametrize(
     ("changes", "expected"),
     [
@@ -111,12 +123,13 @@ def test_a_board_that_is_kept_off_passes_and_is_left_off(rack, tmp_path):
         ({"nominal": None}, {"clock": "warning"}),
         ({"source": "jiffies"}, {"clock": "FAILED"}),
         ({"slept": "failed"}, {"clock": "FAILED"}),
+        ({"errors": ["load: the kernel reported: WARNING"]}, {"load": "FAILED"}),
         ({"celsius": 74}, {"temperature": "warning"}),
         ({"throttled": True}, {"temperature": "FAILED"}),
     ],
 )
 def test_the_readings_of_a_raspberry_pi(changes, expected):
-    sound = {"counter": 1_499_000, "nominal": 1_500_000, "source": "arch_sys_counter"}
+    sound = {"counter": 1_499_000, "nominal": 1_500_000, "source": "arch_sys_counter", "errors": []}
     read = SimpleNamespace(**sound | {"slept": "ok", "celsius": 55, "throttled": False} | changes)
     cpus = [Cpu(0, read.counter, read.nominal)]
     jobs = [
@@ -126,7 +139,7 @@ def test_the_readings_of_a_raspberry_pi(changes, expected):
     facts = {"clocksource": read.source, "governor": "", "irq_cpus": "3", "irq_cpus_spare": "no"}
     conditions = Conditions(max_celsius=read.celsius, throttled=read.throttled)
     settings = SimpleNamespace(description=CATALOGUE.boards["raspberrypi4"], disk="")
-    findings = judge(settings, Outcome(1, facts, jobs, conditions=conditions))
+    findings = judge(settings, Outcome(1, facts, jobs, read.errors, conditions=conditions))
     unsound = [finding for finding in findings if finding.status != "ok"]
     assert {finding.check: finding.status for finding in unsound} == expected
     assert all(finding.remedy for finding in unsound)

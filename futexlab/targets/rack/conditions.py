@@ -41,7 +41,12 @@ def conditions_of(readings: str, logins: int, cpus: Sequence[Cpu] = ()) -> Condi
     signs += map(_falls_short, pairs)
     # Firmware may throttle an ARM CPU throughout, and Linux's own readings would not show it.
     is_pc = any(cpu.constant_rate for cpu in cpus)
-    linux_knows = is_pc and any(series[name] for name in ("scaling_cur_freq", *_COUNTERS))
+    # A PC that stays below its highest rate may be held there, or only have its turbo off.
+    policies = zip(
+        series["scaling_cur_freq"].values(), series["scaling_max_freq"].values(), strict=False
+    )
+    at_full_rate = [not _falls_short((min(found), max(most))) for found, most in policies]
+    linux_knows = is_pc and bool(at_full_rate) and all(at_full_rate)
     millidegrees = every("temp") + every("temp1_input")
     interrupts: Counter[int] = Counter()
     for cpu in cpus:

@@ -10,6 +10,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from futexlab.errors import FutexlabError
 from futexlab.model.sources import BOARDS, Sources
 from futexlab.results.rack import BoardFolder
 from futexlab.support.progress import duration
@@ -20,10 +21,13 @@ from futexlab.targets.rack.console import Console
 from futexlab.targets.rack.inventory import Settings
 from futexlab.targets.rack.locks import board_lock
 
+NOT_OURS = ("leased", "refused")
+"""The causes of a failure after which a board is not touched again."""
 _RELEASE_SECONDS = 60
 _MAY_BE_IN_USE = (
-    "{}, but it shows signs of life. Another controller may be measuring on it, so it was not "
-    "power cycled. If none is, run the playbook power.yml; futexlab_exclusive says that none can be"
+    "{}, but it shows signs of life. Another controller may be measuring on it, or it runs another "
+    "system, so it was not power cycled. The playbook power.yml does that by hand, and a run does "
+    "if futexlab_exclusive is set"
 )
 _WAS_OFF = (
     "The board did not answer at the start, and was power cycled. "
@@ -44,6 +48,10 @@ def this_process() -> str:
     return f"process {os.getpid()} on {platform.node()}"
 
 
+def _left_alone(silence: Failure) -> Failure:
+    return Failure("leased", _MAY_BE_IN_USE.format(silence.message))
+
+
 class Control:
     """Use it inside ``connected``."""
 
@@ -56,6 +64,9 @@ class Control:
         self.may_hold_lease = False
         self.facts: dict[str, str] = {}
         """What it told when it was last leased."""
+        self.require_place: Callable[[], None] = lambda: None
+        """Raises if it had a labgrid place, and that is another's now."""
+        self._switched_on = False
         self._lease = lease
         self._folder = folder
         self._attendant = attendant
@@ -68,7 +79,8 @@ class Control:
             stack.enter_context(board_lock(settings.lock_folder, address, self._lease.holder))
             if place:
                 attendant = self._attendant
-                stack.enter_context(labgrid.acquired(settings, attendant.stop, attendant.show))
+                held = labgrid.acquired(settings, attendant.stop, attendant.show)
+                self.require_place = stack.enter_context(held)
             command = settings.console_command or (place and labgrid.console_command(place))
             self.console = stack.enter_context(closing(Console(command, self._folder.console_log)))
             # The playbooks read the boards' descriptions, among which are the user's own.
@@ -83,6 +95,7 @@ class Control:
     def claim(self, outwait_leases: bool = True) -> Failure | None:
         """Switch it on, and lease it. It is power cycled only if nobody else can be using it."""
         settings = self.settings
+        self._switched_on = bool(settings.power_on_command)
         if settings.power_on_command and (trouble := self.switch("on")):
             self._attendant.note(f"Its futexlab_power_on_command failed: {trouble.message}")
         waited = self.patience
@@ -98,14 +111,33 @@ class Control:
             was_alive, failure = failure.alive, self.take(max(longest - waited, 0), quietly=True)
             if not failure or failure.cause != "unreachable":
                 return failure
-            if was_alive or failure.alive or self.console.heard_runner:
-                return Failure("leased", _MAY_BE_IN_USE.format(failure.message))
+            if was_alive or self._shows_life(failure) or self.console.heard_runner:
+                return _left_alone(failure)
         self.claimed = True
         if trouble := self.cycle():
             also = f", and its power cycle failed: {trouble.message}"
             return replace(failure, message=failure.message + also)
         self._attendant.note(_WAS_OFF)
         return self.take(self.patience)
+
+    def reclaim(self) -> Failure | None:
+        """Why a board that we have lost must not be power cycled.
+
+        If it has rebooted it has forgotten our lease, and may be another's by now.
+        """
+        failure = self.take(0)
+        # Its console would have shown a reboot.
+        is_ours = self.settings.is_exclusive or self.console.heard_runner
+        if failure and not is_ours and self._shows_life(failure):
+            failure = self.take(self.settings.reconnect_seconds)
+            if failure and self._shows_life(failure):
+                return _left_alone(failure)
+        return failure if failure and failure.cause in NOT_OURS else None
+
+    def _shows_life(self, failure: Failure) -> bool:
+        """Only a running system refuses a connection, unless its port is an emulator's."""
+        refuses = "Connection refused" in failure.message and not self.settings.description.qemu
+        return failure.alive or refuses
 
     @property
     def patience(self) -> int:
@@ -122,7 +154,7 @@ class Control:
         if not failure:
             self.facts = play.shown[self.settings.name]
             self.claimed, self._booting = True, False
-        elif failure.cause in ("leased", "refused"):
+        elif failure.cause in NOT_OURS:
             self.disown()
         elif failure.cause == "unreachable":
             self.may_hold_lease = held
@@ -130,7 +162,7 @@ class Control:
 
     def disown(self) -> None:
         """It has turned out to be another's."""
-        self.claimed = self.may_hold_lease = False
+        self.claimed = self.may_hold_lease = self._switched_on = False
 
     def cycle(self) -> Failure | None:
         self._attendant.show("power cycle")
@@ -157,18 +189,28 @@ class Control:
 
     def _give_back(self) -> None:
         """A lease that cannot be given back expires, and one on a board that is off is gone."""
-        limits = {"futexlab_boot_seconds": _RELEASE_SECONDS, "futexlab_reconnect_seconds": 0}
-        if self.settings.power_off_command and self.claimed:
-            # It may have rebooted and been taken since we last heard from it.
-            asked = self.play("lease.yml", limits, lambda play: False)
-            if asked and asked.cause in ("leased", "refused"):
-                return
-            if not (trouble := self.switch("off")):
-                return
-            self._attendant.note(f"Its futexlab_power_off_command failed: {trouble.message}")
-            self.may_hold_lease = not asked
+        wanted_off = self.settings.power_off_command and (self.claimed or self._switched_on)
+        if wanted_off and (why_not := self._switch_off()):
+            self._attendant.note(f"It was not switched off: {why_not}")
         if self.may_hold_lease:
+            limits = {"futexlab_boot_seconds": _RELEASE_SECONDS, "__futexlab_ours": self.claimed}
             self.play("release.yml", limits, lambda play: False)
+
+    def _switch_off(self) -> str | None:
+        """It may have rebooted and been taken since we last heard from it."""
+        try:
+            self.require_place()
+        except FutexlabError as error:
+            return str(error)
+        seconds = min(self.patience, _RELEASE_SECONDS) if self._booting else 0
+        asked = self.play("lease.yml", {"futexlab_reconnect_seconds": seconds}, lambda play: False)
+        self.may_hold_lease = not asked
+        if asked and (asked.cause in NOT_OURS or not self.settings.is_exclusive):
+            return f"{asked.message}, and may be another's"
+        if trouble := self.switch("off"):
+            return f"its futexlab_power_off_command failed: {trouble.message}"
+        self.may_hold_lease = False
+        return None
 
     def _run(
         self, playbook: str, variables: Mapping[str, object], should_stop: Callable[[Play], bool]

@@ -10,14 +10,12 @@ from futexlab.model.plan import Plan
 from futexlab.targets.base import Driver, Lost, Work, hang_seconds
 from futexlab.targets.outcome import Boot
 from futexlab.targets.rack.ansible import Failure, Play
-from futexlab.targets.rack.control import Control
+from futexlab.targets.rack.control import NOT_OURS, Control
 from futexlab.targets.rack.inbox import Inbox, name_of
 from futexlab.targets.rack.watchdog import MEASURING, Watchdog
 
 # A power cycle would not help, or would hit another's run.
-_NOT_OURS = ("leased", "refused")
-_FINAL = (*_NOT_OURS, "unfit", "controller")
-_SILENT = ("unreachable", "silent")
+_FINAL = (*NOT_OURS, "unfit", "controller")
 # Wall-clock seconds for one of an emulated board's, on a host that several of them share.
 _EMULATION_SLOWDOWN = 300
 
@@ -31,7 +29,6 @@ class RackDriver(Driver):
         self._image = image
         self._work = work
         self._resuming = inbox.deployed
-        self._was_silent = False
 
     def attempt(self) -> Lost | None:
         control, waiting = self.control, self.inbox.waiting
@@ -39,7 +36,8 @@ class RackDriver(Driver):
         failure = None
         if not control.claimed:
             failure = control.claim()
-            self._resuming &= not failure and control.facts.get("was_ours") == "yes"
+            kept = {"was_ours": "yes", "boot_id": self.inbox.boot_id}
+            self._resuming &= not failure and control.facts.items() >= kept.items()
         elif not self._resuming and not control.may_hold_lease:
             failure = control.take(control.patience)
         resuming = self._resuming and not failure and bool(self._for_this_boot())
@@ -55,7 +53,6 @@ class RackDriver(Driver):
         if not waiting or failure.cause in ["spoiled"] * used + ["unleased"] * resuming:
             return None
         control.may_hold_lease = failure.cause != "unreachable"
-        self._was_silent = failure.cause in _SILENT
         boot = waiting[0] if failure.task == MEASURING else None
         during = boot.title if boot else f'"{failure.task}"'
         return Lost(f"during {during}, " * bool(failure.task) + failure.message, boot)
@@ -64,17 +61,16 @@ class RackDriver(Driver):
         self.inbox.empty()
         if not self._settings.can_power_cycle:
             return "It has no power control, and was tried again"
-        if not self.control.claimed:
-            return "It was tried again"
-        # One that has rebooted has forgotten our lease, and may be another's by now.
-        if not self._was_silent and (failure := self.control.take(0)):
+        if self.control.claimed and (failure := self.control.reclaim()):
             self._refuse_if_final(failure)
+        if not self.control.claimed or self._work.stop.is_set():
+            return "It was tried again"
         trouble = self.control.cycle()
         self.control.may_hold_lease &= bool(trouble)
         return f"Its power cycle failed: {trouble.message}" if trouble else "It was power cycled"
 
     def _refuse_if_final(self, failure: Failure) -> None:
-        if failure.cause in _NOT_OURS:
+        if failure.cause in NOT_OURS:
             self.control.disown()
         if failure.cause in _FINAL and not self._work.stop.is_set():
             raise FutexlabError(failure.message)
@@ -93,6 +89,7 @@ class RackDriver(Driver):
 
     def _measure(self, resuming: bool) -> Failure | None:
         """As many plans as one boot will run."""
+        self.control.require_place()
         if not resuming:
             self.inbox.begin_boot(self._sharing_of(self.inbox.waiting[0]))
         failure = self._run("measure.yml" if resuming else "site.yml")

@@ -31,8 +31,9 @@ class Inbox:
         self._environment = environment
 
     @property
-    def booted(self) -> bool:
-        return (self.path / "boot.json").exists()
+    def boot_id(self) -> str | None:
+        """That of the image, once it was booted."""
+        return self._facts("boot")["boot_id"] if (self.path / "boot.json").exists() else None
 
     @property
     def deployed(self) -> bool:
@@ -89,7 +90,7 @@ class Inbox:
         stopped = f"the runner stopped early (exit status {facts['status']})"
         outcome = read_outcome(boot.raw, seconds, damage, lambda: stopped)
         outcome.facts = self._facts("tuning") | outcome.facts
-        outcome.boot_id = self._facts("boot")["boot_id"]
+        outcome.boot_id = self.boot_id
         cpus = [cpu for job in outcome.jobs for cpu in job.cpus]
         outcome.conditions = conditions_of(facts["conditions"], int(facts["logins"]), cpus)
         self._work.ended(boot, outcome)

@@ -11,7 +11,7 @@ conditions() {
 	for file in /sys/class/thermal/thermal_zone*/temp /sys/class/thermal/cooling_device*/cur_state \
 		/sys/class/thermal/cooling_device*/stats/total_trans /sys/class/hwmon/hwmon*/in0_lcrit_alarm \
 		/sys/class/hwmon/hwmon*/temp1_input /sys/devices/system/cpu/cpu*/thermal_throttle/*_throttle_count \
-		/sys/devices/system/cpu/cpufreq/policy*/scaling_cur_freq; do
+		/sys/devices/system/cpu/cpufreq/policy*/scaling_cur_freq /sys/devices/system/cpu/cpufreq/policy*/scaling_max_freq; do
 		read -r value 2>/dev/null <"$file" || continue
 		folder=${file%/*}
 		kind=
