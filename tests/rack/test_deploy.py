@@ -93,6 +93,7 @@ def test_a_board_that_boots_the_wrong_image_measures_nothing(rack, own_image, tm
     )
     boards = only_run(tmp_path).manifest().boards
     assert "wrong image: its own" in boards["board-3"].error
+    assert "as 52:54:00:00:00:03, but the image was offered to 52:54:00:00:00:ff" in output
     assert all(only_run(tmp_path).board(name).manifest().boots == [] for name in hosts)
     assert not (tmp_path / "results" / "latest").exists()
 

@@ -94,3 +94,5 @@ def test_each_card_gets_a_host_key_of_its_own(tmp_path):
     on_card = subprocess.check_output(read)
     assert on_card.startswith(original) and base64.b64decode(line.split()[2])[-32:] in on_card
     assert "etc/dropbear/dropbear_ed25519_host_key" in cpio.contents(on_card[len(original) :])
+    alone = subprocess.check_output([*read[:-1], "::host-key.cpio"])
+    assert alone == on_card[len(original) :]

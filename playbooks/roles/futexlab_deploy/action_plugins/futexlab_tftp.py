@@ -14,6 +14,7 @@ Anyone can read what is offered.
 from __future__ import annotations
 
 import hashlib
+import re
 import shutil
 import zlib
 from contextlib import suppress
@@ -24,6 +25,8 @@ from ansible.plugins.action import ActionBase
 
 # The boot script loads the card's host key over the first of these zeros.
 _ROOM_FOR_THE_KEY = bytes(64 << 10)
+# A member of a cpio archive. It would also replace the card's.
+_HOST_KEY = re.compile(rb"070701[0-9A-Fa-f]{104}(\./)?etc/dropbear/\w+_host_key\0")
 _ARGUMENTS = {
     "root": {"type": "str", "required": True},
     "folder": {"type": "str", "required": True},
@@ -67,6 +70,11 @@ def _publish(image: Path, folder: Path, checksums: dict[str, str]) -> dict[str, 
         if name == "initramfs.cpio":
             inherited = (folder / "identity.cpio").read_bytes()
             data = b"".join([_ROOM_FOR_THE_KEY, data, bytes(-len(data) % 4), inherited])
+            if _HOST_KEY.search(data):
+                raise ValueError(
+                    f"the {name} of {image} has a private host key, which a network boot would "
+                    "make public. Build the image without one"
+                )
         _write(folder / name, data)
         crc, stem = zlib.crc32(data), Path(name).stem
         settings[f"fl_{stem}_little"] = crc.to_bytes(4, "big").hex()
