@@ -76,11 +76,12 @@ class Control:
     def connected(self, address: str, sources: Sources) -> Iterator[None]:
         settings, place = self.settings, self.settings.labgrid_place
         with ExitStack() as stack:
-            stack.enter_context(board_lock(settings.lock_folder, address, self._lease.holder))
+            # The place comes first: a run queues for that, and is refused a lock.
             if place:
                 attendant = self._attendant
                 held = labgrid.acquired(settings, attendant.stop, attendant.show)
                 self.require_place = stack.enter_context(held)
+            stack.enter_context(board_lock(settings.lock_folder, address, self._lease.holder))
             command = settings.console_command or (place and labgrid.console_command(place))
             self.console = stack.enter_context(closing(Console(command, self._folder.console_log)))
             # The playbooks read the boards' descriptions, among which are the user's own.
