@@ -178,6 +178,7 @@ class VirtualRack:
                 "ansible_port": port,
                 "futexlab_deploy": method,
                 "futexlab_power_command": shlex.join([*power, name, "cycle"]),
+                "futexlab_power_on_command": shlex.join([*power, name, "on"]),
                 "futexlab_console_command": shlex.join(console),
             } | ({"futexlab_tftp_folder": str(served)} if served else {})
         (self.folder / "known_hosts").write_text("".join(known))

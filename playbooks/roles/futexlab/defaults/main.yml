@@ -13,7 +13,7 @@ futexlab_deploy: ""
 # For netboot: the TFTP server's root folder, as the controller sees it.
 futexlab_tftp_folder: ""
 
-# For netboot: the address with which U-Boot asks, if it is not that of Linux's eth0.
+# For netboot: the address with which U-Boot asks, if it is not the one that it reported at the last boot.
 futexlab_mac: ""
 
 # Added to the kernel's command line, such as "isolcpus=1-3".
