@@ -18,6 +18,10 @@ if grep -q was_armed "$2/include/trace/events/timer.h" && ! grep -q was_armed "$
 	}' "$events/timer.h"
 fi
 
+# lttng-tools 2.14.0 stores a trace's metadata as plain text, which Babeltrace reads only if it
+# begins with this comment. Later ones add it themselves, and a second does no harm.
+sed -i 's|^\(\t*"\)\(typealias .* := uint8_t;\)|\1/* CTF 1.8 */\\n\2|' "$1/src/metadata-ctf-1-8.c"
+
 # LTTng sees only the tracepoints that a probe describes.
 cp "$ours/rtfutex.h" "$events/"
 cp "$ours/lttng-probe-rtfutex.c" "$probes/"

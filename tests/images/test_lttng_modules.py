@@ -9,6 +9,10 @@ from futexlab.support.files import read_files
 
 SCRIPT = assets.root() / "buildroot-external" / "lttng" / "adapt-modules.sh"
 TIMER = "include/instrumentation/events/timer.h"
+METADATA = "src/metadata-ctf-1-8.c"
+TYPES = "".join(
+    f'\t\t"typealias integer {{ size = {bits}; }} := uint{bits}_t;\\n"\n' for bits in (8, 16)
+)
 
 
 def event(name, armed):
@@ -24,9 +28,10 @@ def adapt(folder, kernel_armed, probe_armed):
     for name, text in {
         "linux/include/trace/events/timer.h": event("hrtimer_start", kernel_armed),
         f"lttng/{TIMER}": probe(probe_armed),
+        f"lttng/{METADATA}": TYPES,
         "lttng/src/probes/Kbuild": "obj-m += theirs.o",
     }.items():
-        (folder / name).parent.mkdir(parents=True)
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text)
     results = []
     for _ in range(2):
@@ -39,6 +44,11 @@ def adapt(folder, kernel_armed, probe_armed):
 @pytest.mark.parametrize(("kernel", "before"), [(False, False), (True, False), (True, True)])
 def test_the_timer_probe_follows_the_kernel(tmp_path, kernel, before):
     assert adapt(tmp_path, kernel, before)[TIMER].decode() == probe(kernel)
+
+
+def test_a_traces_metadata_begins_with_its_signature(tmp_path):
+    source = adapt(tmp_path, False, False)[METADATA].decode()
+    assert source == TYPES.replace('"typealias', '"/* CTF 1.8 */\\ntypealias', 1)
 
 
 def test_our_probe_joins_theirs(tmp_path):
