@@ -9,6 +9,7 @@ set -eu
 ours="$(dirname "$(realpath "$0")")/../../images/lttng"
 events="$1/include/instrumentation/events"
 probes="$1/src/probes"
+metadata="$1/src/metadata-ctf-1-8.c"
 
 # Linux 6.12.91 gave hrtimer_start a third argument, which lttng-modules knows from 2.14.6 on.
 if grep -q was_armed "$2/include/trace/events/timer.h" && ! grep -q was_armed "$events/timer.h"; then
@@ -20,7 +21,11 @@ fi
 
 # lttng-tools 2.14.0 stores a trace's metadata as plain text, which Babeltrace reads only if it
 # begins with this comment. Later ones add it themselves, and a second does no harm.
-sed -i 's|^\(\t*"\)\(typealias .* := uint8_t;\)|\1/* CTF 1.8 */\\n\2|' "$1/src/metadata-ctf-1-8.c"
+sed -i 's|^\(\t*"\)\(typealias .* := uint8_t;\)|\1/* CTF 1.8 */\\n\2|' "$metadata"
+
+# Without a real-time clock, the date's offset from the time since boot is zero. It can be measured
+# as a few nanoseconds less, and Babeltrace 2.0 refuses a negative one.
+sed -i 's|(long long) \(measure_clock_offset()\)|max_t(long long, \1, 0)|' "$metadata"
 
 # LTTng sees only the tracepoints that a probe describes.
 cp "$ours/rtfutex.h" "$events/"

@@ -10,9 +10,21 @@ from futexlab.support.files import read_files
 SCRIPT = assets.root() / "buildroot-external" / "lttng" / "adapt-modules.sh"
 TIMER = "include/instrumentation/events/timer.h"
 METADATA = "src/metadata-ctf-1-8.c"
-TYPES = "".join(
-    f'\t\t"typealias integer {{ size = {bits}; }} := uint{bits}_t;\\n"\n' for bits in (8, 16)
-)
+WRITER = r"""
+#include <stdio.h>
+#include <stdlib.h>
+#define max_t(type, a, b) ((type)(a) > (type)(b) ? (type)(a) : (type)(b))
+#define measure_clock_offset() atoll(argv[1])
+int main(int argc, char **argv)
+{
+	printf(
+		"typealias integer { size = 8; } := uint8_t;\n"
+		"typealias integer { size = 16; } := uint16_t;\n"
+		"offset = %lld;",
+		(long long) measure_clock_offset()
+		);
+}
+"""
 
 
 def event(name, armed):
@@ -28,7 +40,7 @@ def adapt(folder, kernel_armed, probe_armed):
     for name, text in {
         "linux/include/trace/events/timer.h": event("hrtimer_start", kernel_armed),
         f"lttng/{TIMER}": probe(probe_armed),
-        f"lttng/{METADATA}": TYPES,
+        f"lttng/{METADATA}": WRITER,
         "lttng/src/probes/Kbuild": "obj-m += theirs.o",
     }.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -46,9 +58,12 @@ def test_the_timer_probe_follows_the_kernel(tmp_path, kernel, before):
     assert adapt(tmp_path, kernel, before)[TIMER].decode() == probe(kernel)
 
 
-def test_a_traces_metadata_begins_with_its_signature(tmp_path):
-    source = adapt(tmp_path, False, False)[METADATA].decode()
-    assert source == TYPES.replace('"typealias', '"/* CTF 1.8 */\\ntypealias', 1)
+@pytest.mark.parametrize(("measured", "stored"), [(-8, 0), (1 << 60, 1 << 60)])
+def test_metadata_has_a_signature_and_no_negative_offset(tmp_path, measured, stored):
+    adapt(tmp_path, False, False)
+    subprocess.run(["gcc", tmp_path / "lttng" / METADATA, "-o", tmp_path / "writer"], check=True)
+    lines = subprocess.check_output([tmp_path / "writer", str(measured)], text=True).splitlines()
+    assert (lines[0], len(lines), lines[-1]) == ("/* CTF 1.8 */", 4, f"offset = {stored};")
 
 
 def test_our_probe_joins_theirs(tmp_path):
