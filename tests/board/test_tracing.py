@@ -72,6 +72,12 @@ def test_babeltrace2_opens_the_trace_as_it_is(inversion):
         assert name in shown
 
 
+def test_the_clocks_offset_is_far_from_the_negative_ones_that_babeltrace2_refuses(inversion):
+    files = inversion.traces_path.glob("*/*/kernel/metadata")
+    offsets = [n for path in files for n in re.findall(rb"\toffset = (-?\d+);", path.read_bytes())]
+    assert min(map(int, offsets)) > 10**6
+
+
 def test_a_damaged_trace_is_an_error_that_names_it(inversion, tmp_path):
     copy = shutil.copytree(inversion.path, tmp_path / "run")
     for stream in copy.glob("traces/*/*/kernel/cpu_0_0"):
