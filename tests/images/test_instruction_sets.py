@@ -38,6 +38,18 @@ def test_the_workloads_are_thumb_2_with_a_compiler_that_prefers_a32(tmp_path, fl
     assert instruction_sets(KERNEL, {library.name: library.read_bytes()})["workloads"] == expected
 
 
+@pytest.mark.parametrize("description", BOARDS, ids=lambda board: board.name)
+def test_the_busy_loop_assembles_for_each_boards_cpu(tmp_path, description):
+    """Thumb-2's shortest branches reach 126 bytes, and where GCC uses them depends on the CPU."""
+    packages.ensure(packages.cross_toolchain(ARMV7))
+    (cpu,) = (name for name in board_options(description.name) if name.startswith("BR2_cortex"))
+    settings = f"CROSS_COMPILE={ARMV7.cross_compile}", f"MCPU={cpu[4:].replace('_', '-')}"
+    work = tmp_path / "obj" / "bench" / "work.o"
+    command = ["make", f"O={tmp_path}", *settings, work]
+    subprocess.run(command, cwd=assets.root() / "workloads", env=build_environment(), check=True)
+    assert work.stat().st_size
+
+
 def test_each_part_is_read_by_itself(tmp_path):
     a32, thumb = (armv7_library(tmp_path, flag) for flag in ("-marm", "-mthumb"))
     files = {"usr/bin/librtfutex.so.1": a32, "lib/libc.so.6": thumb, "lib/libm.so": b"GROUP()"}

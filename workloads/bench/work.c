@@ -14,6 +14,9 @@
 #define CALIBRATION_STEPS	(64 * STEPS_PER_TURN)
 #define CALIBRATION_ROUNDS	7
 
+/* Not .rept: GCC counts an asm's statements to decide how far a short branch reaches. */
+#define EIGHT_NOPS "nop; nop; nop; nop; nop; nop; nop; nop; "
+
 static void mark_turn(struct fl_work *work)
 {
 	if (work->migrates)
@@ -35,7 +38,7 @@ static __attribute__((noinline)) void take_steps(struct fl_work *work, uint64_t 
 			position = (position + CACHE_LINE) & mask;
 			buffer[position] = batch;
 			/* Hardware hides these behind the miss. An emulator runs them for nothing. */
-			__asm__ volatile(".rept 24; nop; .endr");
+			__asm__ volatile(EIGHT_NOPS EIGHT_NOPS EIGHT_NOPS);
 		}
 		/* A turn may also have begun inside the batch, when a timer ended the last. */
 		mark_turn(work);
