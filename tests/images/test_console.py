@@ -15,7 +15,7 @@ from futexlab.targets.qemu import BARE
 from tests.images.test_external_tree import TREE, each_board
 
 OPTION = "BR2_PACKAGE_FUTEXLAB_SYSTEM_CONSOLE_SHELL"
-ANSWER = "answer 42"
+QUESTION, ANSWER = "echo answer $((6 * 7))", "answer 42"
 
 
 def archive_of(files):
@@ -40,13 +40,17 @@ def typed_at(target, initramfs, folder, last_words):
         try:
             deadline = time.monotonic() + 120
             while time.monotonic() < deadline:
-                emulator.stdin.write(b"echo answer $((6 * 7))\n")
+                # QEMU's port never interrupts again if it fills up before Linux has opened it.
+                if b"Run /init" in console.read_bytes():
+                    emulator.stdin.write(f"{QUESTION}\n".encode())
                 time.sleep(0.3)
                 if last_words.encode() in console.read_bytes():
                     deadline = min(deadline, time.monotonic() + 1.5)
         finally:
             emulator.kill()
-    return console.read_text(errors="replace")
+    said = console.read_text(errors="replace")
+    assert QUESTION in said, "the terminal did not echo, so nothing was typed"
+    return said
 
 
 def test_an_emulated_boards_default_image_has_a_shell(board, tmp_path):
