@@ -224,7 +224,8 @@ class Store:
                 if label.thread is not None:
                     threads[label.thread] += part
             if counted:
-                yield Series(key, counted[0].label.unit, _observed(runs), _observed(threads))
+                unit, step = counted[0].label.unit, _step(counted, runs.values())
+                yield Series(key, unit, _observed(runs), _observed(threads), resolution=step)
 
     def has_same(self, name: str, other: Store) -> bool:
         """Whether one of its files has the other's rows, whichever Arrow wrote them."""
@@ -283,6 +284,13 @@ class Store:
 
     def _damaged(self, cause: object) -> FutexlabError:
         return FutexlabError(f"cannot read {self.folder}: {cause}")
+
+
+def _step(segments: Sequence[Segment], runs: Iterable[Distribution]) -> float:
+    """Some of rt-tests' programs give whole microseconds. Our own keep the nanoseconds."""
+    labels = (segment.label for segment in segments)
+    is_coarse = all(own.unit == "us" and own.divisor < 1000 and not own.loop for own in labels)
+    return float(is_coarse and not any(np.any(run.values % 1) for run in runs))
 
 
 def _observed(parts: dict[str, Distribution]) -> dict[str, Observed]:

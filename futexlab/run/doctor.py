@@ -14,6 +14,7 @@ from futexlab.run.checkup import Finding, checkup_plan, judge
 from futexlab.run.driving import Assignment, drive
 from futexlab.run.interrupts import interrupts_deferred
 from futexlab.support.files import remove_whole
+from futexlab.support.locks import locked
 from futexlab.targets.outcome import Boot, Outcome
 from futexlab.targets.rack.ansible import Failure
 from futexlab.targets.rack.control import Control, Lease, this_process
@@ -57,8 +58,13 @@ def examine(rack: Rack, inventory: Path, logs: Path) -> dict[str, list[Finding]]
     boards = [build() for build in builds]
     for board in boards:
         board.ready_for([])
-    examinations = [_Examination(board, logs.absolute() / board.name) for board in boards]
-    with interrupts_deferred() as stop:
+
+    def refuse(_holder: str) -> None:
+        raise FutexlabError(f"another rack doctor writes to {logs}. Give this one other --logs")
+
+    logs.mkdir(parents=True, exist_ok=True)
+    with locked(logs, refuse), interrupts_deferred() as stop:
+        examinations = [_Examination(board, logs.absolute() / board.name) for board in boards]
         drive(rack.name, examinations, stop)
     remedy = "Correct that in the inventory, or on this machine."
     found = {name: [Finding("set-up", "FAILED", text, remedy)] for name, text in problems.items()}

@@ -6,10 +6,13 @@ import sys
 from types import SimpleNamespace
 
 import pytest
+from click.testing import CliRunner
 
+from futexlab.cli.main import main
 from futexlab.results.manifest import Conditions
 from futexlab.results.records import Cpu, FinishedJob
 from futexlab.run.checkup import judge
+from futexlab.support.locks import locked
 from futexlab.targets.outcome import Outcome
 from tests.catalogue import CATALOGUE
 from tests.rack.helpers import TIMEOUT_SECONDS, boot_id, inventory, roles
@@ -111,6 +114,15 @@ def test_a_power_on_command_that_restarts_and_a_lock_that_cannot_be_opened(rack,
     status, boards = doctor(inventory(rack, tmp_path / "hosts.yml", hosts))
     assert status == 1 and "Not a directory" in failures(boards["board-1"])["set-up"]
     assert "it restarted the board" in failures(boards["board-2"])["power"]
+
+
+def test_two_doctors_do_not_share_their_logs(tmp_path):
+    keyless = "ansible_ssh_private_key_file=lost futexlab_board=qemu-arm64"
+    (tmp_path / "hosts").write_text(f"one ansible_host=127.0.0.1 {keyless}\n")
+    command = ["rack", "doctor", f"--inventory={tmp_path}/hosts", f"--logs={tmp_path}"]
+    with locked(tmp_path, print):
+        assert "another rack doctor" in CliRunner().invoke(main, command).output
+    assert "not ready for a night: one" in CliRunner().invoke(main, command).output
 
 
 @pytest.mark.parametrize(
