@@ -94,3 +94,16 @@ def test_missing_cpus_and_shared_cores_are_refused(rack, tmp_path):
     assert status and "its CPUs 0-1 share a core" in output
     status, output = roles(hosts, "tune", futexlab_cpus=1)
     assert status == 0 and on(rack, PC, "cat /sys/devices/system/cpu/online") == "0", output
+    assert (
+        json.loads((tmp_path / "out" / "tuning.json").read_text())["fair_server_runtime_ns"] == "0"
+    )
+
+
+def test_a_pc_without_a_further_core_has_no_spare(rack, tmp_path):
+    rebuild(rack, "2,maxcpus=8")
+    settings = {"futexlab_board": "pc-x86_64", "futexlab_output": str(tmp_path / "out")}
+    hosts = inventory(rack, tmp_path / "hosts.yml", {PC: settings})
+    status, output = roles(hosts, "lease", "tune", futexlab_cpus=2)
+    assert status == 0, output
+    tuning = json.loads((tmp_path / "out" / "tuning.json").read_text())
+    assert (tuning["irq_cpus"], tuning["irq_cpus_spare"]) == ("1", "no")

@@ -7,6 +7,7 @@
 #include <glob.h>
 #include <sched.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -88,6 +89,23 @@ static void request_from_its_cpu(const char *path, const char *wanted)
 		give_up("cannot leave CPU %d: %s", cpu, strerror(errno));
 }
 
+/* A CPU that is off keeps its files, which then take no setting. */
+static bool is_of_offline_cpu(const char *path)
+{
+	const char *name = strstr(path, "/fair_server/cpu") ?: strstr(path, "/cpufreq/policy");
+	cpu_set_t before, one;
+
+	if (!name || sched_getaffinity(0, sizeof(before), &before))
+		return false;
+	CPU_ZERO(&one);
+	CPU_SET(atoi(strpbrk(name, "0123456789")), &one);
+	if (sched_setaffinity(0, sizeof(one), &one))
+		return errno == EINVAL;
+	if (sched_setaffinity(0, sizeof(before), &before))
+		give_up("cannot return to its CPUs: %s", strerror(errno));
+	return false;
+}
+
 /* One value if all CPUs agree, and otherwise each change of value in their order. */
 static void settle(const struct setting *setting, bool dedicated)
 {
@@ -98,6 +116,8 @@ static void settle(const struct setting *setting, bool dedicated)
 	if (glob(setting->pattern, 0, NULL, &found) && dedicated && !setting->optional)
 		give_up("this kernel has no %s", setting->pattern);
 	for (size_t i = 0; i < found.gl_pathc && length < sizeof(all); i++) {
+		if (dedicated && is_of_offline_cpu(found.gl_pathv[i]))
+			continue;
 		if (dedicated && setting->wanted)
 			request_from_its_cpu(found.gl_pathv[i], setting->wanted);
 		if (!read_line(found.gl_pathv[i], value) || !strcmp(value, previous))

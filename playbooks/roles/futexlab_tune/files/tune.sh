@@ -31,6 +31,11 @@ apply() {
 	report "$name" "$wanted" "$@"
 }
 
+# online BEFORE AFTER: the number of each CPU that is on, between those two.
+online() {
+	sed -n "s|^processor[^:]*: *\\(.*\\)|$1\\1$2|p" /proc/cpuinfo
+}
+
 ports_up() {
 	ip -o link | awk -F ': ' '$2 ~ /^eth/ && /[<,]UP[,>]/ { print $2 }'
 }
@@ -56,16 +61,19 @@ count=$(grep -c ^processor /proc/cpuinfo)
 	fail "it has $count CPUs instead of $2. Set futexlab_cpus to its number of cores" "$UNFIT"
 # Two threads of one core would pass for two cores with a very fast cache between them.
 for cpu in $(seq $((count - 1)) -1 0); do
-	get "$CPUS/cpu$cpu/topology/thread_siblings_list"
+	# Read byte by byte, as the shell does, this list is empty.
+	value=$(cat "$CPUS/cpu$cpu/topology/thread_siblings_list" 2>/dev/null)
 	[ "${value:-$cpu}" = "$cpu" ] || { [ "$cpu" -ge "$2" ] && echo 0 >"$CPUS/cpu$cpu/online"; } ||
 		fail "its CPUs $value share a core. Turn SMT off in its firmware, or lower futexlab_cpus" "$UNFIT"
 done
 sed -n '/^model name/ { s/^[^:]*: */cpu_model=/p; q; }' /proc/cpuinfo
 
 said=$(run_empty_plan) || fail "$said" "$UNFIT"
-report governor performance "$CPUS"/cpufreq/policy*/scaling_governor
+# shellcheck disable=SC2046 # Paths without spaces.
+report governor performance $(online "$CPUS/cpufreq/policy" /scaling_governor)
 report rt_runtime_us -1 /proc/sys/kernel/sched_rt_runtime_us
-report fair_server_runtime_ns 0 /sys/kernel/debug/sched/fair_server/cpu*/runtime
+# shellcheck disable=SC2046
+report fair_server_runtime_ns 0 $(online /sys/kernel/debug/sched/fair_server/cpu /runtime)
 
 # A boosted clock follows the temperature and the other cores' load.
 apply cpufreq_boost 0 "$CPUS"/cpufreq/boost
