@@ -118,8 +118,10 @@ CHECK(exclusion_between_processes, .controls = "none")
 /*
  * Where CPUs take turns, the checks above never stop a thread inside a lock or an unlock. Here
  * one thread does nothing else, and a timer lets a second one in after a varying time.
+ * A race that is one instruction in a hundred escapes 150 tries one time in five, and these
+ * one time in four hundred.
  */
-#define PREEMPTIONS 150
+#define PREEMPTIONS 600
 
 static struct {
 	rtf_mutex_t *mutex;
