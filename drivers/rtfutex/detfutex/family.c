@@ -79,14 +79,14 @@ static void det_thread_free(struct rtfutex_thread *dead)
 }
 
 /* Counted from an arbitrary bucket, since the start of the table is private to futex/core.c. */
-static long stock_bucket(u32 __user *uaddr)
+static long stock_bucket(u32 __user *uaddr, unsigned int flags)
 {
 	union futex_key key = FUTEX_KEY_INIT, origin = FUTEX_KEY_INIT;
 	int err;
 
 	if (!perfmon_capable() && !rtfutex_probe_is_callers())
 		return -EPERM;
-	err = get_futex_key(uaddr, FLAGS_SIZE_32, &key, FUTEX_READ);
+	err = get_futex_key(uaddr, FLAGS_SIZE_32 | flags, &key, FUTEX_READ);
 	if (err)
 		return err;
 	return (futex_hash(&key) - futex_hash(&origin)) & INT_MAX;
@@ -95,7 +95,14 @@ static long stock_bucket(u32 __user *uaddr)
 static long det_ioctl(struct rtfutex_domain *domain, struct rtfutex_thread *self,
 		      unsigned int cmd, unsigned long arg)
 {
-	return cmd == RTFUTEX_DETFUTEX_IOC_BUCKET ? stock_bucket((u32 __user *)arg) : -ENOTTY;
+	switch (cmd) {
+	case RTFUTEX_DETFUTEX_IOC_BUCKET:
+		return stock_bucket((u32 __user *)arg, 0);
+	case RTFUTEX_DETFUTEX_IOC_SHARED_BUCKET:
+		return stock_bucket((u32 __user *)arg, FLAGS_SHARED);
+	default:
+		return -ENOTTY;
+	}
 }
 
 static const struct rtfutex_command det_commands[] = {

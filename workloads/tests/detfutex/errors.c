@@ -108,6 +108,7 @@ CHECK(detfutex_sharing_needs_a_capability, .variants = "detfutex")
 	((struct rtfutex_detfutex_area *)rtf_area(RTFUTEX_DETFUTEX))->may_share = 1;
 	expect_refused(RTF_SHARED, &word, EPERM);
 	EXPECT_RESULT(-EPERM, rtf_ioctl(RTFUTEX_DETFUTEX_IOC_BUCKET, (uintptr_t)&word));
+	EXPECT_RESULT(-EPERM, rtf_ioctl(RTFUTEX_DETFUTEX_IOC_SHARED_BUCKET, (uintptr_t)&word));
 	EXPECT_RESULT(0, call(RTFUTEX_DETFUTEX_LOCK, 0, &word, NULL));
 }
 

@@ -49,9 +49,12 @@ struct rtfutex_detfutex_area {
 /*
  * For measurements; needs CAP_PERFMON, or the probe running for the same user. The
  * argument is the address of a private futex. Returns a number that two of Linux's
- * own futexes have in common exactly if they are in one hash bucket.
+ * own futexes have in common exactly if they are in one hash bucket. That holds across
+ * processes, also if they have hash tables of their own.
  */
 #define RTFUTEX_DETFUTEX_IOC_BUCKET	RTFUTEX_IO(RTFUTEX_DETFUTEX, 0)
+/* The same for a shared futex. */
+#define RTFUTEX_DETFUTEX_IOC_SHARED_BUCKET	RTFUTEX_IO(RTFUTEX_DETFUTEX, 1)
 
 /* Each hold of an address tree's lock, and of bucket locks in Linux's wake and requeue. */
 #define RTFUTEX_SPAN_TREE_HOLD		RTFUTEX_SPAN(RTFUTEX_DETFUTEX, 0)
