@@ -11,7 +11,9 @@ make eval     set up what is missing, then build, run, analyse and report
   REPEATS=      repetitions (default 1)
   SET=          options as EXPERIMENT.NAME=VALUE, separated by spaces
   WITH=         your folder of variants, experiments and boards; also for image, list, torture
-  KERNEL_SRC=   your own Linux tree or tarball; it is only read
+  KERNEL=       a series of Linux that Debian packages, such as 7.3 (default 6.12)
+  KERNEL_SRC=   your own tree or tarball of Linux 6.1 or later; it is only read
+  PATCH=        your own patch, to go on top of the kernel
   FLAVOUR=      kernel flavours: debug, preempt-rt (not on ARMv7), unpatched
   IMAGE=        boot this folder from `make image` instead of the default image
   TRACE=1       record the jobs with LTTng, for `futexlab trace`
@@ -51,7 +53,8 @@ make test-all also those: they take hours, boot ARMv7 and x86-64, and build furt
 make torture  look for races, leaks and hangs on four debug kernels
   DURATION=     for each kernel, such as 90s, 10m or 2h (default 5m)
   SEED=         repeats a run's random choices (default: a new one)
-  TARGET= FLAVOUR= VARIANTS= KERNEL_SRC=   one kernel, or some variants, only
+  TARGET= FLAVOUR= VARIANTS=  one kernel, or some variants, only
+  KERNEL= KERNEL_SRC= PATCH=  as for eval
 make bench    measure the targets, and print each figure beside its target
   SECTIONS=     only these, separated by spaces: time, recording, locks, kernel, pipeline,
                 analysis, import; or import-day
@@ -65,7 +68,7 @@ FUTEXLAB := $(if $(FUTEXLAB_CONTAINER),futexlab,.venv/bin/futexlab)
 # Values reach the recipes through the environment, so neither make nor the shell interprets them.
 VARIABLES := TARGET PROFILE EXPERIMENTS VARIANTS SEED REPEATS SET KERNEL_SRC FLAVOUR TRACE
 VARIABLES += IMAGE BOARD BUILDROOT BUILDROOT_CONFIG SSH_KEY ENGINE ENGINE_ARGS DURATION
-VARIABLES += SECTIONS WITH KERNEL_CONFIG
+VARIABLES += SECTIONS WITH KERNEL_CONFIG KERNEL PATCH
 VARIABLES += INVENTORY LIMIT SHARE RESUME JUNIT BOARDS NETBOOT
 $(foreach name,$(VARIABLES),$(eval override export $(name) := $$(value $(name))))
 MAKEOVERRIDES :=
@@ -95,7 +98,7 @@ eval: no-old-junit venv
 		$(call option,kernel-src,KERNEL_SRC) $(call option,flavour,FLAVOUR) \
 		$(call option,image,IMAGE) $(call option,inventory,INVENTORY) \
 		$(call option,limit,LIMIT) $(call option,resume,RESUME) $(call option,with,WITH) \
-		$(call option,junit,JUNIT) "$$@"
+		$(call option,kernel,KERNEL) $(call option,patch,PATCH) $(call option,junit,JUNIT) "$$@"
 
 rack-up: venv
 	@exec $(FUTEXLAB) rack up $(call option,boards,BOARDS) $(call option,netboot,NETBOOT) \
@@ -144,7 +147,7 @@ torture: venv
 	@exec $(FUTEXLAB) torture $(call option,duration,DURATION) $(call option,seed,SEED) \
 		$(call option,target,TARGET) $(call option,flavour,FLAVOUR) \
 		$(call option,variants,VARIANTS) $(call option,kernel-src,KERNEL_SRC) \
-		$(call option,with,WITH)
+		$(call option,kernel,KERNEL) $(call option,patch,PATCH) $(call option,with,WITH)
 
 bench: venv
 	@set -f; exec $(if $(FUTEXLAB_CONTAINER),python3,.venv/bin/python) -m benchmarks $$SECTIONS

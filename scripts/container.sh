@@ -69,7 +69,7 @@ for name in $variables LG_ENV; do
 		[ -n "$inside" ] || fail "JUNIT is $value, but the container writes only to the checkout."
 		value=$inside
 		;;
-	BUILDROOT | BUILDROOT_CONFIG | IMAGE | KERNEL_SRC | LG_ENV | SSH_KEY | WITH)
+	BUILDROOT | BUILDROOT_CONFIG | IMAGE | KERNEL_SRC | LG_ENV | PATCH | SSH_KEY | WITH)
 		locate -e
 		if [ "$name" = LG_ENV ] && [ -n "$inside" ]; then
 			# It may name files beside it.

@@ -14,13 +14,15 @@ from futexlab.builder import cpio, packages
 from futexlab.builder.cache import Cache
 from futexlab.builder.instruction_sets import instruction_sets
 from futexlab.builder.kernel import KernelBuild
+from futexlab.builder.packaged_source import packaged_source
 from futexlab.builder.rootfs import build_rootfs
 from futexlab.builder.workloads import build_workloads
 from futexlab.errors import FutexlabError
 from futexlab.model.boards import Board
+from futexlab.model.kernels import DEFAULT_KERNEL, KernelChoice
 from futexlab.model.platforms import DEFAULT_SERIES
 from futexlab.model.sources import OURS, Sources
-from futexlab.results.manifest import KernelInfo
+from futexlab.results.manifest import KernelInfo, PatchInfo
 from futexlab.support.files import key_of, read_files, sha256_of
 from futexlab.support.processes import version_of
 from futexlab.support.stored import write_json
@@ -79,20 +81,24 @@ class Image:
 def build_image(
     cache: Cache,
     board: Board,
-    kernel_source: Path | None = None,
+    choice: KernelChoice = DEFAULT_KERNEL,
     flavours: Sequence[str] = (),
     sources: Sources = OURS,
 ) -> Image:
     """Build whatever is out of date. Quick steps go first, so that their errors come early."""
     arch = board.architecture
     with cache.locked():
-        kernel_build = KernelBuild(cache, board, kernel_source, flavours, sources)
+        kernel_build = KernelBuild(cache, board, choice, flavours, sources)
+        kernel_build.require_applicable()
         rootfs = build_rootfs(cache, arch.debian)
         programs = build_workloads(cache, arch.cross_compile, board.compile_for, sources)
         kernel = kernel_build.kernel()
         overlay = sources.below("images/overlay/", "") | (
             {CONSOLE_SHELL: b""} if board.qemu else {}
         )
+
+        patches = [PatchInfo(name=each.path.name, sha256=each.sha256) for each in choice.patches]
+        packaged = packaged_source(cache, choice.packaged) if choice.packaged else None
 
         def assemble(folder: Path) -> None:
             files = overlay | read_files(programs, "usr/local/bin/")
@@ -106,11 +112,15 @@ def build_image(
             manifest = ImageManifest(
                 board=board.name,
                 kernel=KernelInfo(
-                    release=kernel.release, flavour=kernel.flavour, source=kernel.source.name
+                    release=kernel.release,
+                    flavour=kernel.flavour,
+                    source=kernel.source.name,
+                    patches=patches,
                 ),
                 versions={
                     "gcc": version_of(f"{arch.cross_compile}gcc"),
-                    **packages.installed_versions(_ingredients(board, kernel_source)),
+                    **packages.installed_versions(packages.cross_toolchain(arch)),
+                    **({packaged.package: packaged.version} if packaged else {}),
                     **json.loads((rootfs / "packages.json").read_text()),
                     **sources.versions,
                 },
@@ -121,16 +131,14 @@ def build_image(
             )
             write_json(folder / "manifest.json", manifest)
 
-        key = key_of(kernel.folder.name, kernel.source.name, rootfs.name, programs.name, overlay)
+        names = kernel.folder.name, kernel.source.name, *(patch.name for patch in patches)
+        key = key_of(*names, rootfs.name, programs.name, overlay)
         return Image.open(cache.product("images", f"{board.name}-{key}", assemble))
 
 
-def _ingredients(board: Board, kernel_source: Path | None) -> list[str]:
-    """The packages whose contents end up in the image."""
-    source = [] if kernel_source else [DEFAULT_SERIES.debian_source]
-    return [*packages.cross_toolchain(board.architecture), *source]
-
-
-def needed_packages(board: Board, kernel_source: Path | None = None) -> list[str]:
-    tools = [*packages.KERNEL, *board.architecture.kernel_packages, *packages.ROOTFS]
-    return [*_ingredients(board, kernel_source), *tools]
+def needed_packages(board: Board, kernel: KernelChoice = DEFAULT_KERNEL) -> list[str]:
+    """Another series' source goes into the cache instead."""
+    arch = board.architecture
+    source = [DEFAULT_SERIES.debian_source] if kernel.packaged == DEFAULT_SERIES.name else []
+    tools = [*packages.KERNEL, *arch.kernel_packages, *packages.ROOTFS]
+    return [*packages.cross_toolchain(arch), *source, *tools]

@@ -9,9 +9,11 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from futexlab.builder.cache import Cache
+from futexlab.builder.patching import patched_files
 from futexlab.builder.source import open_source, series_of
-from futexlab.builder.tree import KernelTree, patched_files
+from futexlab.builder.tree import KernelTree
 from futexlab.errors import FutexlabError
+from futexlab.model.kernels import KernelChoice
 from futexlab.model.platforms import Architecture
 from futexlab.model.sources import Sources
 from futexlab.support import assets
@@ -34,7 +36,7 @@ class Kbuild(ABC):
         name: str,
         arch: Architecture,
         cross_compile: str,
-        source: Path | None,
+        kernel: KernelChoice,
         sources: Sources,
         settings: str,
     ) -> None:
@@ -47,7 +49,8 @@ class Kbuild(ABC):
         self._name = name
         self._arch = arch
         self._cross_compile = cross_compile
-        self._source = open_source(cache, source)
+        self._source = open_source(cache, kernel)
+        self._users_patches = kernel.patches
         patches = read_files(assets.root() / "kernel-configs" / "patches")
         self._patches = {name: data for name, data in patches.items() if name.endswith(".patch")}
         self._additions = sources.below("drivers/rtfutex/")
@@ -58,7 +61,7 @@ class Kbuild(ABC):
     def configured_tree(self) -> KernelTree:
         """The patched tree, ready for ``make``."""
         tree = self._source.checkout()
-        overlay = tree.lay_over(self._patches_for(tree), self._additions)
+        overlay = tree.lay_over(self._patches_for(tree), self._additions, self._users_patches)
         menus = {name: data for name, data in overlay.items() if "Kconfig" in name}
         key = key_of(self._basis, menus).encode()
         stamp = self.output(tree) / ".futexlab-configured"
@@ -68,6 +71,12 @@ class Kbuild(ABC):
                 self._configure(tree)
             stamp.write_bytes(key)
         return tree
+
+    def require_applicable(self) -> None:
+        """Refuse a user's patch that does not apply. Nothing is built or changed."""
+        if self._users_patches:
+            tree = self._source.checkout()
+            tree.overlay(self._patches_for(tree), self._additions, self._users_patches)
 
     def output(self, tree: KernelTree) -> Path:
         # Directly inside the tree, Kbuild uses relative paths, so the cache can be moved.

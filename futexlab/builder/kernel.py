@@ -12,8 +12,9 @@ from futexlab.builder.cache import Cache
 from futexlab.builder.kbuild import Kbuild
 from futexlab.builder.tree import KernelTree
 from futexlab.model.boards import Board
+from futexlab.model.kernels import DEFAULT_KERNEL, KernelChoice
 from futexlab.model.sources import OURS, Sources
-from futexlab.support.files import key_of
+from futexlab.support.files import Files, key_of
 
 # What would otherwise differ between two builds of the same source.
 _REPRODUCIBLE = {
@@ -57,7 +58,7 @@ class KernelBuild(Kbuild):
         self,
         cache: Cache,
         board: Board,
-        source: Path | None = None,
+        kernel: KernelChoice = DEFAULT_KERNEL,
         flavours: Sequence[str] = (),
         sources: Sources = OURS,
     ) -> None:
@@ -67,17 +68,17 @@ class KernelBuild(Kbuild):
         self._wanted = kconfig.requested([*board.fragments, *flavours, *further], sources)
         name = "-".join([board.same_kernel_as or board.name, *flavours])
         settings = kconfig.render(self._wanted)
-        super().__init__(cache, name, arch, arch.cross_compile, source, sources, settings)
+        super().__init__(cache, name, arch, arch.cross_compile, kernel, sources, settings)
 
     def kernel(self) -> Kernel:
-        key = key_of(self._basis, self._patches, self._additions, repr(_REPRODUCIBLE))
+        key = key_of(*self._inputs(), self._additions, repr(_REPRODUCIBLE))
         folder = self._cache.product("kernels", f"{self._name}-{key}", self._build)
         return Kernel(folder, self._source.path, self._flavour)
 
     def module_interface(self) -> str:
         """A key for what modules are compiled against. The drivers' C files are not in it."""
         headers = {n: data for n, data in self._additions.items() if n.startswith("include/")}
-        return key_of(self._basis, self._patches, headers, self.kernel().config.read_text())
+        return key_of(*self._inputs(), headers, self.kernel().config.read_text())
 
     def make_modules(self, folder: Path, *settings: str, on_line: Callable[[str], None]) -> None:
         """Build the external modules in ``folder``, for the kernel that ``kernel`` returns."""
@@ -85,6 +86,9 @@ class KernelBuild(Kbuild):
         # The build folder may hold another version by now, and has no list of symbols yet.
         self.make(tree, "modules", on_line=on_line)
         self.make(tree, f"M={folder}", *settings, "modules", on_line=on_line)
+
+    def _inputs(self) -> list[str | Files]:
+        return [self._basis, self._patches, *(patch.sha256 for patch in self._users_patches)]
 
     def _configure(self, tree: KernelTree) -> None:
         config = self.output(tree) / ".config"

@@ -11,6 +11,7 @@ from futexlab.builder.cache import Cache
 from futexlab.builder.kbuild import Kbuild
 from futexlab.builder.package_config import Options
 from futexlab.builder.tree import KernelTree
+from futexlab.model.kernels import KernelChoice
 from futexlab.model.platforms import Architecture
 from futexlab.model.sources import OURS, Sources
 
@@ -40,7 +41,7 @@ class PackagedKernel(Kbuild):
         prefix = "" if arch.is_native else arch.cross_compile
         name = f"{prefix}package-preempt-rt" if preempt_rt else f"{prefix}package"
         settings = kconfig.render(given) + repr(package_config.needs(given, preempt_rt))
-        super().__init__(cache, name, arch, prefix, source, sources, settings)
+        super().__init__(cache, name, arch, prefix, KernelChoice(source=source), sources, settings)
 
     def changes(self) -> tuple[str, str]:
         """In words: what we changed in the config, and what else differs."""

@@ -9,10 +9,13 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+from futexlab.builder import packages
 from futexlab.builder.cache import Cache
+from futexlab.builder.packaged_source import packaged_source
 from futexlab.builder.tree import KernelTree
 from futexlab.errors import FutexlabError
-from futexlab.model.platforms import ARCHITECTURES, DEFAULT_SERIES, KERNEL_SERIES, SUPPORTED_LINUX
+from futexlab.model.kernels import DEFAULT_KERNEL, KernelChoice
+from futexlab.model.platforms import ARCHITECTURES, OLDEST_SERIES, SUPPORTED_LINUX, series_number
 from futexlab.support.files import key_of, remove, sha256_of, write_if_changed
 from futexlab.support.processes import run_logged
 from futexlab.support.progress import step
@@ -24,14 +27,14 @@ _NOT_SOURCE = re.compile(
 
 
 def series_of(tree: Path, origin: Path) -> str:
-    """Refuses a series that we have no port for."""
+    """Refuses one that is too old."""
     makefile = tree / "Makefile"
     text = decode(makefile.read_bytes()) if makefile.is_file() else ""
     found = re.search(r"^VERSION = (\d+)\nPATCHLEVEL = (\d+)$", text, re.MULTILINE)
     if not found or not (tree / "Kconfig").is_file():
         raise FutexlabError(f"{origin} is not a Linux source tree")
     series = ".".join(found.groups())
-    if series not in KERNEL_SERIES:
+    if series_number(series) < series_number(OLDEST_SERIES):
         raise FutexlabError(f"{origin} is Linux {series}, but futexlab needs {SUPPORTED_LINUX}")
     return series
 
@@ -146,14 +149,30 @@ def locate_source(path: Path) -> Path:
     if not path.exists():
         raise FutexlabError(
             f"the kernel source {path} does not exist. "
-            f"KERNEL_SRC (--kernel-src) takes a {SUPPORTED_LINUX} tree or tarball."
+            f"KERNEL_SRC (--kernel-src) takes a tree or tarball of {SUPPORTED_LINUX}."
         )
     if path.is_dir():
         series_of(path, path)
     return path
 
 
-def open_source(cache: Cache, path: Path | None) -> Tarball | UserTree:
+def open_source(cache: Cache, kernel: KernelChoice = DEFAULT_KERNEL) -> Tarball | UserTree:
     """The user's tree or tarball, or else Debian's."""
-    path = locate_source(path or DEFAULT_SERIES.debian_tarball)
+    if kernel.packaged:
+        return Tarball(cache, packaged_source(cache, kernel.packaged).tarball)
+    assert kernel.source
+    path = locate_source(kernel.source)
     return UserTree(cache, path) if path.is_dir() else Tarball(cache, path)
+
+
+def series_chosen(cache: Cache, kernel: KernelChoice) -> str:
+    """Only a user's tarball is unpacked for this."""
+    if kernel.packaged:
+        return kernel.packaged
+    assert kernel.source
+    path = locate_source(kernel.source)
+    if path.is_dir():
+        return series_of(path, path)
+    packages.ensure(packages.KERNEL)
+    with cache.locked():
+        return series_of(Tarball(cache, path).checkout().path, path)

@@ -1,17 +1,16 @@
-"""Laying our patches and drivers over the cached kernel tree, and taking them off again."""
+"""Laying patches and our drivers over the cached kernel tree, and taking them off again."""
 
 from __future__ import annotations
 
 import json
 import re
-import subprocess
-import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 
-from futexlab.errors import FutexlabError
+from futexlab.builder.patching import Changes, with_ours, with_users
+from futexlab.model.kernels import Patch
 from futexlab.support.files import Files, remove, write_if_changed
-from futexlab.support.processes import build_environment
 
 
 class KernelTree:
@@ -27,9 +26,15 @@ class KernelTree:
         self._originals = self.state / "originals"
         self._record = self.state / "overlay.json"
 
-    def lay_over(self, patches: Files, additions: Files) -> dict[str, bytes]:
+    def overlay(self, patches: Files, additions: Files, users: Sequence[Patch] = ()) -> Changes:
+        """The files that these make differ from the original. The tree stays as it is."""
+        stock = partial(self._original, self._overlaid())
+        ours = with_ours(stock, patches) | dict(additions)
+        return ours | with_users(stock, ours, users)
+
+    def lay_over(self, patches: Files, additions: Files, users: Sequence[Patch] = ()) -> Files:
         """Make the tree the original plus exactly these. Returns the files that differ."""
-        overlay = self._patched(patches) | dict(additions)
+        overlay = self.overlay(patches, additions, users)
         before = self._overlaid()
         for name in overlay.keys() - before:
             remove(self._originals, name)
@@ -43,9 +48,12 @@ class KernelTree:
             else:
                 remove(self.path, name)
         for name, data in overlay.items():
-            write_if_changed(self.path / name, data)
+            if data is None:
+                remove(self.path, name)
+            else:
+                write_if_changed(self.path / name, data)
         self._note(overlay)
-        return overlay
+        return {name: data or b"" for name, data in overlay.items()}
 
     def forget(self, names: Iterable[str]) -> None:
         """These files are about to be replaced by new originals."""
@@ -64,34 +72,6 @@ class KernelTree:
     def _note(self, names: Iterable[str]) -> None:
         write_if_changed(self._record, json.dumps(sorted(names)).encode())
 
-    def _patched(self, patches: Files) -> dict[str, bytes]:
-        """What the patches make of the originals, worked out away from the tree."""
-        names = patched_files(patches)
-        overlaid = self._overlaid()
-        with tempfile.TemporaryDirectory() as scratch:
-            for name in names:
-                original = (self._originals if name in overlaid else self.path) / name
-                if original.is_file():
-                    write_if_changed(Path(scratch, name), original.read_bytes())
-            for title, patch in sorted(patches.items()):
-                _apply(title, patch, scratch)
-            return {name: Path(scratch, name).read_bytes() for name in names}
-
-
-def patched_files(patches: Files) -> set[str]:
-    return {
-        name.decode()
-        for patch in patches.values()
-        for name in re.findall(rb"^\+\+\+ b/(\S+)", patch, re.MULTILINE)
-    }
-
-
-def _apply(title: str, patch: bytes, folder: str) -> None:
-    # No fuzz: a scheduler hook that lands in a place that only looks right is worse than an error.
-    command = ["patch", "-p1", "--batch", "--forward", "--fuzz=0", "--reject-file=-"]
-    result = subprocess.run(
-        command, input=patch, cwd=folder, capture_output=True, env=build_environment()
-    )
-    if result.returncode:
-        said = (result.stdout + result.stderr).decode(errors="replace").strip()
-        raise FutexlabError(f"{title} does not apply to this kernel source:\n{said}")
+    def _original(self, overlaid: set[str], name: str) -> bytes | None:
+        path = (self._originals if name in overlaid else self.path) / name
+        return path.read_bytes() if path.is_file() else None

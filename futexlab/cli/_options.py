@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
 from click.core import ParameterSource
 
+from futexlab.model.kernels import KernelChoice, Patch
 from futexlab.model.platforms import DEFAULT_SERIES, SUPPORTED_LINUX
 from futexlab.support.choices import split_names
 
@@ -58,8 +62,39 @@ kernel_source = click.option(
     "--kernel-src",
     "kernel_source",
     type=click.Path(path_type=Path),
-    help=f"Your own {SUPPORTED_LINUX} tree or tarball. It is only read.  [default: Debian's]",
+    help=f"Your own tree or tarball of {SUPPORTED_LINUX}. It is only read.  [default: Debian's]",
 )
+kernel_version = click.option(
+    "--kernel",
+    "kernel_version",
+    metavar="VERSION",
+    help=f"A series of Linux that Debian packages, such as 7.3.  [default: {DEFAULT_SERIES.name}]",
+)
+patches = click.option(
+    "--patch",
+    "patches",
+    multiple=True,
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Apply this patch on top of the kernel. Repeat it for several, in their order.",
+)
+
+
+def kernel(command: Callable[..., None]) -> Callable[..., None]:
+    """The three options that choose a kernel, which the command gets as ``kernel``."""
+
+    @kernel_version
+    @kernel_source
+    @patches
+    @functools.wraps(command)
+    def with_choice(*arguments: object, **options: Any) -> None:
+        version, source = options.pop("kernel_version"), options.pop("kernel_source")
+        read = tuple(map(Patch.read, options.pop("patches")))
+        command(*arguments, kernel=KernelChoice(version, source, read), **options)
+
+    return with_choice
+
+
 flavours = click.option(
     "--flavour",
     "flavours",

@@ -8,6 +8,7 @@ from pathlib import Path
 from futexlab.cli._options import given
 from futexlab.errors import FutexlabError
 from futexlab.model.catalogue import Catalogue
+from futexlab.model.kernels import KernelChoice
 from futexlab.results.rack import RACK
 from futexlab.targets import open_rack, open_target
 from futexlab.targets.base import Target
@@ -19,16 +20,16 @@ def chosen_target(
     inventory: Path | None,
     limit: str | None,
     reports: Path,
-    kernel_source: Path | None,
+    kernel: KernelChoice,
     flavours: Sequence[str],
     image: Path | None,
 ) -> Target:
     if inventory or limit or target == RACK:
         inventory = _require_inventory(target, inventory)
-        rack = catalogue, inventory, limit, kernel_source, flavours, image
+        rack = catalogue, inventory, limit, kernel, flavours, image
         return open_rack(*rack, reports=reports)
     name = target if "--target" in given() else None
-    return open_target(catalogue, name, kernel_source, flavours, image)
+    return open_target(catalogue, name, kernel, flavours, image)
 
 
 def _require_inventory(target: str, inventory: Path | None) -> Path:

@@ -11,6 +11,7 @@ import click
 from futexlab.catalogue import load_catalogue
 from futexlab.cli import _junit, _options
 from futexlab.errors import FutexlabError
+from futexlab.model.kernels import KernelChoice
 from futexlab.report.junit import of_check
 from futexlab.results.records import Check
 from futexlab.run.oneoff import BootResult, check_plans, run_plans
@@ -30,7 +31,7 @@ from futexlab.targets import open_target
 )
 @_options.parallel
 @_options.extension
-@_options.kernel_source
+@_options.kernel
 @_options.flavours
 @_junit.option
 @click.option("-v", "--verbose", is_flag=True, help="List passed checks, and show the console.")
@@ -41,7 +42,7 @@ def command(
     controls: bool,
     parallel: bool,
     extension: Path | None,
-    kernel_source: Path | None,
+    kernel: KernelChoice,
     flavours: tuple[str, ...],
     junit: str | None,
     verbose: bool,
@@ -50,7 +51,7 @@ def command(
     catalogue = load_catalogue(extension)
     require_known("variant", variants, catalogue.variants)
     chosen = variants or (() if controls else tuple(catalogue.variants))
-    board = open_target(catalogue, target, kernel_source, flavours)
+    board = open_target(catalogue, target, kernel, flavours)
     board.prepare()
     plans = check_plans(chosen, controls=controls, only=only, parallel=parallel)
     for_ci = _junit.current()

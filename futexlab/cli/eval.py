@@ -14,6 +14,7 @@ from futexlab.cli._target import chosen_target
 from futexlab.errors import FutexlabError
 from futexlab.model.catalogue import Catalogue
 from futexlab.model.experiment import Profile
+from futexlab.model.kernels import KernelChoice
 from futexlab.model.request import Request
 from futexlab.results.manifest import Manifest
 from futexlab.results.rack import RACK, RackManifest, open_folder
@@ -55,7 +56,7 @@ from futexlab.targets.kvm import access
     help="Change an option of an experiment.",
 )
 @_options.extension
-@_options.kernel_source
+@_options.kernel
 @_options.flavours
 @_options.image
 @_options.inventory
@@ -92,7 +93,7 @@ def command(
     repeats: int,
     settings: tuple[str, ...],
     extension: Path | None,
-    kernel_source: Path | None,
+    kernel: KernelChoice,
     flavours: tuple[str, ...],
     image: Path | None,
     inventory: Path | None,
@@ -120,7 +121,7 @@ def command(
         run = run if was_complete else with_host_times(run, catalogue)
     else:
         chosen = chosen_target(
-            catalogue, target, inventory, limit, reports, kernel_source, flavours, image
+            catalogue, target, inventory, limit, reports, kernel, flavours, image
         )
         require_writable(reports)
         buffer_kib = _tracing.buffer_kib(trace, trace_buffer)

@@ -11,6 +11,7 @@ from futexlab.catalogue import load_catalogue
 from futexlab.cli import _options
 from futexlab.errors import FutexlabError
 from futexlab.layers import Layer
+from futexlab.model.kernels import KernelChoice
 from futexlab.model.plan import Plan, Task
 from futexlab.results.records import Check, Count, Fact, Record, Rows, Samples
 from futexlab.run.oneoff import run_plans
@@ -23,7 +24,7 @@ _ROWS_SHOWN = 20
 @_options.target
 @_options.parallel
 @_options.extension
-@_options.kernel_source
+@_options.kernel
 @_options.flavours
 @click.option(
     "--time-shift",
@@ -67,7 +68,7 @@ def command(
     target: str,
     parallel: bool,
     extension: Path | None,
-    kernel_source: Path | None,
+    kernel: KernelChoice,
     flavours: tuple[str, ...],
     time_shift: int,
     side_by_side: bool,
@@ -83,7 +84,7 @@ def command(
     """Run one program on a board, and show its output and records."""
     if parallel and side_by_side:
         raise click.UsageError("--side-by-side needs CPUs that count, which --parallel's do not.")
-    board = open_target(load_catalogue(extension), target, kernel_source, flavours)
+    board = open_target(load_catalogue(extension), target, kernel, flavours)
     if time_shift and board.board.virtual:
         raise FutexlabError("a virtual machine runs in real time, and takes no --time-shift")
     board.prepare()

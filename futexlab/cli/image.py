@@ -45,7 +45,7 @@ from futexlab.support.progress import say
 @click.option(
     "--kernel-src",
     type=click.Path(path_type=Path),
-    help=f"Your own {SUPPORTED_LINUX} tarball, instead of the pinned one.",
+    help=f"Your own tarball of {SUPPORTED_LINUX}, instead of the pinned one.",
 )
 @click.option(
     "--images",

@@ -34,7 +34,7 @@ BUSY = 3
 
 _OF_EVAL = (
     *("target", "inventory", "limit", "profile", "experiments", "variants", "seed", "settings"),
-    *("kernel_source", "flavours", "image", "extension"),
+    *("kernel_version", "kernel_source", "patches", "flavours", "image", "extension"),
 )
 _OF_COMPARE = ("tolerance", "confidence", "higher_is_better")
 _OWN = ("repeats", "before", "notify_command", "keep_nights", "keep_days", "time_limit")

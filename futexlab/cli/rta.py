@@ -12,6 +12,7 @@ import click
 
 from futexlab.cli import _options
 from futexlab.errors import FutexlabError
+from futexlab.model.kernels import KernelChoice
 from futexlab.model.request import Request
 from futexlab.rta.analysis import analyse
 from futexlab.rta.explain import as_json, as_text
@@ -33,7 +34,8 @@ if TYPE_CHECKING:
 _MOST_INDENTED = 100
 _MOST_TASKS_INDENTED = 40
 _FOR_A_RUN = {
-    *("--target", "--variants", "--seed", "--repeats", "--kernel-src", "--flavour", "--image"),
+    *("--target", "--variants", "--seed", "--repeats", "--flavour", "--image"),
+    *("--kernel", "--kernel-src", "--patch"),
     *("--inventory", "--limit", "--results", "--reports"),
 }
 
@@ -67,7 +69,7 @@ _FOR_A_RUN = {
     help="Repetitions, each with a boot and a search of its own.",
 )
 @_options.extension
-@_options.kernel_source
+@_options.kernel
 @_options.flavours
 @_options.image
 @_options.inventory
@@ -87,7 +89,7 @@ def command(
     seed: int,
     repeats: int,
     extension: Path | None,
-    kernel_source: Path | None,
+    kernel: KernelChoice,
     flavours: tuple[str, ...],
     image: Path | None,
     inventory: Path | None,
@@ -142,7 +144,7 @@ def command(
     catalogue, runner = load_catalogue(extension), None
     source = stored.one_board(overheads) if overheads else None
     if wants_run:
-        where = target, inventory, limit, reports, kernel_source, flavours, image
+        where = target, inventory, limit, reports, kernel, flavours, image
         request = Request(variants=variants, seed=seed, repeats=repeats)
         runner = Runner(catalogue, chosen_target(catalogue, *where), request, results, reports)
     if source:

@@ -28,6 +28,7 @@ from futexlab.layers import Layer
 from futexlab.model import units
 from futexlab.model.experiment import FAILURE, PROGRAM
 from futexlab.model.findings import Table
+from futexlab.model.kernels import KernelChoice
 from futexlab.model.plan import Plan, Task
 from futexlab.model.request import Request
 from futexlab.readers import Hints
@@ -127,7 +128,7 @@ def _nanoseconds(_context: click.Context, _option: click.Parameter, text: str | 
     help="The memory of an emulated or virtual board.",
 )
 @_options.extension
-@_options.kernel_source
+@_options.kernel
 @_options.flavours
 @_tracing.trace
 @_tracing.trace_buffer
@@ -151,7 +152,7 @@ def command(
     seconds: float,
     memory: int,
     extension: Path | None,
-    kernel_source: Path | None,
+    kernel: KernelChoice,
     flavours: tuple[str, ...],
     trace: bool,
     trace_buffer: int | None,
@@ -166,7 +167,7 @@ def command(
         raise click.UsageError("--fail-on-inversion needs the run that --samples 0 leaves out.")
     catalogue = load_catalogue(extension)
     require_known("variant", variants, catalogue.variants)
-    board = open_target(catalogue, target, kernel_source, flavours)
+    board = open_target(catalogue, target, kernel, flavours)
     program = locate(argv[0], board.board, files, packages)
     require_writable(reports)
     launch = Launch(

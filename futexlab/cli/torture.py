@@ -13,6 +13,7 @@ from futexlab.catalogue import load_catalogue
 from futexlab.cli import _options
 from futexlab.errors import FutexlabError
 from futexlab.model.boards import KVM
+from futexlab.model.kernels import KernelChoice
 from futexlab.results.records import Fact
 from futexlab.run.oneoff import BootResult, run_plans
 from futexlab.run.torture import (
@@ -65,7 +66,7 @@ _COLUMNS = ("sections", "entries", "expired", "waits")
 @_options.flavours
 @_options.variants
 @_options.extension
-@_options.kernel_source
+@_options.kernel
 def command(
     duration: str,
     seed: int | None,
@@ -77,7 +78,7 @@ def command(
     flavours: tuple[str, ...],
     variants: tuple[str, ...],
     extension: Path | None,
-    kernel_source: Path | None,
+    kernel: KernelChoice,
 ) -> None:
     """Look for races, leaks and hangs on the four debug kernels."""
     catalogue = load_catalogue(extension)
@@ -88,8 +89,7 @@ def command(
         raise FutexlabError("only emulated CPUs can take turns, and those of kvm are real")
     kernels = ((target or "qemu-arm64", flavours),) if target or flavours else KERNELS
     boards = {
-        (name, wanted): open_target(catalogue, name, kernel_source, wanted)
-        for name, wanted in kernels
+        (name, wanted): open_target(catalogue, name, kernel, wanted) for name, wanted in kernels
     }
     seed = random.randrange(2**32) if seed is None else seed
     share = math.ceil(kills / len(boards))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import platform
+import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -27,6 +28,8 @@ class KernelSeries:
     """The release of Linux that those are built from."""
     preempt_rt: Sequence[str]
     """The architectures that have that flavour."""
+    families: Sequence[str] | None = None
+    """The families of variants that are ported to it, unless all are, and with them a user's."""
 
     @property
     def debian_tarball(self) -> Path:
@@ -110,7 +113,43 @@ _DATA = tomllib.loads((assets.root() / "kernel-configs" / "platforms.toml").read
 ARCHITECTURES = {name: _architecture(fields) for name, fields in _DATA["architectures"].items()}
 KERNEL_SERIES = {name: KernelSeries(name, **fields) for name, fields in _DATA["series"].items()}
 DEFAULT_SERIES = KERNEL_SERIES[_DATA["default_series"]]
-SUPPORTED_LINUX = f"Linux {' or '.join(KERNEL_SERIES)}"
+OLDEST_SERIES = "6.1"
+SUPPORTED_LINUX = f"Linux {OLDEST_SERIES} or later"
+_SERIES = re.compile(r"[1-9][0-9]{0,2}\.(?:0|[1-9][0-9]{0,2})")
+
+
+def series_number(series: str) -> tuple[int, ...]:
+    """For comparing: 6.9 comes before 6.12."""
+    return tuple(map(int, series.split(".")))
+
+
+def series_of_release(release: str) -> str | None:
+    """Of what ``uname -r`` says."""
+    found = _SERIES.match(release)
+    return found[0] if found else None
+
+
+def require_series(text: str) -> None:
+    if not _SERIES.fullmatch(text):
+        series = series_of_release(text.removeprefix("v"))
+        raise FutexlabError(
+            f"--kernel (KERNEL=) takes a series of Linux, such as {series or '7.3'}, not {text!r}. "
+            "For one exact release, name its tree or tarball with --kernel-src (KERNEL_SRC=)."
+        )
+    if series_number(text) < series_number(OLDEST_SERIES):
+        raise FutexlabError(f"futexlab needs {SUPPORTED_LINUX}, not {text}")
+
+
+def why_not_ported(series: str, family: str) -> str | None:
+    """Why a kernel of this series lacks the family's half of its variants."""
+
+    def has(port: KernelSeries) -> bool:
+        return port.families is None or family in port.families
+
+    if series in KERNEL_SERIES and has(KERNEL_SERIES[series]):
+        return None
+    ports = " and ".join(name for name, port in KERNEL_SERIES.items() if has(port))
+    return f"needs futexlab's scheduler hooks, which it has in Linux {ports}, not in {series}"
 
 
 def native_architecture() -> Architecture | None:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from futexlab.errors import FutexlabError
 from futexlab.model.catalogue import Catalogue
+from futexlab.model.kernels import KernelChoice, Patch
 from futexlab.model.request import Request
 from futexlab.results.rack import RACK
 from futexlab.run.selection import select
@@ -25,13 +27,20 @@ def check_request(options: Mapping[str, Any], catalogue: Catalogue) -> None:
         return
     if options["limit"]:
         raise FutexlabError("--limit picks boards of an --inventory")
-    source, flavours, image = options["kernel_source"], options["flavours"], options["image"]
-    if image and (source or flavours):
-        raise FutexlabError("an image has its own kernel: it takes no kernel source or flavour")
-    # The user's own command may be what fetches the source, or builds the image.
+    flavours, image, patches = options["flavours"], options["image"], options["patches"]
+    kernel = KernelChoice(options["kernel_version"], options["kernel_source"])
+    if image and (kernel or patches or flavours):
+        raise FutexlabError(
+            "an image has its own kernel: it takes no kernel source, patch or flavour"
+        )
+    # The user's own command may be what fetches the source or a patch, or builds the image.
     if image and not options["before"]:
         open_image(image, catalogue.sources)
-    open_target(catalogue, options["target"], None if options["before"] else source, flavours)
+    if options["before"]:
+        kernel = replace(kernel, source=None)
+    else:
+        kernel = replace(kernel, patches=tuple(map(Patch.read, patches)))
+    open_target(catalogue, options["target"], kernel, flavours)
 
 
 def _check_inventory(catalogue: Catalogue, inventory: Path, limit: str | None) -> None:

@@ -39,15 +39,23 @@ class BoardInfo(Extensible):
         return cls(**alike, emulated=bool(board.qemu), takes_turns=bool(board.qemu))
 
 
+class PatchInfo(Extensible):
+    name: str
+    sha256: str
+
+
 class KernelInfo(Extensible):
     release: str
     flavour: str = "default"
     source: str = ""
+    patches: list[PatchInfo] = []
+    """The user's, in their order."""
 
     @property
     def label(self) -> str:
         """Its name as it goes with every figure."""
-        return self.release + ("" if self.flavour == "default" else f" ({self.flavour})")
+        flavour = "" if self.flavour == "default" else f" ({self.flavour})"
+        return self.release + flavour + "".join(f" + {patch.name}" for patch in self.patches)
 
 
 class FurtherKernel(Extensible):
@@ -144,7 +152,7 @@ class Manifest(RunRecord):
     target: str
     request: Request | None = None
     given: dict[str, Path] = {}
-    """The ``image`` or ``kernel_source`` that the user named."""
+    """The ``image``, or the ``kernel_source`` and ``patch_1`` onward, that the user named."""
     extension: Extension | None = None
     stopped_because: str | None = None
     """Why it did not run all its plans. It is among the errors, until the run is resumed."""

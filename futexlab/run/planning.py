@@ -321,8 +321,8 @@ def _obstacle(job: Job, target: Machine, lock_variants: Mapping[str, Variant]) -
     if job.needs_plugin and target.why_no_plugin:
         return target.why_no_plugin
     variant = lock_variants.get(_lock_of(job, lock_variants))
-    if variant and not variant.stock and not target.has_variants:
-        return "needs the futexlab kernel"
+    if variant and (lacking := target.why_lacking(variant)):
+        return lacking
     if job.needs_probe and target.why_no_probe:
         return target.why_no_probe
     if not target.takes_layers and not all(layer.in_buildroot for layer in job.layers):

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from futexlab.builder.source import locate_source
 from futexlab.errors import FutexlabError
 from futexlab.model.boards import KVM
 from futexlab.model.catalogue import Catalogue
-from futexlab.model.platforms import require_preempt_rt
+from futexlab.model.kernels import DEFAULT_KERNEL, KernelChoice, Patch
+from futexlab.model.platforms import DEFAULT_SERIES, require_preempt_rt, series_of_release
 from futexlab.results.manifest import Manifest
 from futexlab.results.rack import RACK, RackManifest
 from futexlab.support.choices import require_known
@@ -28,16 +30,18 @@ FLAVOURS = ("debug", "preempt-rt", "unpatched")
 def open_target(
     catalogue: Catalogue,
     name: str | None,
-    kernel_source: Path | None = None,
+    kernel: KernelChoice = DEFAULT_KERNEL,
     flavours: Sequence[str] = (),
     image: Path | None = None,
 ) -> LocalTarget:
     """Any but the rack. An image decides the board, and needs no name."""
     if name == KVM:
-        return _open_kvm(catalogue, kernel_source, flavours, image)
+        return _open_kvm(catalogue, kernel, flavours, image)
     if image:
-        if kernel_source or flavours:
-            raise FutexlabError("an image has its own kernel: it takes no kernel source or flavour")
+        if kernel or flavours:
+            raise FutexlabError(
+                "an image has its own kernel: it takes no kernel source, patch or flavour"
+            )
         return PrebuiltTarget(catalogue, image, name)
     emulated = {board.name: board for board in catalogue.boards.values() if board.qemu}
     name = name or "qemu-arm64"
@@ -46,22 +50,25 @@ def open_target(
     require_known("target", [name], [*emulated, KVM, "host", RACK])
     require_known("flavour", flavours, FLAVOURS)
     if name == "host":
-        if kernel_source or flavours:
+        if kernel or flavours:
             raise FutexlabError(
-                "the host runs its own kernel: it takes no kernel source or flavour"
+                "the host runs its own kernel: it takes no kernel source, patch or flavour"
             )
         return HostTarget(catalogue.sources)
     if "preempt-rt" in flavours:
-        require_preempt_rt(name, emulated[name].arch, own_source=bool(kernel_source))
-    source = locate_source(kernel_source) if kernel_source else None
-    return QemuTarget(emulated[name], catalogue.sources, source, sorted(set(flavours)))
+        require_preempt_rt(
+            name, emulated[name].arch, own_source=kernel.packaged != DEFAULT_SERIES.name
+        )
+    if kernel.source:
+        kernel = replace(kernel, source=locate_source(kernel.source))
+    return QemuTarget(emulated[name], catalogue.sources, kernel, sorted(set(flavours)))
 
 
 def _open_kvm(
-    catalogue: Catalogue, kernel_source: Path | None, flavours: Sequence[str], image: Path | None
+    catalogue: Catalogue, kernel: KernelChoice, flavours: Sequence[str], image: Path | None
 ) -> KvmTarget:
     native = require_native_board(catalogue.boards)
-    guest = open_target(catalogue, None if image else native.name, kernel_source, flavours, image)
+    guest = open_target(catalogue, None if image else native.name, kernel, flavours, image)
     assert isinstance(guest, QemuTarget)
     if guest.board.arch != native.arch:
         raise FutexlabError(
@@ -75,7 +82,7 @@ def open_rack(
     catalogue: Catalogue,
     inventory: Path,
     limit: str | None = None,
-    kernel_source: Path | None = None,
+    kernel: KernelChoice = DEFAULT_KERNEL,
     flavours: Sequence[str] = (),
     image: Path | None = None,
     *,
@@ -86,7 +93,7 @@ def open_rack(
     from futexlab.targets.rack.images import ImageChoice
     from futexlab.targets.rack.target import Rack
 
-    images = ImageChoice(image, kernel_source, tuple(flavours))
+    images = ImageChoice(image, kernel, tuple(flavours))
     return Rack(catalogue, inventory, limit, images, reports, earlier)
 
 
@@ -97,4 +104,17 @@ def reopen_target(catalogue: Catalogue, run: Manifest | RackManifest) -> Target:
     if image := run.given.get("image"):
         return open_target(catalogue, run.target, image=image)
     flavours = [name for name in run.kernel.flavour.split("+") if name in FLAVOURS]
-    return open_target(catalogue, run.target, run.given.get("kernel_source"), flavours)
+    return open_target(catalogue, run.target, _kernel_of(run), flavours)
+
+
+def _kernel_of(run: Manifest) -> KernelChoice:
+    if run.target == "host":
+        return DEFAULT_KERNEL
+    patches = []
+    for number, then in enumerate(run.kernel.patches, 1):
+        patches.append(patch := Patch.read(run.given[f"patch_{number}"]))
+        if patch.sha256 != then.sha256:
+            raise FutexlabError(f"the patch {patch.path} has changed since the run began")
+    source = run.given.get("kernel_source")
+    version = None if source else series_of_release(run.kernel.release)
+    return KernelChoice(version, source, tuple(patches))

@@ -16,7 +16,9 @@ from typing import Protocol, TypeVar
 from futexlab.errors import FutexlabError
 from futexlab.layers import Layer
 from futexlab.model.plan import Plan
+from futexlab.model.platforms import why_not_ported
 from futexlab.model.request import Request
+from futexlab.model.variants import Variant
 from futexlab.results.manifest import BoardInfo, FurtherKernel, KernelInfo
 from futexlab.results.rack import RackManifest
 from futexlab.results.virtual import VirtualMachine
@@ -103,6 +105,18 @@ class Machine(ABC):
     why_no_further_kernel: str | None = "this machine runs another"
     """Why it cannot boot a PREEMPT_RT kernel besides its own."""
 
+    @property
+    def series(self) -> str | None:
+        """That of its Linux, where that decides which variants it has."""
+        return None
+
+    def why_lacking(self, variant: Variant) -> str | None:
+        """Why its kernel cannot run this variant, if it cannot."""
+        if variant.stock:
+            return None
+        not_ported = self.series and why_not_ported(self.series, variant.family)
+        return not_ported or (None if self.has_variants else "needs the futexlab kernel")
+
     def lacking_rights(self) -> str | None:
         """Why real-time jobs cannot run on it, if they cannot."""
         return None
@@ -147,7 +161,7 @@ class Target(ABC):
 
     @property
     def given(self) -> dict[str, Path]:
-        """The user's ``image`` or ``kernel_source``, by which a resumed run opens it again."""
+        """The user's files, as in the manifest, by which a resumed run opens it again."""
         return {}
 
 

@@ -20,7 +20,7 @@ from futexlab.builder.workloads import build_against, build_workloads
 from futexlab.errors import FutexlabError
 from futexlab.layers import Layer
 from futexlab.model.plan import Plan
-from futexlab.model.platforms import native_architecture
+from futexlab.model.platforms import native_architecture, series_of_release
 from futexlab.model.sources import OURS, Sources
 from futexlab.results.manifest import BoardInfo, KernelInfo
 from futexlab.support.files import sha256_of, write_if_changed
@@ -78,6 +78,10 @@ class HostTarget(LocalTarget):
             emulated=False,
             takes_turns=False,
         )
+
+    @property
+    def series(self) -> str | None:
+        return series_of_release(platform.release()) if self.has_variants else None
 
     def prepare(self) -> Provenance:
         _check_permissions()

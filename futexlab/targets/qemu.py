@@ -6,6 +6,7 @@ import json
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from futexlab.builder import cpio, lttng, packages
@@ -19,11 +20,13 @@ from futexlab.builder.plugin import (
     side_by_side_option,
 )
 from futexlab.builder.rootfs import ARCHIVE, build_layer
+from futexlab.builder.source import series_chosen
 from futexlab.errors import FutexlabError
 from futexlab.layers import Layer
 from futexlab.model.boards import Board
+from futexlab.model.kernels import DEFAULT_KERNEL, KernelChoice
 from futexlab.model.plan import Plan, Task
-from futexlab.model.platforms import require_preempt_rt
+from futexlab.model.platforms import DEFAULT_SERIES, require_preempt_rt, series_of_release
 from futexlab.model.sources import OURS, Sources
 from futexlab.results.manifest import BoardInfo, FurtherKernel
 from futexlab.support.processes import Command, version_of
@@ -65,7 +68,7 @@ class QemuTarget(LocalTarget):
         self,
         board: Board,
         sources: Sources = OURS,
-        kernel_source: Path | None = None,
+        kernel: KernelChoice = DEFAULT_KERNEL,
         flavours: Sequence[str] = (),
     ) -> None:
         assert board.qemu
@@ -74,11 +77,11 @@ class QemuTarget(LocalTarget):
         self._sources = sources
         self._model = board.qemu
         self._emulation = board.architecture.emulation
-        self._kernel_source = kernel_source
+        self._kernel = kernel
         self._flavours = flavours
         self.has_variants = "unpatched" not in flavours
         self.is_preempt_rt = "preempt-rt" in flavours
-        self.why_no_further_kernel = _why_no_preempt_rt(board, kernel_source)
+        self.why_no_further_kernel = _why_no_preempt_rt(board, kernel)
         self.image: Image | None = None
         self._preempt_rt_image: Image | None = None
         self._layers: dict[Layer, Path] = {}
@@ -88,14 +91,23 @@ class QemuTarget(LocalTarget):
 
     @property
     def given(self) -> dict[str, Path]:
-        return {"kernel_source": self._kernel_source} if self._kernel_source else {}
+        source = {"kernel_source": self._kernel.source} if self._kernel.source else {}
+        return source | {
+            f"patch_{n}": patch.path for n, patch in enumerate(self._kernel.patches, 1)
+        }
+
+    @cached_property
+    def series(self) -> str | None:
+        if self.image:
+            return series_of_release(self.image.manifest.kernel.release)
+        return series_chosen(Cache.default(), self._kernel)
 
     def prepare(self) -> Provenance:
         board = self.description
         emulator = board.architecture.qemu_package
-        packages.ensure([*needed_packages(board, self._kernel_source), emulator])
+        packages.ensure([*needed_packages(board, self._kernel), emulator])
         self.image = build_image(
-            Cache.default(), board, self._kernel_source, self._flavours, self._sources
+            Cache.default(), board, self._kernel, self._flavours, self._sources
         )
         built = self.image.manifest
         versions = built.versions | {"qemu": version_of(board.architecture.qemu)}
@@ -117,7 +129,7 @@ class QemuTarget(LocalTarget):
         cache = Cache.default()
         with cache.locked():
             build = KernelBuild(
-                cache, self.description, self._kernel_source, self._flavours, self._sources
+                cache, self.description, self._kernel, self._flavours, self._sources
             )
             self._tracer, version = lttng.build_tracer(cache, build)
         return {lttng.PACKAGE: version}
@@ -125,7 +137,7 @@ class QemuTarget(LocalTarget):
     def provide_preempt_rt(self) -> FurtherKernel:
         flavours = sorted([*self._flavours, "preempt-rt"])
         self._preempt_rt_image = build_image(
-            Cache.default(), self.description, self._kernel_source, flavours, self._sources
+            Cache.default(), self.description, self._kernel, flavours, self._sources
         )
         built = self._preempt_rt_image.manifest
         return FurtherKernel(kernel=built.kernel, checksums=built.checksums)
@@ -272,9 +284,11 @@ class QemuTarget(LocalTarget):
         return arguments
 
 
-def _why_no_preempt_rt(board: Board, kernel_source: Path | None) -> str | None:
+def _why_no_preempt_rt(board: Board, kernel: KernelChoice) -> str | None:
     try:
-        require_preempt_rt(board.name, board.arch, own_source=bool(kernel_source))
+        require_preempt_rt(
+            board.name, board.arch, own_source=kernel.packaged != DEFAULT_SERIES.name
+        )
     except FutexlabError as refusal:
         return str(refusal)
     return None

@@ -29,7 +29,7 @@ def build_packages(folder):
     cache = Cache.default()
     packages.ensure([*packages.KERNEL, DEFAULT_SERIES.debian_source, PC.qemu_package, "zstd"])
     with cache.locked():
-        linux = open_source(cache, None).checkout().path
+        linux = open_source(cache).checkout().path
         debians = debians_config(cache, PC)
         (folder / "config").write_text(kconfig.render(cut_down(read_config(debians, PC), linux)))
     options = f"--kernel-config={folder / 'config'}", f"--output={folder / 'built'}"

@@ -61,6 +61,6 @@ def test_only_root_gets_large_rings(board, tmp_path):
 def test_a_cpu_without_a_counter_boots_and_has_no_probe(board, tmp_path, name):
     usual = board(name).description
     model = usual.qemu.model_copy(update={"cpu": f"{usual.qemu.cpu},pmu=off"})
-    target = QemuTarget(usual.model_copy(update={"qemu": model}), CATALOGUE.sources, None, [])
+    target = QemuTarget(usual.model_copy(update={"qemu": model}), CATALOGUE.sources)
     target.prepare()
     assert start(target, tmp_path, (ROOT, SMALL)) == [errno.ENODEV]

@@ -11,6 +11,7 @@ from futexlab.builder.cache import Cache
 from futexlab.builder.kernel import KernelBuild
 from futexlab.errors import FutexlabError
 from futexlab.model.boards import Board
+from futexlab.model.kernels import KernelChoice, Patch
 from futexlab.model.platforms import KERNEL_SERIES
 from futexlab.support import assets
 from futexlab.support.files import read_files, write_if_changed
@@ -57,8 +58,9 @@ class Lab:
     def write_patch(self, name, text, series="6.12"):
         self.write(f"ours/kernel-configs/patches/{series}/{name}.patch", text)
 
-    def build(self, source=None, flavours=()):
-        kernel = KernelBuild(self.cache, BOARD, source or self.linux, flavours).kernel()
+    def build(self, source=None, flavours=(), patches=()):
+        choice = KernelChoice(source=source or self.linux, patches=tuple(map(Patch.read, patches)))
+        kernel = KernelBuild(self.cache, BOARD, choice, flavours).kernel()
         return kernel.image.read_text()
 
     def cached(self, name):
@@ -190,8 +192,8 @@ def test_other_sources_are_refused_by_name(lab, tmp_path):
     ):
         with pytest.raises(FutexlabError, match=message):
             lab.build(source)
-    lab.write("linux/Makefile", MAKEFILE.replace("= 12", "= 1"))
-    with pytest.raises(FutexlabError, match=r"is Linux 6\.1, but futexlab needs Linux 6\.12"):
+    lab.write("linux/Makefile", MAKEFILE.replace("= 12", "= 0"))
+    with pytest.raises(FutexlabError, match=r"is Linux 6\.0, but futexlab needs Linux 6\.1 or later"):
         lab.build()
 
 

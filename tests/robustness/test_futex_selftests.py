@@ -24,7 +24,7 @@ def selftests(board, tmp_path_factory):
     board()
     cache, output = Cache.default(), tmp_path_factory.mktemp("selftests")
     with cache.locked():
-        tree = open_source(cache, None).checkout().path
+        tree = open_source(cache).checkout().path
     folder = tree / "tools" / "testing" / "selftests" / "futex" / "functional"
     compiler = CATALOGUE.boards["qemu-arm64"].architecture.cross_compile + "gcc"
     flags = "-static", "-s", "-O1", "-w", "-pthread", "-D_GNU_SOURCE=", "-I../include", "-I../.."

@@ -55,6 +55,10 @@ class KvmTarget(LocalTarget):
             virtual=True,
         )
 
+    @property
+    def series(self) -> str | None:
+        return self._guest.series
+
     def require_kvm(self) -> None:
         access.require_device(self._description)
 

@@ -11,6 +11,7 @@ from futexlab.builder.image import Image
 from futexlab.errors import FutexlabError
 from futexlab.model.boards import Board
 from futexlab.model.catalogue import Catalogue
+from futexlab.model.kernels import DEFAULT_KERNEL, KernelChoice
 from futexlab.targets import open_target
 from futexlab.targets.prebuilt import open_image
 from futexlab.targets.qemu import QemuTarget
@@ -22,7 +23,7 @@ _IMAGES = Path("images")
 class ImageChoice:
     image: Path | None = None
     """An image for all boards, or a folder that has one for each type, as images/ does."""
-    kernel_source: Path | None = None
+    kernel: KernelChoice = DEFAULT_KERNEL
     flavours: tuple[str, ...] = ()
 
 
@@ -40,8 +41,10 @@ class ImageFinder:
         folder = self._folder(board, own)
         if not folder:
             return self._default(board.name)
-        if self._choice.kernel_source:
-            raise FutexlabError(f"the image {folder} has its own kernel: it takes no kernel source")
+        if self._choice.kernel:
+            raise FutexlabError(
+                f"the image {folder} has its own kernel: it takes no kernel source or patch"
+            )
         image = self._open(folder)
         built = image.manifest
         made_for = self._catalogue.boards.get(built.board)
@@ -73,9 +76,7 @@ class ImageFinder:
         return folder
 
     def _builder(self, name: str) -> Callable[[], Image]:
-        target = open_target(
-            self._catalogue, name, self._choice.kernel_source, self._choice.flavours
-        )
+        target = open_target(self._catalogue, name, self._choice.kernel, self._choice.flavours)
 
         @functools.cache
         def build() -> Image:

@@ -11,6 +11,7 @@ from futexlab.builder.image import Image
 from futexlab.builder.remote import for_rack
 from futexlab.model.catalogue import Catalogue
 from futexlab.model.plan import Plan
+from futexlab.model.platforms import series_of_release
 from futexlab.results.manifest import BoardInfo
 from futexlab.targets.base import Machine, Provenance, Work
 from futexlab.targets.rack.control import Control, Lease
@@ -52,6 +53,10 @@ class RackBoard(Machine):
         self._address = address
         self._lease = lease
         self._add_layers = add_layers
+
+    @property
+    def series(self) -> str | None:
+        return series_of_release(self.image.manifest.kernel.release)
 
     def unit(self, plan: Plan) -> str:
         return "instructions" if self.board.emulated else "cycles"
