@@ -116,8 +116,8 @@ def test_a_plan_runs(tmp_path):
 
 def test_an_images_manifest_is_read_whole():
     text = (OLD / "image.json").read_text()
-    read = ImageManifest.model_validate_json(text).model_dump(mode="json")
-    assert json.loads(text).items() <= read.items()
+    read = ImageManifest.model_validate_json(text).model_dump(mode="json", exclude_unset=True)
+    assert json.loads(text) == read
 
 
 def test_a_task_set_gives_the_same_terms():

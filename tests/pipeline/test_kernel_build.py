@@ -193,7 +193,9 @@ def test_other_sources_are_refused_by_name(lab, tmp_path):
         with pytest.raises(FutexlabError, match=message):
             lab.build(source)
     lab.write("linux/Makefile", MAKEFILE.replace("= 12", "= 0"))
-    with pytest.raises(FutexlabError, match=r"is Linux 6\.0, but futexlab needs Linux 6\.1 or later"):
+    with pytest.raises(
+        FutexlabError, match=r"is Linux 6\.0, but futexlab needs Linux 6\.1 or later"
+    ):
         lab.build()
 
 

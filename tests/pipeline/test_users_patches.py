@@ -82,7 +82,9 @@ def test_a_patch_for_stock_linux_is_merged_with_the_hook_in_its_context(repo, sa
 
 
 def test_plain_diff_without_a_leading_folder_applies(repo):
-    text = "--- kernel/fork.c.orig\t2020\n+++ kernel/fork.c\t2021\n@@ -1 +1 @@\n-stock fork\n+mine\n"
+    text = (
+        "--- kernel/fork.c.orig\t2020\n+++ kernel/fork.c\t2021\n@@ -1 +1 @@\n-stock fork\n+mine\n"
+    )
     assert "mine\nhooked sched" in repo.build(patches=[repo.save(text.encode())])
 
 
