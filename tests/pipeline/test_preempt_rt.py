@@ -108,9 +108,7 @@ def test_a_run_is_not_resumed_with_another_such_kernel(tmp_path, monkeypatch):
         ("host", None, "this machine runs another"),
     ],
 )
-def test_without_that_kernel_they_are_unsupported(
-    monkeypatch, name, buffer_kib, words, monkeypatch
-):
+def test_without_that_kernel_they_are_unsupported(name, buffer_kib, words, monkeypatch):
     monkeypatch.setattr("platform.release", lambda: "6.12.1-futexlab")
     monkeypatch.setattr("platform.version", lambda: "#1 SMP PREEMPT_DYNAMIC")
     target = open_target(CATALOGUE, name)
