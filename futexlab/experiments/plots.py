@@ -49,6 +49,7 @@ _STYLES: dict[str, tuple[str, Any]] = {
     "fmlp-du": (_GREEN, "-"),
     "syscall": (_ORANGE, ":"),
     "futex": (_SKY, "--"),
+    "futex-private-hash": (_GREEN, "-."),
     "monitor": (_ORANGE, "-"),
     "detfutex": (_BLACK, "-"),
     "detfutex-pp": (_BLACK, "-."),

@@ -14,6 +14,7 @@
 struct fl_futexes {
 	bool stock;
 	uint32_t flags;		/* 0 or RTF_SHARED */
+	bool private_hash;	/* for a waiter pool: see futex_hash.h */
 };
 
 /* A mutex's word that names an owner who is none of ours, so requeued threads stay asleep. */

@@ -8,7 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
+#include "bench/futex_hash.h"
 #include "bench/record.h"
 #include "bench/trace.h"
 
@@ -165,8 +167,22 @@ static long locked_kib(void)
 	return kib;
 }
 
+static pid_t measuring_process;
+
+/* At the end, since a table comes and grows with the threads. Children inherit the handler. */
+static void record_hash(void)
+{
+	int slots = fl_hash_slots();
+
+	if (slots >= 0 && getpid() == measuring_process)
+		fl_record_hash(slots);
+}
+
 void fl_lock_memory(void)
 {
+	if (!measuring_process)
+		atexit(record_hash);
+	measuring_process = getpid();
 	/* A heap for each thread would be locked too. */
 	mallopt(M_ARENA_MAX, 1);
 	if (mlockall(MCL_CURRENT | MCL_FUTURE))

@@ -32,7 +32,7 @@ pthread_t fl_spawn(int prio, int cpu, void *(*run)(void *), void *arg);
 /* Record the calling thread's policy, priority and CPUs as the fact "thread NAME". */
 void fl_record_thread(const char *name);
 
-/* Lock all present and future memory, and record that. */
+/* Lock all present and future memory, and record that. At exit() it records the futex hash too. */
 void fl_lock_memory(void);
 
 /* Zeroed memory that is already faulted in. fl_alloc_shared() survives fork() as shared. */

@@ -23,10 +23,16 @@ struct member {
 struct fl_futexes fl_arg_futexes(void)
 {
 	enum rtf_variant variant = fl_arg_variant();
+	const char *hash = fl_arg_next("hash") ?: "global";
+	bool private_hash = !strcmp(hash, "private");
 
 	if (variant != RTF_FUTEX && variant != RTF_DETFUTEX)
 		fl_fail("--variant must be futex or detfutex");
-	return (struct fl_futexes){ .stock = variant == RTF_FUTEX };
+	if (!private_hash && strcmp(hash, "global"))
+		fl_fail("--hash must be global or private");
+	if (private_hash && variant != RTF_FUTEX)
+		fl_fail("--hash private needs --variant futex");
+	return (struct fl_futexes){ .stock = variant == RTF_FUTEX, .private_hash = private_hash };
 }
 
 void fl_expect_taken(long result, uint32_t expected)
@@ -39,7 +45,9 @@ void fl_expect_taken(long result, uint32_t expected)
 
 void fl_pool_init(struct fl_waiter_pool *pool, struct fl_futexes kind, int cpu)
 {
-	*pool = (struct fl_waiter_pool){ .kind = kind, .cpu = cpu };
+	*pool = (struct fl_waiter_pool){
+		.kind = kind, .hash = fl_hash_choose(kind.private_hash), .cpu = cpu,
+	};
 	fl_become(LEADER_PRIO, cpu);
 	fl_lock_memory();
 	/* Whole stacks would take half a gigabyte. Lock only the pages that get used. */
@@ -81,6 +89,7 @@ void fl_pool_place(struct fl_waiter_pool *pool, uint32_t size, uint32_t flags, u
 		   uint32_t stride)
 {
 	uint32_t each = pool->stride ? 1 : pool->size;
+	bool grows = pool->size < size;
 
 	for (uint32_t i = 0; i < pool->size; i += each)
 		fl_expect_taken(fl_futex_wake(pool->kind, &pool->words[i * pool->stride], FL_ALL),
@@ -96,6 +105,8 @@ void fl_pool_place(struct fl_waiter_pool *pool, uint32_t size, uint32_t flags, u
 		fl_spawn(WAITER_PRIO, pool->cpu, keep_waiting, member);
 	}
 	fl_pool_settle(pool);
+	if (grows)
+		fl_hash_settle(&pool->hash);
 }
 
 bool fl_is_hold(struct fl_futexes kind, const struct rtfutex_event *event)

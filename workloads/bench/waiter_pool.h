@@ -6,6 +6,7 @@
 #ifndef FL_WAITER_POOL_H
 #define FL_WAITER_POOL_H
 
+#include "bench/futex_hash.h"
 #include "bench/futexes.h"
 #include "bench/meter.h"
 #include "bench/probe.h"
@@ -14,21 +15,23 @@
 
 struct fl_waiter_pool {
 	struct fl_futexes kind;
+	struct fl_hash hash;
 	int cpu;
 	uint32_t *words;
 	uint32_t stride;
 	uint32_t size, asleep;
 };
 
-/* --variant, which must be futex or detfutex, as private futexes. */
+/* --variant futex|detfutex [--hash global|private], as private futexes. */
 struct fl_futexes fl_arg_futexes(void);
 
-/* Makes the caller the leader, on @cpu, and locks its process's memory. */
+/* Makes the caller the leader, on @cpu, and locks its process's memory and chooses its hash. */
 void fl_pool_init(struct fl_waiter_pool *pool, struct fl_futexes kind, int cpu);
 
 /*
  * Have @size threads wait, thread i on words[i * stride], which must be 0. A pool
- * only grows, and its threads must be where the last call put them.
+ * only grows, and its threads must be where the last call put them. Growing may move
+ * futexes to other buckets. Whoever measures then ends with fl_hash_confirm().
  */
 void fl_pool_place(struct fl_waiter_pool *pool, uint32_t size, uint32_t flags, uint32_t *words,
 		   uint32_t stride);

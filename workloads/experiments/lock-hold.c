@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * fl-lock-hold --variant NAME --metric hold|whole-call --most N --samples N
+ * fl-lock-hold --variant NAME [--hash global|private] --metric hold|whole-call
+ *	--most N --samples N
  *
  * The longest hold of a kernel lock in each wake-all and requeue-all of 16, 32 and
  * up to --most waiters, and as "call" what the call costs meanwhile. "whole-call" is
@@ -101,13 +102,14 @@ int main(int argc, char **argv)
 	fl_record_thread("waker");
 	fl_meter_init(&meter, probed);
 	fl_record_probe_cost();
-	other = find_other_bucket();
-	*other = FL_HELD;
 
 	for (uint32_t size = FEWEST; size <= most; size *= 2) {
 		fl_pool_place(&pool, size, 0, words, 0);
+		other = find_other_bucket();
+		*other = FL_HELD;
 		measure(&pool, &meter, NULL, count);
 		measure(&pool, &meter, other, count);
+		fl_hash_confirm(&pool.hash);
 	}
 	return 0;
 }

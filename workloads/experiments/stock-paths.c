@@ -14,6 +14,7 @@
 
 #include "bench/args.h"
 #include "bench/clock.h"
+#include "bench/futex_hash.h"
 #include "bench/futexes.h"
 #include "bench/samples.h"
 #include "bench/task.h"
@@ -186,6 +187,8 @@ int main(int argc, char **argv)
 	pthread_mutexattr_init(&attr);
 	FL_MUST(pthread_mutexattr_setprotocol(&attr, PTHREAD_PRIO_INHERIT));
 	FL_MUST(pthread_mutex_init(&mutex, &attr));
+	/* Or the paths before the first partner would be in another hash than all that follow. */
+	fl_hash_take_default();
 	fl_lock_memory();
 	fl_become(PRIO, 0);
 	fl_record_thread("measuring");

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * fl-wake-scaling --variant NAME --most N --samples N --sweeps N --seed N
+ * fl-wake-scaling --variant NAME [--hash global|private] --most N --samples N --sweeps N --seed N
  *
  * The cost of waking one thread while 16, 32 and up to --most wait, all on the same
  * futex or each on its own. The woken thread waits again before the next sample.
@@ -105,6 +105,7 @@ int main(int argc, char **argv)
 			measure(&pool, &meter, count, &seed);
 			for (uint32_t i = 0; 2 * size > most && i < sweeps; i++)
 				sweep(&pool, &meter, &seed);
+			fl_hash_confirm(&pool.hash);
 		}
 	}
 	return 0;

@@ -5,17 +5,19 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from futexlab.experiments import bands, plots
-from futexlab.experiments.ledger import quotient
+from futexlab.experiments.ledger import UnfitError, quotient
 from futexlab.model.distribution import Distribution, Floats
-from futexlab.model.experiment import RT, Job, PlanContext
+from futexlab.model.experiment import RT, Job, PlanContext, arguments
 from futexlab.model.findings import Number
 from futexlab.results.view import ExperimentResults
 
-STOCK, OURS = VARIANTS = ("futex", "detfutex")
+STOCK, RIVAL, OURS = VARIANTS = ("futex", "futex-private-hash", "detfutex")
 BASELINE = STOCK + RT
 """The paper's Linux had the real-time patch."""
 SHOWN = (BASELINE, *VARIANTS)
 SIZES = tuple(2**power for power in range(4, 13))
+# Over a narrower range of waiters, linear and logarithmic growth are too alike to judge.
+LEAST_RANGE = 16
 
 # Linux allows one thread for each 128 KiB of memory, and needs a few for itself.
 WAITER_POOL_MEMORY_MIB = 1024
@@ -31,6 +33,13 @@ CACHES = "The paper puts the cost of walking its lists and trees down to cache m
 Series = Mapping[int, Distribution]
 
 
+def choosing(variant: str) -> tuple[str, ...]:
+    """Its arguments. The private hash is no lock of its own, so the checks of futex cover it."""
+    if variant == RIVAL:
+        return arguments(variant=STOCK, hash="private")
+    return arguments(variant=variant)
+
+
 def with_baseline(context: PlanContext, jobs: Sequence[Job]) -> list[Job]:
     """Linux's jobs run on PREEMPT_RT as well. The smoke profile needs no second kernel."""
     wanted = context.profile != "smoke"
@@ -38,7 +47,7 @@ def with_baseline(context: PlanContext, jobs: Sequence[Job]) -> list[Job]:
 
 
 def shown(results: ExperimentResults) -> list[str]:
-    return [variant for variant in SHOWN if variant in VARIANTS or variant in results.variants]
+    return [variant for variant in SHOWN if variant in (STOCK, OURS) or variant in results.variants]
 
 
 def late_over_early(curve: Floats) -> float:
@@ -55,6 +64,13 @@ def by_size(results: ExperimentResults, variant: str, kind: str, metric: str) ->
     """The cases ``kind-N`` that have samples, by their number of waiters."""
     found = {size: results.distribution(variant, f"{kind}-{size}", metric) for size in SIZES}
     return {size: distribution for size, distribution in found.items() if distribution}
+
+
+def wide_series(results: ExperimentResults, variant: str, kind: str, metric: str) -> Series:
+    series = by_size(results, variant, kind, metric)
+    if not series or max(series) < LEAST_RANGE * min(series):
+        raise UnfitError(results.why_missing(variant))
+    return series
 
 
 def growth(series: Series) -> float:

@@ -6,7 +6,7 @@ from functools import partial
 
 from futexlab.experiments import bands
 from futexlab.experiments.claims import ClaimTest, Need, Outcome, judge
-from futexlab.experiments.detfutex import common, published
+from futexlab.experiments.detfutex import common, hashes, published
 from futexlab.experiments.detfutex.common import BASELINE, OURS, STOCK
 from futexlab.experiments.ledger import PaperClaim, Quantity, UnfitError
 from futexlab.model.experiment import Experiment, Job, PlanContext, arguments
@@ -25,9 +25,9 @@ COLUMNS = {
 
 METHOD = """\
 A new thread at priority 50 waits, with a timeout, for a lock whose word names a sleeping \
-thread at priority 10. For futex the lock is one of Linux's PI futexes. For picv the thread \
-waits on a condition variable, having asked for the sleeper as its helper. Meanwhile a third \
-thread reads the sleeper's effective priority from /proc.
+thread at priority 10. For futex the lock is one of Linux's PI futexes, on the kernel's \
+default hash. For picv the thread waits on a condition variable, having asked for the sleeper as \
+its helper. Meanwhile a third thread reads the sleeper's effective priority from /proc.
 
 In "own-thread" the sleeper is in the waiter's process. That is the control: the wait must \
 block, and every variant with inheritance must raise the sleeper. "no-memory" is the same, \
@@ -62,10 +62,10 @@ def analyse(results: ExperimentResults) -> Findings:
     table = Table(
         "isolation", "What became of each wait", "waits", ["variant", "attempts", *COLUMNS], rows
     )
-    return Findings(METHOD, judge(results, CLAIMS), [table])
+    return Findings(METHOD, judge(results, CLAIMS), [table, *hashes.tables(results)])
 
 
-def _seen(results: ExperimentResults, variant: str, case: str) -> dict[str, int]:
+def counts_of(results: ExperimentResults, variant: str, case: str) -> dict[str, int]:
     """The counts of ``case``, provided that the control behaved."""
     control, seen = results.counts(variant, "own-thread"), results.counts(variant, case)
     if not control or not seen:
@@ -79,7 +79,7 @@ def _seen(results: ExperimentResults, variant: str, case: str) -> dict[str, int]
 
 def _share(name: str, variant: str, case: str, count: str, expected: int) -> Quantity:
     def find(results: ExperimentResults) -> float:
-        seen = _seen(results, variant, case)
+        seen = counts_of(results, variant, case)
         return seen[count] / seen["attempts"]
 
     return Quantity(name, find, bands.exactly(expected), "of the waits", guarantee=True)
@@ -103,7 +103,7 @@ def _boosting(exposed: bool, _: ExperimentResults, seen: dict[str, int]) -> Outc
 def _own_checks(variant: str, key: str, memory: str, boosting: str) -> list[ClaimTest]:
     return [
         ClaimTest(
-            f"{name}-{key}", text, partial(test, variant == STOCK), [Need(_seen, variant, on)]
+            f"{name}-{key}", text, partial(test, variant == STOCK), [Need(counts_of, variant, on)]
         )
         for name, text, test, on in (
             ("memory", memory, _memory, "no-memory"),

@@ -9,7 +9,7 @@ from itertools import product
 
 from futexlab.experiments import bands, plots
 from futexlab.experiments.claims import ClaimTest, Need, Outcome, judge
-from futexlab.experiments.detfutex import common, published
+from futexlab.experiments.detfutex import common, hashes, problems, published
 from futexlab.experiments.detfutex.common import BASELINE, OURS, SIZES, STOCK, VARIANTS
 from futexlab.experiments.ledger import PaperClaim, Quantity, UnfitError
 from futexlab.model.experiment import Experiment, Job, PlanContext, arguments
@@ -19,10 +19,7 @@ from futexlab.results.view import ExperimentResults
 
 OPERATIONS = ("wake-all", "requeue-all")
 
-# Over a narrower range of waiters, linear and logarithmic growth are too alike to judge.
-LEAST_RANGE = 16
-
-METHOD = """\
+METHOD = f"""\
 Threads of one priority wait on one private futex. A more urgent thread on their CPU wakes \
 them all, or requeues them all to a held mutex in another hash bucket. The kernel times each \
 hold of the bucket locks or of the address tree's lock, and a sample of "hold" is the longest \
@@ -33,7 +30,9 @@ On PREEMPT_RT a bucket's lock is a sleeping lock, so its holder can be preempted
 the bucket still waits for the whole hold.
 
 "whole-call" is the system call from a job without the probe, with any interrupts in it. That is \
-the price of the short holds. "call" is the same with the probe, which adds to every hold."""
+the price of the short holds. "call" is the same with the probe, which adds to every hold.
+
+{hashes.METHOD}"""
 
 
 def plan(context: PlanContext) -> list[Job]:
@@ -41,7 +40,7 @@ def plan(context: PlanContext) -> list[Job]:
     seconds = 2 + most * (samples + 5) / 10_000
     jobs = []
     for variant, metric in product(context.variants, ("hold", "whole-call")):
-        args = arguments(variant=variant, metric=metric, most=most, samples=samples)
+        args = common.choosing(variant) + arguments(metric=metric, most=most, samples=samples)
         jobs.append(Job(variant, "fl-lock-hold", args, seconds, needs_probe=True))
     return common.with_baseline(context, jobs)
 
@@ -64,14 +63,12 @@ def analyse(results: ExperimentResults) -> Findings:
         )
     ]
     tables = [_price(results), *(_table(results, operation) for operation in OPERATIONS)]
+    tables = [*problems.tables(results), *tables, *hashes.tables(results)]
     return Findings(METHOD, judge(results, CLAIMS), tables, figures)
 
 
 def _wide_series(results: ExperimentResults, variant: str, operation: str) -> common.Series:
-    series = common.by_size(results, variant, operation, "hold")
-    if not series or max(series) < LEAST_RANGE * min(series):
-        raise UnfitError(results.why_missing(variant))
-    return series
+    return common.wide_series(results, variant, operation, "hold")
 
 
 def _span(results: ExperimentResults, operation: str, series: common.Series) -> str:

@@ -21,6 +21,7 @@ from futexlab.experiments.detfutex.requeue_curves import (
     D,
     furthest,
     nearly_worst,
+    need_turns,
 )
 from futexlab.experiments.ledger import PaperClaim, Quantity, UnfitError, quotient
 from futexlab.model.distribution import Floats
@@ -36,11 +37,6 @@ def _curve(results: ExperimentResults, case: str, metric: str = AFTER) -> Floats
     return results.once(Curves).of(OURS, case, metric)
 
 
-def _need_turns(results: ExperimentResults) -> None:
-    if not results.takes_turns:
-        raise UnfitError("On parallel CPUs, a wait for a lock looks like one for a shared cache")
-
-
 def _control(results: ExperimentResults, variant: str = STOCK) -> float:
     """The figure of ``no-interference`` for Linux in pattern C, where only a lock is in the way."""
     return nearly_worst(results.once(Curves).slowdowns(variant, C, D))
@@ -51,7 +47,7 @@ def _private_slowdowns(results: ExperimentResults) -> list[Floats]:
 
 
 def _slowdown(results: ExperimentResults) -> float:
-    _need_turns(results)
+    need_turns(results)
     worst = max(map(nearly_worst, _private_slowdowns(results)))
     if _control(results) <= bands.SAME:
         raise UnfitError("The control showed no interference on Linux either")
@@ -65,7 +61,7 @@ def _for_collisions(results: ExperimentResults) -> float:
 
 def _on_overlap(results: ExperimentResults) -> str:
     with suppress(UnfitError):
-        _need_turns(results)
+        need_turns(results)
         calls = np.concatenate(_private_slowdowns(results))
         return (
             f"The first figure is the {_PERCENTILE} in the worst of five cases. For Linux in "
@@ -80,7 +76,7 @@ def _for_running_beside(kind: str, results: ExperimentResults) -> float:
 
 
 def _holds_waited(results: ExperimentResults) -> Floats:
-    _need_turns(results)
+    need_turns(results)
     return results.once(Curves).calls(OURS, "shared-beside", WAITED).cost
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from futexlab.experiments.detfutex.common import RIVAL
 from futexlab.experiments.ledger import UnfitError
 from futexlab.model.distribution import Floats
 from futexlab.results.view import ExperimentResults
@@ -16,6 +17,11 @@ from futexlab.results.view import ExperimentResults
 BUCKETS = ("alpha_source", "alpha_destination", "beta_source", "beta_destination")
 COLLISIONS = {"pattern-a": "pppp", "pattern-b": "ppqq", "pattern-c": "pqqp", "pattern-d": "pqrs"}
 PATTERNS = A, B, C, D = tuple(COLLISIONS)
+SHARED_PATTERNS = SHARED_C, SHARED_D = ("shared-c", "shared-d")
+"""C and D on Linux's shared futexes, where its private ones can have another hash."""
+COLLISIONS |= {SHARED_C: COLLISIONS[C], SHARED_D: COLLISIONS[D]}
+_IF_KEPT_APART = {A: COLLISIONS[B], C: COLLISIONS[D]}
+"""What is left of a pattern if beta finds no futex in alpha's buckets."""
 SHARING = ("private-alone", "private-beside", "shared-alone", "shared-beside")
 
 AFTER, DURING, WAITED = "requeue", "overlap", "holds-waited"
@@ -47,7 +53,13 @@ def bucket_names(buckets: Sequence[int]) -> str:
 def collisions_confirmed(results: ExperimentResults, variant: str, case: str) -> bool:
     rows = results.rows(variant, case, "buckets")
     found = rows.to_numpy()[:, : len(BUCKETS)].tolist()
-    return bool(found) and all(bucket_names(row) == COLLISIONS[case] for row in found)
+    planned = {COLLISIONS[case], _IF_KEPT_APART.get(case) if variant == RIVAL else None}
+    return bool(found) and all(bucket_names(row) in planned for row in found)
+
+
+def need_turns(results: ExperimentResults) -> None:
+    if not results.takes_turns:
+        raise UnfitError("On parallel CPUs, a wait for a lock looks like one for a shared cache")
 
 
 class Curves:
@@ -64,7 +76,7 @@ class Curves:
         rows = results.rows(variant, case, metric)
         if not len(rows):
             raise UnfitError(results.why_missing(variant))
-        if case in PATTERNS and not self._confirmed(results, variant, case):
+        if case in COLLISIONS and not self._confirmed(results, variant, case):
             raise UnfitError(f"The kernel did not confirm the hash collisions of {case}")
         if metric in (DURING, WAITED):
             seen = results.counts(variant, case)

@@ -10,15 +10,18 @@ from futexlab.experiments import plots
 from futexlab.experiments.claims import judge
 from futexlab.experiments.detfutex import (
     common,
+    hashes,
     linux_claims,
+    problems,
     published,
     requeue_claims,
     requeue_curves,
 )
-from futexlab.experiments.detfutex.common import OURS, VARIANTS
+from futexlab.experiments.detfutex.common import OURS, RIVAL, VARIANTS
 from futexlab.experiments.detfutex.requeue_curves import (
     AFTER,
     BUCKETS,
+    COLLISIONS,
     DURING,
     PATTERNS,
     SHARING,
@@ -50,7 +53,11 @@ count those that end within alpha's call.
 
 The paper's Linux had the real-time patch, so its claims are tested on futex@rt. To save time on \
 the emulator, beta moves for every 16th call in the default profile and every 32nd in the smoke \
-profile. Each job's seed picks which, and its futexes."""
+profile. Each job's seed picks which, and its futexes.
+
+{hashes.METHOD} With {RIVAL}, beta searches for futexes in alpha's buckets, and takes \
+buckets of its own if it finds none. On such a kernel, "shared-c" and "shared-d" repeat patterns C \
+and D with Linux's process-shared futexes."""
 
 
 def plan(context: PlanContext) -> list[Job]:
@@ -62,11 +69,12 @@ def plan(context: PlanContext) -> list[Job]:
         Job(
             variant,
             "fl-requeue-interference",
-            arguments(variant=variant, metric=metric, threads=threads, every=every, seed=seed),
+            common.choosing(variant)
+            + arguments(metric=metric, threads=threads, every=every, seed=seed),
             2 + threads / every / 40,
             cpus=2,
             needs_probe=True,
-            part=metric,
+            part="" if variant == RIVAL else metric,
         )
         for variant in context.variants
         for metric in ("requeue", "hold")
@@ -107,6 +115,7 @@ def analyse(results: ExperimentResults) -> Findings:
         note = "After Figure 7. Calls that an interrupt hit may lie above the plot."
         figures.append(Figure("requeue-by-sharing", title, unit, partial(_sharing, results), note))
     tables = [_costs(results), published.REQUEUE, _overlaps(results), _buckets(results)]
+    tables = [*problems.tables(results), *tables, *hashes.tables(results)]
     claims = judge(results, [*linux_claims.CLAIMS, *requeue_claims.CLAIMS])
     return Findings(METHOD, claims, tables, figures)
 
@@ -148,7 +157,7 @@ def _sharing(results: ExperimentResults, canvas: plots.Canvas) -> None:
 
 
 def _cases(results: ExperimentResults) -> list[tuple[str, str]]:
-    every = product(common.SHOWN, (*PATTERNS, *SHARING))
+    every = product(common.SHOWN, (*COLLISIONS, *SHARING))
     return [(variant, case) for variant, case in every if case in results.cases(variant)]
 
 
@@ -192,7 +201,7 @@ def _overlaps(results: ExperimentResults) -> Table:
 def _buckets(results: ExperimentResults) -> Table:
     rows: list[list[Cell]] = []
     for variant in results.variants:
-        for case in PATTERNS:
+        for case in COLLISIONS:
             found = results.rows(variant, case, "buckets")
             if len(found):
                 first = requeue_curves.bucket_names(found[list(BUCKETS)].iloc[0].tolist())
@@ -207,7 +216,8 @@ def _buckets(results: ExperimentResults) -> Table:
         "buckets",
         ["variant", "case", *names, "jobs", "as planned in all"],
         rows,
-        note="Equal letters in a row are one bucket of Linux's futex hash table.",
+        note="Equal letters in a row are one bucket of Linux's futex hash. With a private hash, "
+        "the plan is the pattern within each process.",
         detail=True,
     )
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from futexlab.experiments import plots
 from futexlab.experiments.claims import judge
-from futexlab.experiments.detfutex import common, published, wake_claims
+from futexlab.experiments.detfutex import common, hashes, problems, published, wake_claims
 from futexlab.experiments.detfutex.common import OURS, SIZES, VARIANTS, Series
 from futexlab.experiments.detfutex.wake_claims import KINDS
 from futexlab.model.experiment import Experiment, Job, PlanContext, arguments
@@ -15,7 +15,7 @@ from futexlab.results.view import ExperimentResults
 
 Measured = Mapping[str, Mapping[str, Series]]
 
-METHOD = """\
+METHOD = f"""\
 Threads of one priority wait on private futexes: all on the same one, which fills a queue, \
 or each on its own, which fills the address tree. A more urgent thread on their CPU times \
 the system call that wakes one of them. That thread waits again before the next sample, so \
@@ -25,7 +25,9 @@ The claims rest on sweeps, in which all the waiters are woken one by one. As in 
 gives a cost for every number of waiters. The curve is the median of the sweeps at each number.
 
 A sample includes making the thread runnable and the cost of an empty measurement, but no \
-context switch. Maxima include timer interrupts."""
+context switch. Maxima include timer interrupts.
+
+{hashes.METHOD}"""
 
 
 def plan(context: PlanContext) -> list[Job]:
@@ -39,7 +41,7 @@ def plan(context: PlanContext) -> list[Job]:
         parts = common.SEEDS if variant == OURS and context.profile != "smoke" else 1
         rng = context.rng("futexes")
         for _ in range(parts):
-            args = arguments(variant=variant, **sizes, seed=rng.getrandbits(32))
+            args = common.choosing(variant) + arguments(**sizes, seed=rng.getrandbits(32))
             jobs.append(Job(variant, "fl-wake-scaling", args, seconds))
     return common.with_baseline(context, jobs)
 
@@ -59,7 +61,8 @@ def analyse(results: ExperimentResults) -> Findings:
 
     def draw_sweeps(canvas: plots.Canvas) -> None:
         for ax, kind in zip(canvas.subplots(1, 2, sharey=True), KINDS, strict=True):
-            for variant, colour in zip(common.SHOWN, reversed(plots.PALETTE[:3]), strict=True):
+            colours = (plots.PALETTE[index] for index in (2, 1, 3, 0))
+            for variant, colour in zip(common.SHOWN, colours, strict=True):
                 if len(curve := wake_claims.sweep(results, variant, kind)):
                     ax.plot(curve.index, curve, ".", label=variant, markersize=2.5, color=colour)
             ax.set_xscale("log", base=2)
@@ -83,6 +86,7 @@ def analyse(results: ExperimentResults) -> Findings:
         ),
     ]
     tables = [_sweeps(results), published.WAKE, *(_table(k, unit, measured) for k in KINDS)]
+    tables = [*problems.tables(results), *tables, *hashes.tables(results)]
     return Findings(METHOD, judge(results, wake_claims.CLAIMS), tables, figures)
 
 

@@ -37,7 +37,7 @@ static struct {
 	enum order order;
 	uint32_t flags;
 	int wanted[2], cpu;
-	long buckets[BUCKETS];
+	struct buckets buckets;
 	int64_t found[2];
 	/* Unless 0, beta starts at this time, and moves back only once it is 0 again. */
 	uint64_t start_at;
@@ -130,7 +130,7 @@ static _Noreturn void be_beta(struct fl_futexes kind, uint32_t threads, uint32_t
 			advance(&link_up->begun);
 
 		if (order == START) {
-			process_start(&self, kind, 1, threads, seed, link_up->buckets);
+			process_start(&self, kind, 1, threads, seed, &link_up->buckets);
 			fl_record_thread("beta");
 			fl_meter_init(&meter, true);
 			link_up->cpu = meter.cpu;
@@ -168,7 +168,7 @@ void beta_start(struct process *alpha, struct fl_futexes kind, uint32_t threads,
 		bool timing_holds)
 {
 	link_up = fl_alloc_shared(sizeof(*link_up));
-	memset(link_up->buckets, -1, sizeof(link_up->buckets));
+	memset(&link_up->buckets, -1, sizeof(link_up->buckets));
 	FL_MUST(pipe(orders) ? errno : 0);
 
 	/* If beta fails it has given its reason, and alpha must not spin for ever. */
@@ -178,7 +178,7 @@ void beta_start(struct process *alpha, struct fl_futexes kind, uint32_t threads,
 	if (!child)
 		be_beta(kind, threads, seed, timing_holds);
 
-	process_start(alpha, kind, 0, threads, seed, link_up->buckets);
+	process_start(alpha, kind, 0, threads, seed, &link_up->buckets);
 	give(START);
 	while (RTF_READ(link_up->done) != link_up->given)
 		fl_sleep(FL_MS);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * fl-requeue-interference --variant NAME --metric requeue|hold --threads N --every N --seed N
+ * fl-requeue-interference --variant NAME [--hash global|private] --metric requeue|hold
+ *	--threads N --every N --seed N
  *
  * Process alpha moves its waiters from one futex to another, one at a time. For each
  * --every'th of them, process beta, on another CPU, moves all of its own there and
@@ -29,7 +30,7 @@ struct test_case {
 	const char *name;
 	/* The hash buckets of each process's source and destination. */
 	int alpha[2], beta[2];
-	bool ours_only, alone;
+	bool ours_only, stock_only, alone;
 	uint32_t flags;
 };
 
@@ -38,6 +39,8 @@ static const struct test_case cases[] = {
 	{ "pattern-b", { 0, 0 }, { 1, 1 }, .flags = 0 },
 	{ "pattern-c", { 0, 1 }, { 1, 0 }, .flags = 0 },
 	{ "pattern-d", { 0, 1 }, { 2, 3 }, .flags = 0 },
+	{ "shared-c", { 0, 1 }, { 1, 0 }, .stock_only = true, .flags = RTF_SHARED },
+	{ "shared-d", { 0, 1 }, { 2, 3 }, .stock_only = true, .flags = RTF_SHARED },
 	{ "private-alone", { 0, 1 }, { 2, 3 }, .ours_only = true, .alone = true },
 	{ "private-beside", { 0, 1 }, { 2, 3 }, .ours_only = true },
 	{ "shared-alone", { 0, 1 }, { 2, 3 }, .ours_only = true, .alone = true,
@@ -210,7 +213,8 @@ int main(int argc, char **argv)
 	for (size_t i = 0; i < sizeof(cases) / sizeof(cases[0]); i++) {
 		const struct test_case *test = &cases[i];
 
-		if ((test->ours_only && kind.stock) || (test->alone && timing_holds))
+		if ((test->ours_only && kind.stock) || (test->alone && timing_holds) ||
+		    (test->stock_only && !process_tries_shared(&alpha)))
 			continue;
 		run_case(test, measure_after);
 		/* On parallel CPUs, holds end within alpha's call whether it waits or not. */

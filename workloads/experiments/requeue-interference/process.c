@@ -3,16 +3,21 @@
 #include "process.h"
 
 #include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
 
 #include "bench/record.h"
 #include "bench/task.h"
 
 /* Linux has 256 buckets for each CPU, so a search ends long before this. */
 #define POOL_WORDS (1 << 19)
+/* So many futexes for each CPU would hit every bucket of the global hash many times over. */
+#define TRIES_PER_CPU 4096
 
-static long bucket_of(uint32_t *word)
+static long bucket_of(uint32_t *word, uint32_t flags)
 {
-	long bucket = rtf_ioctl(RTFUTEX_DETFUTEX_IOC_BUCKET, (uintptr_t)word);
+	long bucket = rtf_ioctl(flags & RTF_SHARED ? RTFUTEX_DETFUTEX_IOC_SHARED_BUCKET :
+						     RTFUTEX_DETFUTEX_IOC_BUCKET, (uintptr_t)word);
 
 	if (bucket < 0)
 		fl_fail("the kernel does not tell a futex's hash bucket: %s", strerror(-bucket));
@@ -31,39 +36,69 @@ static int number_of(long buckets[BUCKETS], long bucket)
 	return -1;
 }
 
-static void find_collisions(struct process *self, uint32_t seed, long buckets[BUCKETS])
+static struct picks find_collisions(uint32_t *pool, uint32_t flags, uint32_t seed,
+				    long buckets[BUCKETS])
 {
 	int missing = 2 * BUCKETS + 1;
+	struct picks picks = { 0 };
 
-	for (uint32_t *word = self->pool + seed % (POOL_WORDS / 2); missing; word++) {
-		uint32_t **slot = &self->home;
+	for (uint32_t *word = pool + seed % (POOL_WORDS / 2); missing; word++) {
+		uint32_t **slot = &picks.home;
 		int number;
 
-		if (word == self->pool + POOL_WORDS)
+		if (word == pool + POOL_WORDS)
 			fl_fail("found too few hash collisions among %d futexes", POOL_WORDS / 2);
-		number = number_of(buckets, bucket_of(word));
+		number = number_of(buckets, bucket_of(word, flags));
 		if (number >= 0)
-			slot = &self->in_bucket[number][!!self->in_bucket[number][0]];
+			slot = &picks.in_bucket[number][!!picks.in_bucket[number][0]];
 		if (!*slot) {
 			*slot = word;
 			missing--;
 		}
 	}
+	return picks;
+}
+
+/* Whether any private futex of this process is in one of another's @buckets. */
+static bool can_reach(uint32_t *pool, long buckets[BUCKETS])
+{
+	long tries = MIN(TRIES_PER_CPU * sysconf(_SC_NPROCESSORS_CONF), POOL_WORDS), hits = 0;
+
+	for (long i = 0; i < tries; i++)
+		hits += number_of(buckets, bucket_of(&pool[i], 0)) >= 0;
+	fl_record_count("search", "futexes tried", tries);
+	fl_record_count("search", "in the other's buckets", hits);
+	return hits;
 }
 
 void process_start(struct process *self, struct fl_futexes kind, int cpu, uint32_t threads,
-		   uint32_t seed, long buckets[BUCKETS])
+		   uint32_t seed, struct buckets *buckets)
 {
+	long own[BUCKETS], *wanted = buckets->private;
+
 	*self = (struct process){ .pool = fl_alloc_shared(POOL_WORDS * sizeof(*self->pool)) };
 	fl_pool_init(&self->waiters, kind, cpu);
-	find_collisions(self, seed, buckets);
+	/* The threads come first, since the size of a private hash follows their number. */
+	fl_pool_place(&self->waiters, threads, 0, self->pool, 0);
+
+	memset(own, -1, sizeof(own));
+	if (kind.private_hash && wanted[0] >= 0 && !can_reach(self->pool, wanted))
+		wanted = own;
+	self->private = find_collisions(self->pool, 0, seed, wanted);
+	/* To detfutex, Linux's buckets make no difference. */
+	self->shared = self->private;
+	if (process_tries_shared(self))
+		self->shared = find_collisions(self->pool, RTF_SHARED, seed, buckets->shared);
+	self->home = self->private.home;
 	fl_pool_place(&self->waiters, threads, 0, self->home, 0);
 }
 
 void process_buckets(const struct process *self, int64_t found[2])
 {
-	found[0] = bucket_of(self->source);
-	found[1] = bucket_of(self->destination);
+	uint32_t flags = process_tries_shared(self) ? self->waiters.kind.flags : 0;
+
+	found[0] = bucket_of(self->source, flags);
+	found[1] = bucket_of(self->destination, flags);
 }
 
 void process_requeue_all(struct process *self, uint32_t *from, uint32_t *to)
@@ -73,10 +108,15 @@ void process_requeue_all(struct process *self, uint32_t *from, uint32_t *to)
 
 void process_enter_case(struct process *self, uint32_t flags, const int buckets[2])
 {
+	const struct picks *picks = flags & RTF_SHARED ? &self->shared : &self->private;
+
+	self->home = picks->home;
+	/* The other kind of futex may have had this word as a source or destination. */
+	*self->home = 0;
 	if (flags != self->waiters.kind.flags)
 		fl_pool_place(&self->waiters, self->waiters.size, flags, self->home, 0);
-	self->source = self->in_bucket[buckets[0]][0];
-	self->destination = self->in_bucket[buckets[1]][1];
+	self->source = picks->in_bucket[buckets[0]][0];
+	self->destination = picks->in_bucket[buckets[1]][1];
 	*self->source = FL_HELD;
 	*self->destination = FL_HELD;
 	process_requeue_all(self, self->home, self->source);
@@ -87,4 +127,5 @@ void process_leave_case(struct process *self, uint32_t *where)
 	*self->home = FL_HELD;
 	process_requeue_all(self, where, self->home);
 	*self->home = 0;
+	fl_hash_confirm(&self->waiters.hash);
 }

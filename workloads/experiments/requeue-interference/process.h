@@ -8,19 +8,37 @@
 /* Patterns name hash buckets by numbers below this. */
 #define BUCKETS 4
 
-struct process {
-	struct fl_waiter_pool waiters;
-	uint32_t *pool;
-	/* For each of the buckets, two private futexes that the kernel puts there. */
+/* The kernel's numbers for them, for private futexes and for shared ones. */
+struct buckets {
+	long private[BUCKETS], shared[BUCKETS];
+};
+
+struct picks {
+	/* For each of the buckets, two futexes that the kernel puts there. */
 	uint32_t *in_bucket[BUCKETS][2];
 	/* Where the waiters rest between cases, in none of those buckets. */
 	uint32_t *home;
-	uint32_t *source, *destination;
 };
 
-/* The first process to start chooses @buckets, which are -1 until then. */
+struct process {
+	struct fl_waiter_pool waiters;
+	uint32_t *pool;
+	struct picks private, shared;
+	uint32_t *home, *source, *destination;
+};
+
+/* Whether Linux's shared futexes are measured, since the kernel can keep private ones apart. */
+static inline bool process_tries_shared(const struct process *self)
+{
+	return self->waiters.kind.stock && self->waiters.hash.has_choice;
+}
+
+/*
+ * The first process to start chooses @buckets, which are -1 until then. A later one with a
+ * private hash takes buckets of its own if it finds no futex that is in those.
+ */
 void process_start(struct process *self, struct fl_futexes kind, int cpu, uint32_t threads,
-		   uint32_t seed, long buckets[BUCKETS]);
+		   uint32_t seed, struct buckets *buckets);
 
 /* Move the waiters to a source futex, or back home from @where they are. */
 void process_enter_case(struct process *self, uint32_t flags, const int buckets[2]);
