@@ -167,6 +167,7 @@ def test_the_first_experiment_that_ran_shows_the_table(tmp_path):
     assert showing(run) == [REQUEUE]
     run = make_run(tmp_path)
     run.jobs = [job for job in run.jobs if job.experiment in (HOLD, WAKE)]
+    run.manifest.experiments = [e for e in run.manifest.experiments if e.name in (HOLD, WAKE)]
     assert showing(run) == [WAKE]
     assert undecided(verdicts(run, WAKE), "no results") == {*KEYS[:4], *KEYS[-2:]}
     assert not showing(make_run(tmp_path, on_private=None))
