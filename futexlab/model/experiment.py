@@ -158,6 +158,8 @@ class Experiment:
     intake: Intake | None = None
     side_by_side: bool = False
     """Whether time must pass as if emulated CPUs ran side by side, and not add up their work."""
+    one_cpu: bool = False
+    """Whether an emulator boots no other CPU, whose housekeeping would pass on the same clock."""
 
     def variants_of(self, locks: Mapping[str, Variant]) -> tuple[str, ...]:
         """The names that ``variants`` stands for, given these lock variants."""

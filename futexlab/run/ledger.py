@@ -202,11 +202,15 @@ class Ledger:
         info.steal = outcome.steal
         self.manifest.notes += _disturbances(boot.title, outcome.conditions)
         where = f"On {info.board}" if info.board else f"During {boot.title}"
+        # The set-up and the checks describe the whole board.
+        reduced = bool(boot.plan.most_cpus)
         for name, value in outcome.facts.items():
+            if reduced and name in ("cpus", "cpus_online"):
+                continue
             if self._system_of(boot).setup.setdefault(name, value) != value:
                 _add(self.manifest.notes, [f"{where}, {name} was {value}."])
         for job in outcome.jobs:
-            self._note_job(job)
+            self._note_job(job, reduced)
         self._save()
 
     def note(self, remark: str) -> None:
@@ -240,7 +244,7 @@ class Ledger:
         """Ways in which the board that ran is not the one that the manifest describes."""
         expected = {
             "kernel_release": self._system_of(boot).kernel.release,
-            "cpus": str(self.manifest.board.cpus),
+            "cpus": str(boot.plan.most_cpus or self.manifest.board.cpus),
         }
         # PCs are all of one type, whatever their processors.
         if self._board.sharers and "cpu_model" in self.manifest.setup:
@@ -255,8 +259,10 @@ class Ledger:
             surprises.append(f"the board's preemption is {model} instead of PREEMPT_RT")
         return surprises
 
-    def _note_job(self, job: FinishedJob) -> None:
+    def _note_job(self, job: FinishedJob, reduced: bool) -> None:
         for check in job.of_kind(Check):
+            if reduced and check.outcome == "skipped":
+                continue
             self._note_check(replace(check, variant=check.variant + RT * job.variant.endswith(RT)))
         for fact in job.of_kind(Fact):
             facts = self.manifest.job_setup.setdefault(f"{job.experiment}/{job.variant}", {})

@@ -218,6 +218,7 @@ def plan_repetition(
     plan = Plan(
         (*checks, *measurements),
         time_shift=experiment.time_shift if target.emulator_per_plan else 0,
+        most_cpus=1 if experiment.one_cpu and target.emulator_per_plan else None,
         memory_mib=experiment.memory_mib,
         outside_io=experiment.outside_io or any(job.outside_io for job in jobs),
         files=experiment.files,

@@ -268,6 +268,16 @@ def test_growth_with_the_helpers(tmp_path, power, verdict):
     assert verdicts(helpers.analyse(run.results()))["linear"] == verdict
 
 
+def test_one_long_interrupt_does_not_bend_the_growth(tmp_path):
+    run = SyntheticRun(tmp_path, "picv-helpers")
+    for count in helpers.HELPERS:
+        for variant, cost in (("condvar", 9000), ("picv", 9000 + 800 * count)):
+            hit = cost + 100_000 * (count == 16)
+            run.samples(variant, f"helpers-{count}", "ping-pong", [cost] * 19 + [hit])
+    (linear,) = (c for c in helpers.analyse(run.results()).claims if c.key == "linear")
+    assert linear.values[1].ours == pytest.approx(1)
+
+
 def record_durations(run, *, as_published, changes=None):
     """The paper's text has no figures, so these follow its words. The probe costs 100."""
     calls = ("wait", "wake", "lock-pi", "lock-pi-atomic")

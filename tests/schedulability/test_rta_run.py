@@ -138,6 +138,9 @@ def test_clients_and_servers_run_too_and_overheads_never_lower_a_bound(board, tm
     times = futexlab.load(tmp_path / "results/latest").tables("client-server")["response-times"]
     assert (times["with overheads"] > times["bound"]).all()
     assert (times["of the shortened work"] < times["with overheads"]).all()
+    assert (times["maximum"] < times["bound"]).all()
+    manifest = futexlab.load(tmp_path / "results/latest").manifest
+    assert manifest.complete and "cpus" not in manifest.setup
     later = rta(tmp_path, "--json", "--overheads", "results/latest", text=text)
     assert json.loads(later.stdout)["clients"][0]["overhead_ms"] > 0
 

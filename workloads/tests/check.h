@@ -86,14 +86,4 @@ void check_give_up_root(void);
 /* A mutex in shared memory. @ceiling is passed on only if the variant needs one. */
 rtf_mutex_t *check_mutex(enum rtf_variant variant, uint32_t flags, int ceiling);
 
-/*
- * A user's lock has not been through the tests that interrupt ours at every instruction, so a
- * check that finds races by chance tries longer in a build that has one.
- */
-#if __has_include(<rtfutex/own.h>)
-#define CHECK_HAS_OWN_VARIANTS 1
-#else
-#define CHECK_HAS_OWN_VARIANTS 0
-#endif
-
 #endif /* FL_CHECK_H */

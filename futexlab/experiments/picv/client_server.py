@@ -205,4 +205,5 @@ EXPERIMENT = Experiment(
     ),
     # This only saves time: the bounds hold the overheads, whatever the clock makes of them.
     time_shift=1,
+    one_cpu=True,
 )

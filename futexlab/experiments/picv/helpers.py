@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 
 import numpy as np
@@ -51,7 +51,7 @@ def analyse(results: ExperimentResults) -> Findings:
     times = {variant: _times(results, variant) for variant in VARIANTS}
     unit = results.counter_unit
     slopes: list[list[Cell]] = [
-        [variant, Number(_slope(found, HELPERS), 1)]
+        [variant, Number(_slope(found, HELPERS, _mean), 1)]
         for variant, found in times.items()
         if len(found) == len(HELPERS)
     ]
@@ -83,8 +83,8 @@ def _times(results: ExperimentResults, variant: str) -> Times:
     }
 
 
-def _slope(times: Times, counts: range) -> float:
-    return float(np.polyfit(counts, [_mean(times[count]) for count in counts], 1)[0])
+def _slope(times: Times, counts: range, of: Callable[[Distribution], float]) -> float:
+    return float(np.polyfit(counts, [of(times[count]) for count in counts], 1)[0])
 
 
 def _all_times(results: ExperimentResults, variant: str) -> Times:
@@ -101,14 +101,15 @@ def _growth(results: ExperimentResults) -> float:
 
 def _bend(results: ExperimentResults) -> float:
     times = _all_times(results, "picv")
-    return quotient(_slope(times, _UPPER), _slope(times, _LOWER))
+    # Of the medians: one long interrupt would bend the means.
+    return quotient(_slope(times, _UPPER, _median), _slope(times, _LOWER, _median))
 
 
 def _our_rate(results: ExperimentResults) -> str:
     times = _times(results, "picv")
     if len(times) < len(HELPERS):
         return ""
-    return f"Here a helper adds {readable(_slope(times, HELPERS), 0)} {results.counter_unit}"
+    return f"Here a helper adds {readable(_slope(times, HELPERS, _mean), 0)} {results.counter_unit}"
 
 
 CLAIMS = (
@@ -123,7 +124,7 @@ CLAIMS = (
                 _growth,
                 bands.at_least(bands.SAME, is_ratio=True),
             ),
-            Quantity("cost of a helper, 9 to 16 / 1 to 8", _bend, words.ROUGHLY_EQUAL),
+            Quantity("median cost of a helper, 9 to 16 / 1 to 8", _bend, words.ROUGHLY_EQUAL),
         ],
         remark=words.REMARK,
     ),
@@ -147,6 +148,10 @@ CLAIMS = (
 
 def _mean(found: Distribution) -> float:
     return found.mean or 0
+
+
+def _median(found: Distribution) -> float:
+    return found.quantile(0.5) or 0
 
 
 def _deviation(found: Distribution) -> float:

@@ -119,7 +119,7 @@ CHECK(exclusion_between_processes, .controls = "none")
  * Where CPUs take turns, the checks above never stop a thread inside a lock or an unlock. Here
  * one thread does nothing else, and a timer lets a second one in after a varying time.
  */
-#define PREEMPTIONS (CHECK_HAS_OWN_VARIANTS ? 600 : 150)
+#define PREEMPTIONS 600
 
 static struct {
 	rtf_mutex_t *mutex;
