@@ -52,9 +52,14 @@ def command(
     require_known("variant", variants, catalogue.variants)
     chosen = variants or (() if controls else tuple(catalogue.variants))
     board = open_target(catalogue, target, kernel, flavours)
-    board.prepare()
-    plans = check_plans(chosen, controls=controls, only=only, parallel=parallel)
     for_ci = _junit.current()
+    lacking = {name: why for name in chosen if (why := board.why_lacking(catalogue.variants[name]))}
+    board.prepare()
+    for name, why in lacking.items():
+        click.echo(f"{name:<14} unsupported: {why}")
+    for_ci.add(lambda: (_lacking_case(board.name, name, why) for name, why in lacking.items()))
+    chosen = tuple(name for name in chosen if name not in lacking)
+    plans = check_plans(chosen, controls=controls, only=only, parallel=parallel)
 
     def ended(title: str, result: BootResult) -> None:
         for_ci.add(lambda: _cases(board.name, title, result))
@@ -78,6 +83,10 @@ def _checks(result: BootResult) -> list[Check]:
 def _refusal(result: BootResult) -> str | None:
     reasons = (job.reason for job in result.jobs if job.status == "unsupported")
     return next((f"unsupported: {reason}" for reason in reasons), None)
+
+
+def _lacking_case(board: str, variant: str, why: str) -> Case:
+    return Case(board, variant, "all checks", Result.SKIPPED, f"unsupported: {why}")
 
 
 def _cases(board: str, title: str, result: BootResult) -> Iterator[Case]:
