@@ -20,6 +20,13 @@ class Variant:
         """Whether it runs on an unpatched kernel."""
         return "stock" in self.traits
 
+    @property
+    def kernel_families(self) -> tuple[str, ...]:
+        """Those whose kernel halves it needs."""
+        if self.stock:
+            return ()
+        return (self.family, "uprio") if "needs_uprio" in self.traits else (self.family,)
+
 
 Rule = Callable[[Variant], bool]
 """Among an experiment's variants, it stands for all those of which it holds."""

@@ -114,8 +114,11 @@ class Machine(ABC):
         """Why its kernel cannot run this variant, if it cannot."""
         if variant.stock:
             return None
-        not_ported = self.series and why_not_ported(self.series, variant.family)
-        return not_ported or (None if self.has_variants else "needs the futexlab kernel")
+        for family in variant.kernel_families:
+            if not_ported := self.series and why_not_ported(self.series, family):
+                own = family == variant.family
+                return not_ported if own else f"builds on the family {family}, which {not_ported}"
+        return None if self.has_variants else "needs the futexlab kernel"
 
     def lacking_rights(self) -> str | None:
         """Why real-time jobs cannot run on it, if they cannot."""

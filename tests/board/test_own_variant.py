@@ -70,7 +70,8 @@ def samples(job):
 
 def test_each_trait_that_is_a_promise_has_a_lock_that_breaks_it():
     traits = {trait.removeprefix("RTF_").lower() for trait in known_traits()}
-    needs, libc_only = {"pinned", "one_cpu", "needs_ceiling"}, {"libc_mutex", "cond_only"}
+    needs = {"pinned", "one_cpu", "needs_ceiling", "needs_uprio"}
+    libc_only = {"libc_mutex", "cond_only"}
     broken = {promise for lock in BROKEN.values() for promise in lock.caught_by}
     assert broken == traits - needs - libc_only | {"exclusion", "contention"}
 

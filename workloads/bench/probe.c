@@ -46,7 +46,7 @@ bool fl_probe_try_start(uint32_t flags, uint64_t events)
 		start.order++;
 	rings = ioctl(fd, RTFUTEX_PROBE_IOC_START, &start);
 	if (rings < 0 && errno == EOPNOTSUPP)
-		fl_unsupported("needs the probe's hooks, which an unpatched kernel lacks");
+		fl_unsupported("needs the probe's hooks, which this series or flavour of Linux lacks");
 	if (rings < 0 && errno == ERANGE && !fl_takes_turns())
 		fl_unsupported("the probe has rings for %d CPUs, and this kernel allows for more: "
 			       "boot it with nr_cpus=%d", RTFUTEX_PROBE_MAX_CPUS, RTFUTEX_PROBE_MAX_CPUS);

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "bench/proc.h"
@@ -42,6 +43,20 @@ pid_t fl_stress_fork(void)
 	if (!child)
 		fl_random_seed(seed);
 	return child;
+}
+
+bool fl_stress_can_use(enum rtf_variant variant)
+{
+	pid_t child = fork();
+	int status;
+
+	FL_MUST(child < 0 ? errno : 0);
+	if (!child)
+		_exit(rtf_variant_available(variant));
+	waitpid(child, &status, 0);
+	if (!WIFEXITED(status) || (WEXITSTATUS(status) && WEXITSTATUS(status) != ENOTSUP))
+		fl_fail("asking for %s ended with status %#x", rtf_variant_name(variant), status);
+	return !WEXITSTATUS(status);
 }
 
 static void set_fair_server(int cpu, const char *setting, const char *ns)

@@ -7,6 +7,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include <rtfutex.h>
+
 #include "bench/clock.h"
 #include "bench/faults.h"
 
@@ -38,6 +40,9 @@ static inline bool fl_one_in(uint32_t chances)
 
 /* A fork() whose child has random numbers of its own. */
 pid_t fl_stress_fork(void);
+
+/* Whether this kernel has the variant. A child asks, so that the caller opens no domain. */
+bool fl_stress_can_use(enum rtf_variant variant);
 
 /* Let kernel threads run beside real-time load, and make failed allocations possible and quiet. */
 void fl_stress_begin(void);

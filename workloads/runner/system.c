@@ -106,6 +106,18 @@ static bool is_of_offline_cpu(const char *path)
 	return false;
 }
 
+/* The fair server came with Linux 6.12. Before that there is only RT throttling to turn off. */
+static bool may_lack(const struct setting *setting)
+{
+	struct utsname system;
+	int major, minor;
+
+	return setting->optional ||
+	       (strstr(setting->pattern, "/fair_server/") && !uname(&system) &&
+		sscanf(system.release, "%d.%d", &major, &minor) == 2 &&
+		(major < 6 || (major == 6 && minor < 12)));
+}
+
 /* One value if all CPUs agree, and otherwise each change of value in their order. */
 static void settle(const struct setting *setting, bool dedicated)
 {
@@ -113,7 +125,7 @@ static void settle(const struct setting *setting, bool dedicated)
 	glob_t found = { 0 };
 	size_t length = 0;
 
-	if (glob(setting->pattern, 0, NULL, &found) && dedicated && !setting->optional)
+	if (glob(setting->pattern, 0, NULL, &found) && dedicated && !may_lack(setting))
 		give_up("this kernel has no %s", setting->pattern);
 	for (size_t i = 0; i < found.gl_pathc && length < sizeof(all); i++) {
 		if (dedicated && is_of_offline_cpu(found.gl_pathv[i]))

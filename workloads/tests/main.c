@@ -77,6 +77,21 @@ static void run_checks(const char *name, bool extended)
 	}
 }
 
+/* Whether the kernel lacks every variant that @check is for. Its set-up may need their family. */
+static bool is_for_absent_variants(const struct check *check)
+{
+	bool absent = false;
+
+	for (int variant = 1; variant < RTF_NUMBERS; variant++) {
+		if (!rtf_variant_name(variant) || !applies(check, variant))
+			continue;
+		if (variant_is_available(variant))
+			return false;
+		absent = true;
+	}
+	return absent;
+}
+
 static void run_control(const struct check *check, const char *name)
 {
 	enum rtf_variant variant = rtf_variant_by_name(name);
@@ -85,7 +100,9 @@ static void run_control(const struct check *check, const char *name)
 
 	if (!variant && strcmp(name, "none"))
 		fl_fail("check %s names the unknown control \"%s\"", check->name, name);
-	if (!variant || variant_is_available(variant))
+	if (is_for_absent_variants(check))
+		strcpy(result.detail, "the running kernel has no variant that the check is for");
+	else if (!variant || variant_is_available(variant))
 		run_isolated(check, variant, &result);
 	if (result.outcome == HELD)
 		strcpy(result.detail, "the check holds without the protocol, so it proves nothing");

@@ -63,7 +63,7 @@ struct bystanders *bystanders_start(void)
 		struct bystander *one = &all->each[all->count];
 		pid_t pid;
 
-		if (!rtf_variant_name(variant))
+		if (!rtf_variant_name(variant) || !fl_stress_can_use(variant))
 			continue;
 		one->variant = variant;
 		pid = fl_stress_fork();

@@ -37,6 +37,14 @@ long control(int fd, unsigned long request, uintptr_t arg)
 	return result < 0 ? -errno : result;
 }
 
+bool has_family(int fd, unsigned int family)
+{
+	long families = control(fd, RTFUTEX_IOC_FAMILIES, 0);
+
+	FL_MUST(families < 0 ? -families : 0);
+	return families & 1L << family;
+}
+
 long command(int op, uintptr_t uaddr, uint32_t val, uintptr_t fourth, uintptr_t uaddr2,
 	     uint32_t val3)
 {

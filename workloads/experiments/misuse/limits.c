@@ -53,7 +53,7 @@ static long pin_domain(int unused)
 	int fd = open_domain();
 
 	(void)unused;
-	if (fd < 0)
+	if (fd < 0 || !has_family(fd, RTFUTEX_MP))
 		return fd;
 	map_family(fd, RTFUTEX_MP);
 	return close(fd);
@@ -90,22 +90,32 @@ static bool all_domains_are_freed(void)
 
 void exhaustion(void)
 {
-	int fd;
+	int fd, other;
 
 	if (!FL_EVENTUALLY(all_domains_are_freed()))
 		fl_fail("leak: the domains of earlier callers were never freed");
 	become_nobody(0);
 	fd = open_domain();
-	runs_out("PCP locks", make_pcp_lock, fd, PCP_LOCKS, EAGAIN);
-	runs_out("MPCP and FMLP+ locks", make_mp_lock, fd, RTFUTEX_MP_IDS, EAGAIN);
-	runs_out("in-kernel mutexes", make_mutex, fd, RTFUTEX_UPRIO_MAX_OBJECTS, EAGAIN);
-	runs_out("a user's in-kernel mutexes", make_mutex, open_domain(),
-		 RTFUTEX_MAX_USER_OBJECTS - RTFUTEX_UPRIO_MAX_OBJECTS, EAGAIN);
+	other = open_domain();
+	if (has_family(fd, RTFUTEX_PCP))
+		runs_out("PCP locks", make_pcp_lock, fd, PCP_LOCKS, EAGAIN);
+	if (has_family(fd, RTFUTEX_MP))
+		runs_out("MPCP and FMLP+ locks", make_mp_lock, fd, RTFUTEX_MP_IDS, EAGAIN);
+	if (has_family(fd, RTFUTEX_UPRIO)) {
+		runs_out("in-kernel mutexes", make_mutex, fd, RTFUTEX_UPRIO_MAX_OBJECTS, EAGAIN);
+		runs_out("a user's in-kernel mutexes", make_mutex, other,
+			 RTFUTEX_MAX_USER_OBJECTS - RTFUTEX_UPRIO_MAX_OBJECTS, EAGAIN);
+	}
 	runs_out("a user's domains", pin_domain, fd, RTFUTEX_MAX_USER_DOMAINS - 2, EAGAIN);
 
 	control(fd, RTFUTEX_IOC_REGISTER, 0);
-	runs_out("helpers", make_helper, fd, RTFUTEX_PICV_MAX_DOMAIN_HELPERS, ENOSPC);
-	runs_out("KCO fulocks", hold_kco_lock, fd, RTFUTEX_FULOCK_MAX_KCO_HELD, EAGAIN);
+	if (has_family(fd, RTFUTEX_PICV))
+		runs_out("helpers", make_helper, fd, RTFUTEX_PICV_MAX_DOMAIN_HELPERS, ENOSPC);
+	if (has_family(fd, RTFUTEX_FUSYN))
+		runs_out("KCO fulocks", hold_kco_lock, fd, RTFUTEX_FULOCK_MAX_KCO_HELD, EAGAIN);
+	/* No other family's mapping keeps a thread. */
+	if (!has_family(fd, RTFUTEX_PCP))
+		return;
 	map_family(fd, RTFUTEX_PCP);
 	control(fd, RTFUTEX_IOC_UNREGISTER, 0);
 	runs_out("a user's threads", pin_thread, fd, RTFUTEX_MAX_USER_THREADS - 1, EAGAIN);
@@ -122,20 +132,38 @@ static long error_of(long result)
 	return result < 0 ? result : 0;
 }
 
-/* Every call that allocates. Returns the first error. */
-static long allocate_everything(int fd, void **maps)
+static long allocate_for(int family, int fd, void **maps)
 {
 	static uint32_t condition;
 	long mutex;
 
-	return error_of(fd) ?: error_of(control(fd, RTFUTEX_IOC_REGISTER, 0)) ?:
-	       control(fd, RTFUTEX_UPRIO_IOC_ENTER, 0) ?:
-	       error_of_mapping(fd, RTFUTEX_CORE, maps) ?: error_of_mapping(fd, RTFUTEX_PCP, maps) ?:
-	       error_of_mapping(fd, RTFUTEX_MP, maps) ?: error_of_mapping(fd, RTFUTEX_UPRIO, maps) ?:
-	       error_of(make_mp_lock(fd)) ?: error_of(mutex = make_mutex(fd)) ?:
-	       error_of(control(fd, RTFUTEX_UPRIO_IOC_COND_CREATE, mutex)) ?:
-	       command(RTFUTEX_PICV_ADD_HELPER | FUTEX_PRIVATE_FLAG, (uintptr_t)&condition,
-		       gettid(), 0, 0, 0);
+	if (!has_family(fd, family))
+		return 0;
+	switch (family) {
+	case RTFUTEX_CORE:
+	case RTFUTEX_PCP:
+		return error_of_mapping(fd, family, maps);
+	case RTFUTEX_MP:
+		return error_of_mapping(fd, family, maps) ?: error_of(make_mp_lock(fd));
+	case RTFUTEX_UPRIO:
+		return control(fd, RTFUTEX_UPRIO_IOC_ENTER, 0) ?: error_of_mapping(fd, family, maps) ?:
+		       error_of(mutex = make_mutex(fd)) ?:
+		       error_of(control(fd, RTFUTEX_UPRIO_IOC_COND_CREATE, mutex));
+	case RTFUTEX_PICV:
+		return command(RTFUTEX_PICV_ADD_HELPER | FUTEX_PRIVATE_FLAG, (uintptr_t)&condition,
+			       gettid(), 0, 0, 0);
+	}
+	return 0;
+}
+
+/* Every call that allocates. Returns the first error. */
+static long allocate_everything(int fd, void **maps)
+{
+	long err = error_of(fd) ?: error_of(control(fd, RTFUTEX_IOC_REGISTER, 0));
+
+	for (int family = 0; !err && family < RTFUTEX_FAMILIES; family++)
+		err = allocate_for(family, fd, maps);
+	return err;
 }
 
 /* The first allocation fails, then the second, and so on until there are no more. */

@@ -24,6 +24,8 @@
 /* calls.c. Calls return their result or a negated error number. */
 void become_nobody(int rtprio_limit);
 int open_domain(void);
+/* Not every series of Linux has every family. */
+bool has_family(int fd, unsigned int family);
 long control(int fd, unsigned long request, uintptr_t arg);
 /* @fourth is the deadline for commands that take one, and val2 for the others. */
 long command(int op, uintptr_t uaddr, uint32_t val, uintptr_t fourth, uintptr_t uaddr2,

@@ -64,7 +64,7 @@ static void refuse_unregistered(void)
 /* Only its author knows which arguments a family from a user's folder must refuse. */
 static bool is_users(int fd, unsigned int family)
 {
-	return family >= RTFUTEX_FAMILIES && control(fd, RTFUTEX_IOC_FAMILIES, 0) & 1L << family;
+	return family >= RTFUTEX_FAMILIES && has_family(fd, family);
 }
 
 static bool takes_no_argument(unsigned long request)
@@ -155,11 +155,14 @@ void missing_rights(void)
 	fd = open_domain();
 	control(fd, RTFUTEX_IOC_REGISTER, 0);
 
-	REFUSED(EPERM, control(fd, RTFUTEX_MP_IOC_OPEN,
-			       control(fd, RTFUTEX_MP_IOC_CREATE, (uintptr_t)&create)));
-	REFUSED(EPERM, command(RTFUTEX_FULOCK_LOCK, word, protect, 0, 0, 0));
+	REFUSED(has_family(fd, RTFUTEX_MP) ? EPERM : ENOTTY,
+		control(fd, RTFUTEX_MP_IOC_OPEN,
+			control(fd, RTFUTEX_MP_IOC_CREATE, (uintptr_t)&create)));
+	REFUSED(has_family(fd, RTFUTEX_FUSYN) ? EPERM : ENOSYS,
+		command(RTFUTEX_FULOCK_LOCK, word, protect, 0, 0, 0));
 	REFUSED(EPERM, command(RTFUTEX_DETFUTEX_WAKE_ONE, word, 0, 0, 0, 0));
 	REFUSED(EPERM, control(fd, RTFUTEX_DETFUTEX_IOC_BUCKET, word));
-	REFUSED(EPERM, command(RTFUTEX_PICV_ADD_HELPER, word, getppid(), 0, 0, 0));
+	REFUSED(has_family(fd, RTFUTEX_PICV) ? EPERM : ENOSYS,
+		command(RTFUTEX_PICV_ADD_HELPER, word, getppid(), 0, 0, 0));
 	fl_record_count("misuse", "wrong calls refused", refusals);
 }

@@ -55,6 +55,16 @@ static void raise_above_limit(void)
 	fl_sleep(10 * FL_MS);
 }
 
+/* Every family does but the deterministic futexes. */
+static bool sets_floors(void)
+{
+	int fd = open_domain();
+	long families = control(fd, RTFUTEX_IOC_FAMILIES, 0);
+
+	close(fd);
+	return families != (1L << RTFUTEX_CORE | 1L << RTFUTEX_DETFUTEX);
+}
+
 /* One process of fuzzers, from its start until it is killed. */
 static void run_generation(struct fuzz *fuzz, pid_t first_tid)
 {
@@ -96,9 +106,11 @@ void random_calls(uint64_t length)
 	fl_become(1, 0);
 	trace_floors_above(ALLOWED_PRIO, first_tid);
 	set_for_floors("enable", "1");
-	run_apart("raising a priority", raise_above_limit);
-	if (!traced_floor())
-		fl_fail("tracing does not show a raised priority, so it proves nothing");
+	if (sets_floors()) {
+		run_apart("raising a priority", raise_above_limit);
+		if (!traced_floor())
+			fl_fail("tracing does not show a raised priority, so it proves nothing");
+	}
 
 	for (uint64_t end = fl_now() + length; fl_now() < end;)
 		run_generation(fuzz, first_tid);

@@ -38,9 +38,14 @@ static void choose_variants(void)
 		named[rtf_variant_by_name(name)] = true;
 		all = false;
 	}
-	for (int number = 1; number < VARIANT_NUMBERS; number++)
-		if (rtf_variant_name(number) && (all || named[number]))
+	for (int number = 1; number < VARIANT_NUMBERS; number++) {
+		if (!rtf_variant_name(number) || !(all || named[number]))
+			continue;
+		if (fl_stress_can_use(number))
 			variants[nr_variants++] = number;
+		else if (!all)
+			fl_unsupported("the running kernel does not have %s", rtf_variant_name(number));
+	}
 }
 
 uint64_t fewest_entries(void)

@@ -52,5 +52,8 @@ int rtf_variant_available(enum rtf_variant variant)
 
 	if (!entry->ops)
 		return EINVAL;
-	return entry->traits & RTF_STOCK ? 0 : rtf_domain_has(entry->ops->family);
+	if (entry->traits & RTF_STOCK)
+		return 0;
+	return rtf_domain_has(entry->ops->family) ?:
+	       entry->traits & RTF_NEEDS_UPRIO ? rtf_domain_has(RTFUTEX_UPRIO) : 0;
 }

@@ -49,6 +49,7 @@ RTF_INLINE const void *rtf_word(const uint32_t *word)
 #define RTF_IN_KERNEL		0x2000	/* the lock is the kernel's, and the mutex only names it */
 #define RTF_OWNERLESS		0x4000	/* any thread may unlock it */
 #define RTF_LIBC_MUTEX		0x8000	/* is the C library's, so no fast path is inline */
+#define RTF_NEEDS_UPRIO		0x10000	/* of another family, but needs user priorities too */
 
 /* Every variant's number is below the second. Those from the first up are for users' own. */
 #define RTF_FIRST_OWN_NUMBER	64

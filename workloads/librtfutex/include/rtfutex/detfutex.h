@@ -12,7 +12,7 @@
 
 #define RTF_DETFUTEX_VARIANTS(X) \
 	X(16, DETFUTEX, detfutex, "detfutex", RTF_NESTS | RTF_FAST_PATH | RTF_PRIO_ORDER) \
-	X(40, DETFUTEX_PP, detfutex_ceiling, "detfutex-pp", RTF_HAS_CEILING | \
+	X(40, DETFUTEX_PP, detfutex_ceiling, "detfutex-pp", RTF_HAS_CEILING | RTF_NEEDS_UPRIO | \
 	  RTF_PINNED | RTF_NEEDS_CEILING | RTF_NESTS | RTF_FAST_PATH | RTF_BOUNDED)
 
 struct rtf_detfutex {
