@@ -18,12 +18,18 @@ ifeq ($(BR2_LINUX_KERNEL_EXT_RTFUTEX_PREEMPT_RT),y)
 LINUX_KCONFIG_FRAGMENT_FILES += $(BR2_EXTERNAL_FUTEXLAB_PATH)/../kernel-configs/preempt-rt.config
 endif
 
+RTFUTEX_SERIES = $(shell sed -n 's/^default_series = "\(.*\)"/\1/p' \
+	$(FUTEXLAB_TOP)/kernel-configs/platforms.toml)
+
 # The source says which series it is, since a custom tarball has no version in Buildroot.
+# Of the patches for any series, the first form of each is the one for the default series.
 define RTFUTEX_APPLY_PATCHES
 	series=$$(sed -n -E 's/^(VERSION|PATCHLEVEL) = //p' $(@D)/Makefile | paste -s -d .); \
-	patches=$(FUTEXLAB_TOP)/kernel-configs/patches/$$series; \
-	test -d $$patches || { echo "futexlab has no patches for Linux $$series" >&2; exit 1; }; \
-	$(APPLY_PATCHES) $(@D) $$patches \*.patch
+	patches=$(FUTEXLAB_TOP)/kernel-configs/patches; \
+	test $$series = $(RTFUTEX_SERIES) || \
+		{ echo "futexlab's images have Linux $(RTFUTEX_SERIES), not $$series" >&2; exit 1; }; \
+	$(APPLY_PATCHES) $(@D) $$patches/$$series \*.patch && \
+	$(APPLY_PATCHES) $(@D) $$patches/any \*.1.patch
 endef
 LINUX_POST_PATCH_HOOKS += RTFUTEX_APPLY_PATCHES
 

@@ -15,8 +15,10 @@ from futexlab.builder.buildroot_config import EXTERNAL, Release, require_plain_p
 from futexlab.builder.cache import Cache
 from futexlab.builder.image import CONFIG, INITRAMFS, KERNEL, Image, ImageManifest
 from futexlab.builder.instruction_sets import instruction_sets
+from futexlab.builder.source_facts import series_in
 from futexlab.errors import FutexlabError
 from futexlab.model.boards import Board
+from futexlab.model.platforms import require_default_series
 from futexlab.model.sources import OURS, Sources
 from futexlab.results.manifest import KernelInfo
 from futexlab.support.files import replacing, sha256_of
@@ -65,9 +67,7 @@ def build_board_image(cache: Cache, order: Order, images: Path) -> Image:
 
 def _inputs(order: Order, build: BuildrootBuild) -> tuple[dict[str, str], dict[str, bytes]]:
     options = buildroot_config.board_options(order.board.name, order.sources)
-    changes = buildroot_config.flavour_options(
-        order.board, order.flavour, own_source=bool(order.kernel_tarball)
-    )
+    changes = buildroot_config.flavour_options(order.board, order.flavour)
     # The same path with and without keys, since a changed option would start the build over.
     changes["BR2_PACKAGE_FUTEXLAB_SYSTEM_AUTHORIZED_KEYS"] = f'"{build.sources / KEYS}"'
     # It has effect only without keys, so it too can be the same with and without.
@@ -81,6 +81,7 @@ def _inputs(order: Order, build: BuildrootBuild) -> tuple[dict[str, str], dict[s
                 "`git archive --prefix=linux/ -o linux.tar.gz HEAD` makes one."
             )
         require_plain_path(tarball, "Move it.")
+        require_default_series("board images", tarball, series_in(tarball))
         changes |= buildroot_config.tarball_options(tarball)
         files[_KERNEL_HASHES] = f"sha256  {sha256_of(tarball)}  {tarball.name}\n".encode()
     if order.config:

@@ -77,10 +77,10 @@ def _options(data: bytes, origin: str) -> dict[str, str]:
     return options
 
 
-def flavour_options(board: Board, flavour: str, *, own_source: bool) -> dict[str, str]:
+def flavour_options(board: Board, flavour: str) -> dict[str, str]:
     if flavour == "default":
         return {}
-    require_preempt_rt(board.name, board.arch, own_source=own_source)
+    require_preempt_rt(board.name, board.arch)
     return {"BR2_LINUX_KERNEL_EXT_RTFUTEX_PREEMPT_RT": "y"}
 
 

@@ -8,16 +8,17 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
+from futexlab.builder import ports
 from futexlab.builder.cache import Cache
 from futexlab.builder.patching import patched_files
 from futexlab.builder.source import open_source, series_of
 from futexlab.builder.tree import KernelTree
 from futexlab.errors import FutexlabError
 from futexlab.model.kernels import KernelChoice
-from futexlab.model.platforms import Architecture
+from futexlab.model.platforms import KERNEL_SERIES, Architecture
 from futexlab.model.sources import Sources
 from futexlab.support import assets
-from futexlab.support.files import holds, key_of, read_files
+from futexlab.support.files import Files, holds, key_of, read_files
 from futexlab.support.processes import build_environment, run_logged, version_of
 from futexlab.support.progress import step
 
@@ -39,6 +40,8 @@ class Kbuild(ABC):
         kernel: KernelChoice,
         sources: Sources,
         settings: str,
+        *,
+        hooks: bool = True,
     ) -> None:
         if re.search(r"[\s:]", str(cache.path)):
             raise FutexlabError(
@@ -51,17 +54,19 @@ class Kbuild(ABC):
         self._cross_compile = cross_compile
         self._source = open_source(cache, kernel)
         self._users_patches = kernel.patches
+        self._hooks = hooks
         patches = read_files(assets.root() / "kernel-configs" / "patches")
         self._patches = {name: data for name, data in patches.items() if name.endswith(".patch")}
         self._additions = sources.below("drivers/rtfutex/")
         self._additions |= sources.below("drivers/rtfutex/include/", "include/")
         tools = [version_of(cross_compile + tool) for tool in ("gcc", "ld")]
-        self._basis = key_of(self._source.identity, *tools, settings)
+        ported = {name: series.families for name, series in KERNEL_SERIES.items()}
+        self._basis = key_of(self._source.identity, *tools, settings, repr(ported))
 
     def configured_tree(self) -> KernelTree:
         """The patched tree, ready for ``make``."""
         tree = self._source.checkout()
-        overlay = tree.lay_over(self._patches_for(tree), self._additions, self._users_patches)
+        overlay = tree.lay_over(*self._ours_for(tree), self._users_patches)
         menus = {name: data for name, data in overlay.items() if "Kconfig" in name}
         key = key_of(self._basis, menus).encode()
         stamp = self.output(tree) / ".futexlab-configured"
@@ -76,7 +81,7 @@ class Kbuild(ABC):
         """Refuse a user's patch that does not apply. Nothing is built or changed."""
         if self._users_patches:
             tree = self._source.checkout()
-            tree.overlay(self._patches_for(tree), self._additions, self._users_patches)
+            tree.overlay(*self._ours_for(tree), self._users_patches)
 
     def output(self, tree: KernelTree) -> Path:
         # Directly inside the tree, Kbuild uses relative paths, so the cache can be moved.
@@ -108,9 +113,8 @@ class Kbuild(ABC):
         Returns the drivers' archive and the other objects. Nothing is linked.
         """
         tree = self.configured_tree()
-        patched = patched_files(self._patches_for(tree))
-        own = f"arch/{self._arch.kernel}/"
-        patched = {name for name in patched if name.startswith(own) or not name.startswith("arch/")}
+        patches, _ = self._ours_for(tree)
+        patched = {name for name in patched_files(patches) if ports.is_built_for(self._arch, name)}
         objects = sorted({tree.object_of(name) for name in patched if name.endswith(".c")})
         with step(f"Compiling the drivers and the patched files for {self._name}"):
             self.make(tree, "KCFLAGS=-Werror", "drivers/rtfutex/", *objects)
@@ -127,9 +131,14 @@ class Kbuild(ABC):
 
             self.make(tree, *goals, on_line=count)
 
-    def _patches_for(self, tree: KernelTree) -> dict[str, bytes]:
-        folder = f"{series_of(tree.path, self._source.path)}/"
-        return {name: data for name, data in self._patches.items() if name.startswith(folder)}
+    def _series(self, tree: KernelTree) -> str:
+        return series_of(tree.path, self._source.path)
+
+    def _ours_for(self, tree: KernelTree) -> tuple[Files, Files]:
+        """The patches, and the files that are added."""
+        series = self._series(tree)
+        patches = ports.patches_for(tree, series, self._arch, self._patches, hooks=self._hooks)
+        return patches, ports.drivers_for(series, self._additions)
 
     @abstractmethod
     def _configure(self, tree: KernelTree) -> None:

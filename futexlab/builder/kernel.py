@@ -13,6 +13,7 @@ from futexlab.builder.kbuild import Kbuild
 from futexlab.builder.tree import KernelTree
 from futexlab.model.boards import Board
 from futexlab.model.kernels import DEFAULT_KERNEL, KernelChoice
+from futexlab.model.platforms import KERNEL_SERIES
 from futexlab.model.sources import OURS, Sources
 from futexlab.support.files import Files, key_of
 
@@ -65,10 +66,12 @@ class KernelBuild(Kbuild):
         self._flavour = "+".join(flavours) or "default"
         arch = board.architecture
         further = [name for each in flavours for name in arch.flavour_fragments.get(each, ())]
-        self._wanted = kconfig.requested([*board.fragments, *flavours, *further], sources)
+        self._lines = kconfig.read_fragments([*board.fragments, *flavours, *further], sources)
         name = "-".join([board.same_kernel_as or board.name, *flavours])
-        settings = kconfig.render(self._wanted)
-        super().__init__(cache, name, arch, arch.cross_compile, kernel, sources, settings)
+        hooks = "unpatched" not in flavours
+        super().__init__(
+            cache, name, arch, arch.cross_compile, kernel, sources, repr(self._lines), hooks=hooks
+        )
 
     def kernel(self) -> Kernel:
         key = key_of(*self._inputs(), self._additions, repr(_REPRODUCIBLE))
@@ -92,11 +95,14 @@ class KernelBuild(Kbuild):
 
     def _configure(self, tree: KernelTree) -> None:
         config = self.output(tree) / ".config"
+        wanted = kconfig.resolve(self._lines, kconfig.defined_in(tree.path))
+        if self._series(tree) not in KERNEL_SERIES:
+            wanted["CONFIG_RTFUTEX"] = "n"
         self.make(tree, "tinyconfig")
-        merged = kconfig.merge(kconfig.parse(config.read_text()), self._wanted)
+        merged = kconfig.merge(kconfig.parse(config.read_text()), wanted)
         config.write_text(kconfig.render(merged))
         self.make(tree, "olddefconfig")
-        kconfig.verify(self._wanted, kconfig.parse(config.read_text()))
+        kconfig.verify(wanted, kconfig.parse(config.read_text()))
 
     def _build(self, folder: Path) -> None:
         tree = self.configured_tree()

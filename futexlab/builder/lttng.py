@@ -11,6 +11,8 @@ from futexlab.builder import cpio
 from futexlab.builder.cache import Cache
 from futexlab.builder.kernel import KernelBuild
 from futexlab.builder.rootfs import unpack_alone
+from futexlab.errors import FutexlabError
+from futexlab.model.platforms import series_number
 from futexlab.support import assets
 from futexlab.support.files import key_of, read_files
 from futexlab.support.processes import run_logged
@@ -22,6 +24,8 @@ PACKAGE = "lttng-modules-dkms"
 HOST_PACKAGES = ("kmod",)
 # Debian 12's version does not compile against our kernels.
 _SUITE = "trixie"
+# The last one that this version knows. Newer modules need newer tools than the image has.
+_NEWEST_LINUX = "6.14"
 _ARCHIVE = "modules.cpio"
 # Where each of our files in images/lttng/ goes in the source of lttng-modules.
 _ADDITIONS = {
@@ -30,6 +34,14 @@ _ADDITIONS = {
     "probes.Kbuild": "src/probes/Kbuild",
     "rtfutex.h": "include/instrumentation/events/rtfutex.h",
 }
+
+
+def require_traceable(series: str) -> None:
+    if series_number(series) > series_number(_NEWEST_LINUX):
+        raise FutexlabError(
+            f"Linux {series} cannot be traced: the LTTng modules that go with the image's tools "
+            f"build for Linux {_NEWEST_LINUX} at most"
+        )
 
 
 def build_tracer(cache: Cache, kernel_build: KernelBuild) -> tuple[bytes, str]:

@@ -12,8 +12,14 @@ from pathlib import Path
 from futexlab.builder import package_config, package_library, packages
 from futexlab.builder.cache import Cache
 from futexlab.builder.package_kernel import PackagedKernel
+from futexlab.builder.source import Tarball, series_of
 from futexlab.errors import FutexlabError
-from futexlab.model.platforms import ARCHITECTURES, DEFAULT_SERIES, native_architecture
+from futexlab.model.platforms import (
+    ARCHITECTURES,
+    DEFAULT_SERIES,
+    native_architecture,
+    require_default_series,
+)
 from futexlab.model.sources import Sources
 from futexlab.support.files import replacing
 from futexlab.support.progress import say
@@ -49,6 +55,9 @@ def build_package_set(
             f"a derivative on one of: {', '.join(each.debian for each in ARCHITECTURES.values())}"
         )
     with cache.locked():
+        if source:
+            tree = source if source.is_dir() else Tarball(cache, source).checkout().path
+            require_default_series("kernel packages", source, series_of(tree, source))
         config = config or package_config.usual_config(cache, arch)
         given = package_config.read_config(config, arch)
         tools = [*_TOOLS, *arch.kernel_packages, *package_config.tools_for(given)]

@@ -101,8 +101,7 @@ flavours = click.option(
     multiple=True,
     callback=lambda _ctx, _param, texts: split_names(text.replace("+", ",") for text in texts),
     metavar="A,B",
-    help=f"Kernel flavours: debug, preempt-rt ({', '.join(DEFAULT_SERIES.preempt_rt)} only), "
-    "unpatched.",
+    help="Kernel flavours: debug, preempt-rt (where the source has it), unpatched.",
 )
 image = click.option(
     "--image",

@@ -15,7 +15,7 @@ from futexlab.catalogue import load_catalogue
 from futexlab.cli import _options
 from futexlab.errors import FutexlabError
 from futexlab.model.boards import Board
-from futexlab.model.platforms import SUPPORTED_LINUX
+from futexlab.model.platforms import DEFAULT_SERIES
 from futexlab.support.choices import require_known
 from futexlab.support.progress import say
 
@@ -45,7 +45,7 @@ from futexlab.support.progress import say
 @click.option(
     "--kernel-src",
     type=click.Path(path_type=Path),
-    help=f"Your own tarball of {SUPPORTED_LINUX}, instead of the pinned one.",
+    help=f"Your own tarball of Linux {DEFAULT_SERIES.name}, instead of the pinned one.",
 )
 @click.option(
     "--images",

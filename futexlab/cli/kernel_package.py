@@ -13,7 +13,7 @@ from futexlab.builder.package_set import CHANGES, build_package_set
 from futexlab.builder.source import locate_source
 from futexlab.catalogue import load_catalogue
 from futexlab.cli import _options
-from futexlab.model.platforms import ARCHITECTURES, require_preempt_rt
+from futexlab.model.platforms import ARCHITECTURES, DEFAULT_SERIES, require_preempt_rt
 
 
 @click.command()
@@ -24,7 +24,13 @@ from futexlab.model.platforms import ARCHITECTURES, require_preempt_rt
     help="Your own config, of any version of Linux, plain or compressed with gzip or xz.  "
     "[default: the running kernel's from /boot, or else Debian's]",
 )
-@_options.kernel_source
+@click.option(
+    "--kernel-src",
+    "kernel_source",
+    type=click.Path(path_type=Path),
+    help=f"Your own tree or tarball of Linux {DEFAULT_SERIES.name}. It is only read.  "
+    "[default: Debian's]",
+)
 @click.option("--flavour", type=click.Choice(["preempt-rt"]), help="The kernel's flavour.")
 @_options.extension
 @click.option(
@@ -46,7 +52,7 @@ def command(
     source = locate_source(kernel_source) if kernel_source else None
     for name, arch in ARCHITECTURES.items():
         if flavour and arch.is_native:
-            require_preempt_rt("this machine", name, own_source=bool(source))
+            require_preempt_rt("this machine", name)
     config = config.expanduser() if config else None
     built = build_package_set(
         Cache.default(), output, config, source, sources, preempt_rt=bool(flavour)

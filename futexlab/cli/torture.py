@@ -14,6 +14,7 @@ from futexlab.cli import _options
 from futexlab.errors import FutexlabError
 from futexlab.model.boards import KVM
 from futexlab.model.kernels import KernelChoice
+from futexlab.model.platforms import KERNEL_SERIES
 from futexlab.results.records import Fact
 from futexlab.run.oneoff import BootResult, run_plans
 from futexlab.run.torture import (
@@ -91,6 +92,12 @@ def command(
     boards = {
         (name, wanted): open_target(catalogue, name, kernel, wanted) for name, wanted in kernels
     }
+    for board in boards.values():
+        if board.series not in KERNEL_SERIES:
+            raise FutexlabError(
+                f"torture needs a kernel that has variants: Linux {' or '.join(KERNEL_SERIES)}, "
+                f"not {board.series}"
+            )
     seed = random.randrange(2**32) if seed is None else seed
     share = math.ceil(kills / len(boards))
     seconds = parse_duration(duration)

@@ -16,8 +16,18 @@ from futexlab.support import assets
 
 @dataclass(frozen=True)
 class KernelSeries:
+    """One that has our hooks."""
+
     name: str
     """Linux's VERSION.PATCHLEVEL."""
+    families: Sequence[str] | None = None
+    """The families of variants that are ported to it, unless all are, and with them a user's."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class DefaultSeries(KernelSeries):
+    """Board images and kernel packages are of this one."""
+
     debian_source: str
     """The package with the source of the default image."""
     debian_configs: str
@@ -28,8 +38,6 @@ class KernelSeries:
     """The release of Linux that those are built from."""
     preempt_rt: Sequence[str]
     """The architectures that have that flavour."""
-    families: Sequence[str] | None = None
-    """The families of variants that are ported to it, unless all are, and with them a user's."""
 
     @property
     def debian_tarball(self) -> Path:
@@ -111,8 +119,11 @@ def _architecture(fields: dict[str, Any]) -> Architecture:
 
 _DATA = tomllib.loads((assets.root() / "kernel-configs" / "platforms.toml").read_text())
 ARCHITECTURES = {name: _architecture(fields) for name, fields in _DATA["architectures"].items()}
-KERNEL_SERIES = {name: KernelSeries(name, **fields) for name, fields in _DATA["series"].items()}
-DEFAULT_SERIES = KERNEL_SERIES[_DATA["default_series"]]
+DEFAULT_SERIES = DefaultSeries(_DATA["default_series"], **_DATA["series"][_DATA["default_series"]])
+KERNEL_SERIES = {
+    name: DEFAULT_SERIES if name == DEFAULT_SERIES.name else KernelSeries(name, **fields)
+    for name, fields in _DATA["series"].items()
+}
 OLDEST_SERIES = "6.1"
 SUPPORTED_LINUX = f"Linux {OLDEST_SERIES} or later"
 _SERIES = re.compile(r"[1-9][0-9]{0,2}\.(?:0|[1-9][0-9]{0,2})")
@@ -156,9 +167,19 @@ def native_architecture() -> Architecture | None:
     return next((arch for arch in ARCHITECTURES.values() if arch.is_native), None)
 
 
-def require_preempt_rt(board: str, arch: str, *, own_source: bool) -> None:
-    """A user's source may be of any series. If its own lacks the flavour, Kconfig drops it."""
-    possible = list(KERNEL_SERIES.values()) if own_source else [DEFAULT_SERIES]
-    if not any(arch in series.preempt_rt for series in possible):
-        offers = (f"Linux {s.name} has preempt-rt for {', '.join(s.preempt_rt)}" for s in possible)
-        raise FutexlabError(f"{' and '.join(offers)} only, not for {board}, which is {arch}")
+def require_preempt_rt(board: str, arch: str) -> None:
+    """Of the default series. Any other source has to be looked at."""
+    if arch not in DEFAULT_SERIES.preempt_rt:
+        offers = ", ".join(DEFAULT_SERIES.preempt_rt)
+        raise FutexlabError(
+            f"Linux {DEFAULT_SERIES.name} has preempt-rt for {offers} "
+            f"only, not for {board}, which is {arch}"
+        )
+
+
+def require_default_series(products: str, source: Path, series: str) -> None:
+    if series != DEFAULT_SERIES.name:
+        raise FutexlabError(
+            f"{source} is Linux {series}, but {products} are built from Linux "
+            f"{DEFAULT_SERIES.name} only. `make eval KERNEL_SRC=` measures it on an emulated board."
+        )

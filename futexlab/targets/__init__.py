@@ -11,7 +11,7 @@ from futexlab.errors import FutexlabError
 from futexlab.model.boards import KVM
 from futexlab.model.catalogue import Catalogue
 from futexlab.model.kernels import DEFAULT_KERNEL, KernelChoice, Patch
-from futexlab.model.platforms import DEFAULT_SERIES, require_preempt_rt, series_of_release
+from futexlab.model.platforms import series_of_release
 from futexlab.results.manifest import Manifest
 from futexlab.results.rack import RACK, RackManifest
 from futexlab.support.choices import require_known
@@ -55,13 +55,12 @@ def open_target(
                 "the host runs its own kernel: it takes no kernel source, patch or flavour"
             )
         return HostTarget(catalogue.sources)
-    if "preempt-rt" in flavours:
-        require_preempt_rt(
-            name, emulated[name].arch, own_source=kernel.packaged != DEFAULT_SERIES.name
-        )
     if kernel.source:
         kernel = replace(kernel, source=locate_source(kernel.source))
-    return QemuTarget(emulated[name], catalogue.sources, kernel, sorted(set(flavours)))
+    target = QemuTarget(emulated[name], catalogue.sources, kernel, sorted(set(flavours)))
+    if "preempt-rt" in flavours and target.why_no_further_kernel:
+        raise FutexlabError(target.why_no_further_kernel)
+    return target
 
 
 def _open_kvm(

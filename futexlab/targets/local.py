@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from futexlab.builder.lttng import require_traceable
 from futexlab.errors import FutexlabError
 from futexlab.layers import Layer
 from futexlab.model.plan import Plan, Task
@@ -79,6 +80,8 @@ class LocalTarget(Target, Machine):
         return [self]
 
     def ready_for(self, plans: Sequence[Plan]) -> Provenance:
+        if any(plan.traced for plan in plans) and self.series:
+            require_traceable(self.series)
         provenance = self.prepare()
         versions = provenance.versions | self.provide_for(plans)
         wanted = not self.is_preempt_rt and any(plan.preempt_rt for plan in plans)

@@ -21,12 +21,12 @@ from futexlab.builder.plugin import (
 )
 from futexlab.builder.rootfs import ARCHIVE, build_layer
 from futexlab.builder.source import series_chosen
-from futexlab.errors import FutexlabError
+from futexlab.builder.source_facts import why_no_preempt_rt
 from futexlab.layers import Layer
 from futexlab.model.boards import Board
 from futexlab.model.kernels import DEFAULT_KERNEL, KernelChoice
 from futexlab.model.plan import Plan, Task
-from futexlab.model.platforms import DEFAULT_SERIES, require_preempt_rt, series_of_release
+from futexlab.model.platforms import series_of_release
 from futexlab.model.sources import OURS, Sources
 from futexlab.results.manifest import BoardInfo, FurtherKernel
 from futexlab.support.processes import Command, version_of
@@ -81,7 +81,6 @@ class QemuTarget(LocalTarget):
         self._flavours = flavours
         self.has_variants = "unpatched" not in flavours
         self.is_preempt_rt = "preempt-rt" in flavours
-        self.why_no_further_kernel = _why_no_preempt_rt(board, kernel)
         self.image: Image | None = None
         self._preempt_rt_image: Image | None = None
         self._layers: dict[Layer, Path] = {}
@@ -101,6 +100,10 @@ class QemuTarget(LocalTarget):
         if self.image:
             return series_of_release(self.image.manifest.kernel.release)
         return series_chosen(Cache.default(), self._kernel)
+
+    @cached_property
+    def why_no_further_kernel(self) -> str | None:  # type: ignore[override]
+        return why_no_preempt_rt(Cache.default(), self._kernel, self.description)
 
     def prepare(self) -> Provenance:
         board = self.description
@@ -282,16 +285,6 @@ class QemuTarget(LocalTarget):
             arguments.append("skew_tick=1")
             arguments += self._emulation.counting
         return arguments
-
-
-def _why_no_preempt_rt(board: Board, kernel: KernelChoice) -> str | None:
-    try:
-        require_preempt_rt(
-            board.name, board.arch, own_source=kernel.packaged != DEFAULT_SERIES.name
-        )
-    except FutexlabError as refusal:
-        return str(refusal)
-    return None
 
 
 def _outside_devices(scratch: Path, bus: str) -> tuple[str, ...]:

@@ -90,10 +90,15 @@ def test_the_kernel_gets_the_patches_of_its_series(tmp_path):
             ),
         )
 
-    patches = TREE.parent / "kernel-configs" / "patches" / DEFAULT_SERIES.name
-    assert patch(DEFAULT_SERIES.name).stdout == f"{tmp_path} {patches} *.patch\n"
-    refused = patch("5.4")
-    assert refused.returncode and "no patches for Linux 5.4" in refused.stderr
+    patches = TREE.parent / "kernel-configs" / "patches"
+    assert patch(DEFAULT_SERIES.name).stdout.splitlines() == [
+        f"{tmp_path} {patches}/{DEFAULT_SERIES.name} *.patch",
+        f"{tmp_path} {patches}/any *.1.patch",
+    ]
+    for series in ("5.4", "7.3"):
+        refused = patch(series)
+        assert refused.returncode and not refused.stdout
+        assert f"have Linux {DEFAULT_SERIES.name}, not {series}" in refused.stderr
 
 
 @each_board

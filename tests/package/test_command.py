@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from click.testing import CliRunner
 
-from futexlab.builder import packages
+from futexlab.builder import packages, ports
 from futexlab.builder.tree import KernelTree
 from futexlab.cli.main import main
 from futexlab.model.platforms import native_architecture
@@ -38,14 +38,15 @@ int main(void)
 FOLDER = "my packages/6.12.0-futexlab"
 
 
-def kernel_package(folder, config=CONFIG):
+def kernel_package(folder, config=CONFIG, makefile=MAKEFILE):
     (folder / "linux").mkdir(exist_ok=True)
-    (folder / "linux" / "Makefile").write_text(MAKEFILE)
+    (folder / "linux" / "Makefile").write_text(makefile)
     (folder / "linux" / "Kconfig").touch()
     (folder / "config").write_text(config)
     options = {"kernel-src": "linux", "kernel-config": "config", "output": "my packages"}
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(KernelTree, "lay_over", lambda *arguments: {})
+        patch.setattr(ports, "patches_for", lambda *arguments, hooks: {})
         patch.setattr(packages, "_run", lambda command: pytest.fail(f"it ran {command}"))
         arguments = [f"--{name}={folder / value}" for name, value in options.items()]
         environment = {"FUTEXLAB_CACHE": str(folder / "cache"), "FUTEXLAB_NO_INSTALL": None}
@@ -139,3 +140,9 @@ def test_the_devices_get_groups_and_nobody_is_put_into_them(built, tmp_path):
     assert 'KERNEL=="rtfutex", GROUP="rtfutex", MODE="0660"' in rules.read_text()
     assert (root / "DEBIAN/conffiles").read_text() == "/etc/security/limits.d/rtfutex.conf\n"
     assert "adduser" not in (root / "DEBIAN/postinst").read_text()
+
+
+def test_another_series_is_refused_before_anything_is_written(tmp_path):
+    result = kernel_package(tmp_path, makefile=MAKEFILE.replace("= 12", "= 18"))
+    assert "is Linux 6.18, but kernel packages are built from Linux 6.12 only" in result.output
+    assert result.exit_code == 1 and not (tmp_path / "my packages").exists()

@@ -21,6 +21,7 @@ from tests.catalogue import CATALOGUE
 def devices(tmp_path, monkeypatch):
     for name in ("VARIANTS", "PROBE", "USER_COUNTER"):
         monkeypatch.setattr(host_devices, name, tmp_path / name)
+    monkeypatch.setattr("platform.release", lambda: "6.12.0-futexlab")
     host_devices.VARIANTS.touch()
     host_devices.PROBE.touch()
     return host_devices

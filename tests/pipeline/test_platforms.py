@@ -1,7 +1,5 @@
 """kernel-configs/platforms.toml agrees with the files that each series and architecture needs."""
 
-from dataclasses import replace
-
 import pytest
 from pydantic import ValidationError
 
@@ -20,15 +18,17 @@ CONFIGS = assets.root() / "kernel-configs"
 
 def test_each_series_has_its_patches_and_its_scheduler_file():
     patched = {str(path.parent.relative_to(CONFIGS)) for path in CONFIGS.rglob("*.patch")}
-    assert patched == {f"patches/{name}" for name in KERNEL_SERIES}
+    assert patched == {f"patches/{name}" for name in [*KERNEL_SERIES, "any"]}
     ported = {path.stem for path in (assets.root() / "drivers/rtfutex/sched").glob("*.c")}
     assert ported == set(KERNEL_SERIES)
 
 
-@pytest.mark.parametrize("series", KERNEL_SERIES.values(), ids=KERNEL_SERIES)
-def test_a_series_is_consistent(series):
-    assert series.pinned.startswith(f"{series.name}.")
-    assert set(series.preempt_rt) <= set(ARCHITECTURES)
+def test_the_series_are_consistent():
+    assert DEFAULT_SERIES.pinned.startswith(f"{DEFAULT_SERIES.name}.")
+    assert set(DEFAULT_SERIES.preempt_rt) <= set(ARCHITECTURES)
+    for series in KERNEL_SERIES.values():
+        for family in series.families or ():
+            assert (assets.root() / "drivers/rtfutex" / family / "Makefile").is_file()
 
 
 def test_a_board_of_an_unknown_architecture_is_refused():
@@ -36,10 +36,7 @@ def test_a_board_of_an_unknown_architecture_is_refused():
         Board(name="toy", description="", arch="vax", cpus=1, fragments=())
 
 
-def test_only_a_users_source_can_have_preempt_rt_from_another_series(monkeypatch):
+def test_the_default_series_has_preempt_rt_for_some_architectures():
+    require_preempt_rt("toy", "arm64")
     with pytest.raises(FutexlabError, match="not for toy, which is vax"):
-        require_preempt_rt("toy", "vax", own_source=True)
-    monkeypatch.setitem(KERNEL_SERIES, "9.9", replace(DEFAULT_SERIES, preempt_rt=["vax"]))
-    require_preempt_rt("toy", "vax", own_source=True)
-    with pytest.raises(FutexlabError, match="not for toy, which is vax"):
-        require_preempt_rt("toy", "vax", own_source=False)
+        require_preempt_rt("toy", "vax")

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from futexlab.model.platforms import KERNEL_SERIES
 from futexlab.support import assets
 from tests.robustness.litmus.sources import blank_comments
 
@@ -43,7 +44,10 @@ def test_no_other_file_names_them():
 
 @pytest.mark.parametrize("path", SERIES_FILES, ids=lambda path: path.name)
 def test_a_series_file_would_be_noticed_anywhere_else(path):
-    assert internals_in(path.read_text()) >= {"sched/sched.h", "rq", "rt_mutex_setprio"}
+    found = internals_in(path.read_text())
+    assert found >= {"locking/rtmutex_common.h", "rt_mutex_setprio"}
+    # Only the lazy variants need the run queue.
+    assert (found >= {"sched/sched.h", "rq"}) == (KERNEL_SERIES[path.stem].families is None)
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,9 @@
  * of <linux/rtfutex.h> that are handed a part of the run queue: Sample, Publish, Enqueue,
  * Pick and __rtfutex_setscheduler(). What they decide is in hooks.h, for every series.
  *
+ * A series without those hooks has no lazy variants, and needs no rtfutex_may_run_on().
+ * Its entry in kernel-configs/platforms.toml lists the families that are built there.
+ *
  * Any file may take a task's pi_lock, and read its policy, priorities and CPU.
  */
 #ifndef _RTFUTEX_SCHED_H

@@ -12,8 +12,8 @@
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 
+#include "detfutex/bucket.h"
 #include "detfutex/detfutex.h"
-#include "futex/futex.h"
 
 static DEFINE_MUTEX(lenders_mutex);
 static DEFINE_HASHTABLE(lenders, 8);
@@ -89,7 +89,7 @@ static long stock_bucket(u32 __user *uaddr, unsigned int flags)
 	err = get_futex_key(uaddr, FLAGS_SIZE_32 | flags, &key, FUTEX_READ);
 	if (err)
 		return err;
-	return (futex_hash(&key) - futex_hash(&origin)) & INT_MAX;
+	return det_bucket_number(&key, &origin);
 }
 
 static long det_ioctl(struct rtfutex_domain *domain, struct rtfutex_thread *self,

@@ -40,7 +40,7 @@ static long probe_start(struct file *file, const struct rtfutex_probe_start *sta
 	if (rings >> PAGE_SHIFT > totalram_pages() / 8 && !capable(CAP_SYS_RESOURCE))
 		return -ENOMEM;
 
-	guard(mutex)(&probe_mutex);
+	rtfutex_guard_mutex(&probe_mutex);
 
 	if (owner)
 		return -EBUSY;
@@ -86,7 +86,7 @@ static int probe_mmap(struct file *file, struct vm_area_struct *vma)
 
 bool __rtfutex_probe_is_callers(void)
 {
-	guard(mutex)(&probe_mutex);
+	rtfutex_guard_mutex(&probe_mutex);
 
 	return owner && uid_eq(owner->f_cred->euid, current_euid());
 }
@@ -102,7 +102,7 @@ static int probe_release(struct inode *inode, struct file *file)
 {
 	rtfutex_turns_release(file);
 
-	guard(mutex)(&probe_mutex);
+	rtfutex_guard_mutex(&probe_mutex);
 
 	if (owner == file) {
 		rtfutex_events_stop();

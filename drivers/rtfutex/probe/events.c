@@ -154,7 +154,7 @@ void __rtfutex_span_end(struct rtfutex_span *span, unsigned int id)
 	struct rtfutex_probe_header *buffer;
 	u8 flags = 0;
 
-	guard(irqsave)();
+	rtfutex_guard_irqsave();
 
 	buffer = READ_ONCE(header);
 	if (!buffer || !span->begun)

@@ -5,6 +5,8 @@
 #include <linux/rtfutex.h>
 #include <linux/rtfutex_probe.h>
 
+#include "probe/compat.h"
+
 /*
  * What differs by architecture. Each file in arch/ has:
  *

@@ -138,7 +138,7 @@ static void stop_here(void *unused)
 
 static int turns_cpu_online(unsigned int cpu)
 {
-	guard(irqsave)();
+	rtfutex_guard_irqsave();
 
 	if (users)
 		start_here(NULL);
@@ -148,7 +148,7 @@ static int turns_cpu_online(unsigned int cpu)
 /* Or the timer would move to another CPU. */
 static int turns_cpu_offline(unsigned int cpu)
 {
-	guard(irqsave)();
+	rtfutex_guard_irqsave();
 
 	stop_here(NULL);
 	return 0;
@@ -178,7 +178,7 @@ long rtfutex_turns_bound(struct file *file, u32 ns)
 		return -EPERM;
 	ns = max(ns, shortest_slot());
 
-	guard(mutex)(&users_mutex);
+	rtfutex_guard_mutex(&users_mutex);
 
 	if (!users) {
 		err = register_trace_sched_switch(on_switch, NULL);
@@ -201,7 +201,7 @@ void rtfutex_turns_release(struct file *file)
 	if (file->private_data != &users)
 		return;
 
-	guard(mutex)(&users_mutex);
+	rtfutex_guard_mutex(&users_mutex);
 
 	cpus_read_lock();
 	if (!--users)
@@ -219,8 +219,8 @@ static int __init turns_init(void)
 	for_each_possible_cpu(cpu) {
 		struct turn_taker *taker = per_cpu_ptr(&takers, cpu);
 
-		hrtimer_init(&taker->timer, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_PINNED_HARD);
-		taker->timer.function = on_slot_end;
+		rtfutex_timer_setup(&taker->timer, on_slot_end, CLOCK_MONOTONIC,
+				    HRTIMER_MODE_ABS_PINNED_HARD);
 		taker->wait = IRQ_WORK_INIT_HARD(wait_for_slot);
 	}
 	state = cpuhp_setup_state_nocalls(CPUHP_AP_ONLINE_DYN, "rtfutex/turns:online",

@@ -62,7 +62,8 @@ static int __init set_qemu_clock(char *value)
 
 	if (value && !strcmp(value, "counting"))
 		told_khz = QEMU_CLOCK_KHZ;
-	else if (value && !kstrtouint(value, 10, &slowdown) && in_range(slowdown, 1, MOST_SLOWDOWN))
+	else if (value && !kstrtouint(value, 10, &slowdown) &&
+		 slowdown && slowdown <= MOST_SLOWDOWN)
 		told_khz = slowdown * host_tsc_khz();
 	else
 		return -EINVAL;
