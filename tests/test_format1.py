@@ -88,7 +88,7 @@ def test_parquet_that_outlived_the_raw_files_is_held_against_the_summary(old):
 def test_a_racks_run_is_reported(old):
     run = old("rack")
     written = json.loads((run / "rack.json").read_text())
-    written["request"]["share"] = False
+    written["request"] |= {"share": False, "phased": False, "count_functions": False}
     assert written == RackFolder.open(run).manifest().model_dump(mode="json", exclude_unset=True)
     assert call("report", run).exit_code == 0
 

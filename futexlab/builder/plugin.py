@@ -36,12 +36,15 @@ def _loading(plugin: Path, argument: str) -> tuple[str, str]:
     return "-plugin", f"file={str(plugin).replace(',', ',,')},{argument}"
 
 
-def build_plugin(cache: Cache, qemu: str) -> Path:
-    """A shared library that this emulator was seen to load. Use it with the cache locked."""
+def build_plugin(cache: Cache, qemu: str, part: str = "") -> Path:
+    """A shared library that this emulator was seen to load. Use it with the cache locked.
+
+    ``part`` is a folder of the plugin's sources that makes a plugin of its own.
+    """
     sources = assets.root() / "workloads" / "qemu-plugin"
 
     def build(folder: Path) -> None:
-        files = sorted(path.name for path in sources.glob("*.c"))
+        files = sorted(str(path.relative_to(sources)) for path in (sources / part).glob("*.c"))
         for version in _API_VERSIONS:
             command = ["gcc", *_FLAGS, *_WARNINGS, f"-DAPI_VERSION={version}", *files]
             output = folder / f"api-{version}.so"
@@ -49,7 +52,7 @@ def build_plugin(cache: Cache, qemu: str) -> Path:
                 "building QEMU's plugin", [*command, "-o", output], cache.log("plugin"), cwd=sources
             )
 
-    key = key_of(version_of("gcc"), repr((_FLAGS, _API_VERSIONS)), read_files(sources))
+    key = key_of(version_of("gcc"), repr((_FLAGS, _API_VERSIONS, part)), read_files(sources))
     complaints = []
     for plugin in sorted(cache.product("plugins", key, build).iterdir()):
         if not (complaint := _complaint(qemu, plugin)):

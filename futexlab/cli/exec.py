@@ -13,7 +13,7 @@ from futexlab.errors import FutexlabError
 from futexlab.layers import Layer
 from futexlab.model.kernels import KernelChoice
 from futexlab.model.plan import Plan, Task
-from futexlab.results.records import Check, Count, Fact, Record, Rows, Samples
+from futexlab.results.records import Check, Count, Fact, Functions, Record, Rows, Samples
 from futexlab.run.oneoff import run_plans
 from futexlab.targets import open_target
 
@@ -127,6 +127,8 @@ def _digest(record: Record) -> str:
             return f"{record.name} = {record.value}"
         case Check():
             return f"{record.outcome:<8}{record.variant} {record.name} {record.detail}"
+        case Functions():
+            return f"{sum(record.instructions)} instructions in the kernel's functions"
 
 
 def _samples_digest(series: Samples) -> str:

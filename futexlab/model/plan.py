@@ -70,6 +70,10 @@ class Plan:
     """Whether the plugin gives each counting CPU a time of its own."""
     probed: bool = False
     """Whether it has a job that needs the kernel's probe, and so the probe's counter."""
+    count_functions: bool = False
+    """Whether the emulator counts what each of the kernel's functions runs in its jobs."""
+    phase_seed: int | None = None
+    """If given, each task waits up to a second longer before it starts, as this decides."""
     intake: Intake | None = None
 
     @property
@@ -84,6 +88,8 @@ class Plan:
     def render(self, environment: Mapping[str, str]) -> bytes:
         lines: list[tuple[str, ...]] = [("futexlab-plan", "1")]
         lines += [("env", name, value) for name, value in environment.items()]
+        if self.phase_seed is not None:
+            lines.append(("env", "FUTEXLAB_PHASE_SEED", str(self.phase_seed)))
         for task in self.tasks:
             filed_under = (task.role, task.experiment, task.variant, str(task.repetition))
             lines.append(

@@ -14,7 +14,17 @@ import numpy as np
 import pyarrow as pa
 
 from futexlab.errors import FutexlabError
-from futexlab.results.records import Check, Count, Cpu, Fact, FinishedJob, Record, Rows, Samples
+from futexlab.results.records import (
+    Check,
+    Count,
+    Cpu,
+    Fact,
+    FinishedJob,
+    Functions,
+    Record,
+    Rows,
+    Samples,
+)
 
 FORMAT = 1
 _PREFIX = re.compile(rb"FLR1 ([0-9a-f]{8}) ([0-9a-f]{8}) ([0-9a-f]{8}) ")
@@ -27,6 +37,7 @@ _KINDS: dict[str, type[Record]] = {
     "rows": Rows,
     "fact": Fact,
     "check": Check,
+    "functions": Functions,
 }
 _JOB_KEYS = ("experiment", "variant", "repetition", "role", "program", "part")
 

@@ -13,6 +13,8 @@ from futexlab.results.virtual import STOLEN, Steal, VirtualMachine
 from futexlab.support.stored import Extensible
 
 FORMAT = 1
+NOT_COUNTED = "The kernel's functions were not counted: that "
+"""Begins a note, whose rest is the reason."""
 
 
 class BoardInfo(Extensible):

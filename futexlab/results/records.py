@@ -60,6 +60,17 @@ class Check:
 
 
 @dataclass(frozen=True)
+class Functions:
+    """What the kernel's functions ran in a job's system calls and faults, in one order."""
+
+    names: list[str]
+    instructions: list[int]
+    calls: list[int]
+    sizes: list[int]
+    """Of their code, in bytes."""
+
+
+@dataclass(frozen=True)
 class Cpu:
     """What the runner saw of one CPU that the job could use. ``None`` is what it could not read."""
 
@@ -74,7 +85,7 @@ class Cpu:
     """Those of devices, during the job."""
 
 
-Record = Samples | Count | Rows | Fact | Check
+Record = Samples | Count | Rows | Fact | Check | Functions
 
 
 @dataclass(frozen=True)

@@ -228,6 +228,8 @@ def plan_repetition(
         plugin=any(job.needs_plugin for job in jobs),
         side_by_side=experiment.side_by_side and target.board.takes_turns and bool(jobs),
         probed=any(job.needs_probe for job in jobs),
+        count_functions=request.count_functions and not target.why_no_plugin,
+        phase_seed=context.seed if request.phased and target.board.emulated else None,
     )
     if request.trace_buffer_kib and jobs:
         plan = traced(plan, request.trace_buffer_kib, target.board.cpus)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -30,6 +30,8 @@ _POLL_SECONDS_UNEMULATED = 0.5
 class LocalTarget(Target, Machine):
     large_files: tuple[str, ...] = ()
     """Of those that ``launch_command`` makes, the ones that only its own process opens."""
+    why_no_counter: str | None = None
+    """Why ``provide_counter`` could not."""
 
     @abstractmethod
     def prepare(self) -> Provenance:
@@ -51,6 +53,10 @@ class LocalTarget(Target, Machine):
         """The same for plans with the emulator's plugin."""
         raise FutexlabError(f"{self.name} has no emulator to load a plugin")
 
+    def provide_counter(self) -> None:
+        """The same for plans whose kernel functions are counted."""
+        raise FutexlabError(f"{self.name} has no emulator to count the kernel's functions")
+
     def provide_preempt_rt(self) -> FurtherKernel:
         """The same for plans that need PREEMPT_RT, if its own kernel is not."""
         raise FutexlabError(f"{self.name} cannot boot a further kernel")
@@ -61,6 +67,8 @@ class LocalTarget(Target, Machine):
         versions = self.provide_tracer() if any(plan.traced for plan in plans) else {}
         if any(plan.plugin or plan.side_by_side for plan in plans):
             self.provide_plugin()
+        if any(plan.count_functions for plan in plans):
+            self.provide_counter()
         for layer in sorted({layer for plan in plans for layer in plan.layers}):
             versions |= self.provide(layer)
         return versions
@@ -90,26 +98,27 @@ class LocalTarget(Target, Machine):
 
     @contextmanager
     def use(self, work: Work) -> Iterator[Driver]:
-        yield _Launcher(self, work)
+        # The longest first, so that the host's cores finish together.
+        work.waiting.sort(key=_effort, reverse=True)
+        yield Launcher(lambda boot: self, work)
 
 
-class _Launcher(Driver):
+class Launcher(Driver):
     """A boot that fails is an outcome, and the next one starts afresh, so no board is ever lost."""
 
-    def __init__(self, target: LocalTarget, work: Work) -> None:
-        self._target = target
+    def __init__(self, target_of: Callable[[Boot], LocalTarget], work: Work) -> None:
+        """The boots start in the order in which they wait."""
+        self._target_of = target_of
         self._work = work
-        self._running: dict[str, Session] = {}
+        self._running: dict[Path, Session] = {}
 
     def attempt(self) -> None:
         work = self._work
-        # The longest first, so that the host's cores finish together.
-        work.waiting.sort(key=_effort, reverse=True)
         with ExitStack() as cleanup:
             try:
                 while work.waiting and not work.stop.is_set():
                     self._start_some()
-                    emulated = self._target.board.emulated
+                    emulated = self._target_of(work.waiting[0]).board.emulated
                     time.sleep(_POLL_SECONDS if emulated else _POLL_SECONDS_UNEMULATED)
                     for session in [s for s in self._running.values() if s.is_over()]:
                         self._end(session)
@@ -119,14 +128,15 @@ class _Launcher(Driver):
                     cleanup.callback(self._end, session, stopped=True)
 
     def _start_some(self) -> None:
-        for boot in (boot for boot in self._work.waiting if boot.title not in self._running):
-            if len(self._running) >= self._target.boots_at_once(boot.plan):
+        for boot in (boot for boot in self._work.waiting if boot.raw not in self._running):
+            target = self._target_of(boot)
+            if len(self._running) >= target.boots_at_once(boot.plan):
                 break
             self._work.started(boot)
-            self._running[boot.title] = Session(self._target, boot)
+            self._running[boot.raw] = Session(target, boot)
 
     def _end(self, session: Session, stopped: bool = False) -> None:
-        del self._running[session.boot.title]
+        del self._running[session.boot.raw]
         self._work.ended(session.boot, session.finish(stopped))
 
     def _show(self) -> None:

@@ -33,6 +33,8 @@ from futexlab.support.processes import Command, version_of
 from futexlab.targets.base import Provenance
 from futexlab.targets.collector import ToStore
 from futexlab.targets.local import LocalTarget
+from futexlab.targets.plugin import functions
+from futexlab.targets.plugin.code import TraceError
 from futexlab.targets.plugin.records import FOLDER, PluginRecords
 from futexlab.targets.session import STREAM, Timeout
 
@@ -86,6 +88,7 @@ class QemuTarget(LocalTarget):
         self._layers: dict[Layer, Path] = {}
         self._tracer = b""
         self._plugin: Path | None = None
+        self._counter: Path | None = None
         self.board = BoardInfo.of(board)
 
     @property
@@ -155,7 +158,33 @@ class QemuTarget(LocalTarget):
         except PluginRefusedError as refusal:
             self.why_no_plugin = str(refusal)
 
+    def provide_counter(self) -> None:
+        packages.ensure(packages.NATIVE)
+        cache = Cache.default()
+        try:
+            with cache.locked():
+                counter = build_plugin(cache, self.description.architecture.qemu, "functions")
+            self._kernel_map(Plan(()))
+            self._counter = counter
+        except (PluginRefusedError, TraceError) as refusal:
+            self.why_no_counter = str(refusal)
+
     def to_store(self, plan: Plan, scratch: Path) -> ToStore:
+        others = self._traced_to_store(plan, scratch)
+        if not self._counter_for(plan):
+            return others
+        folder = scratch / functions.FOLDER
+        return functions.FunctionRecords(folder, self._kernel_map(plan), others).to_store
+
+    def _kernel_map(self, plan: Plan) -> functions.KernelMap:
+        return functions.kernel_map(self.description.arch, self._image_for(plan) / SYMBOLS)
+
+    def _counter_for(self, plan: Plan) -> Path | None:
+        """Counting slows the emulator, and a network or a disk would seem the faster for it."""
+        wanted = plan.count_functions and not (plan.parallel or plan.outside_io)
+        return self._counter if wanted else None
+
+    def _traced_to_store(self, plan: Plan, scratch: Path) -> ToStore:
         if not self._plugin_for(plan):
             return super().to_store(plan, scratch)
         (scratch / FOLDER).mkdir()
@@ -199,7 +228,7 @@ class QemuTarget(LocalTarget):
     ) -> Command:
         """Boots its image with its devices, on any processors. ``environment`` is for the jobs."""
         (scratch / INITRAMFS).write_bytes(self._initramfs(plan, environment))
-        plugin = self._plugin_for(plan)
+        plugin, counter = self._plugin_for(plan), self._counter_for(plan)
         cpus = min(processors.count, plan.most_cpus or processors.count)
         # With -no-reboot, a panic ends the boot at once.
         arguments = [f"console={self._model.console}", "panic=-1", "oops=panic", "printk.time=1"]
@@ -213,6 +242,7 @@ class QemuTarget(LocalTarget):
             *processors.options,
             *("-smp", str(cpus), "-m", str(self._memory_mib(plan))),
             *(plugin_option(plugin, FOLDER) if plugin else ()),
+            *(plugin_option(counter, functions.FOLDER) if counter else ()),
             *(side_by_side_option(self._plugin) if plan.side_by_side and self._plugin else ()),
             *("-kernel", self._image_for(plan) / KERNEL, "-initrd", INITRAMFS),
             *("-append", " ".join(arguments)),

@@ -25,6 +25,7 @@ STREAM = ".records"
 """The file in a boot's scratch folder that the runner's output ends up in."""
 TAKEN_IN = ".taken-in"
 """Appears there whenever a plan's intake has dealt with a job."""
+STOPPED = "stopped before its end"
 _FULL_BELOW_BYTES = 1 << 20
 _DISK_FULL = "cannot store the results: No space left on device"
 _DEAD_IDLE_SECONDS = 120
@@ -136,7 +137,7 @@ class Session:
         self._supervisor.close()
         if spoilt := self._supervisor.trouble:
             spoilt = "; ".join(filter(None, [last_words(self._console.text()), spoilt]))
-        trouble = "stopped before its end" if stopped else spoilt or self._trouble
+        trouble = STOPPED if stopped else spoilt or self._trouble
         try:
             for path in self._scratch.path.iterdir():
                 if path.name != STREAM and not path.is_symlink() and path.is_file():

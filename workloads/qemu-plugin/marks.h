@@ -3,10 +3,15 @@
  * How a program on the board talks to the plugin: with instructions that do nothing.
  * On ARM they are hints that no CPU gives a meaning, and the numbers are the hints' own.
  * On x86-64 they are long NOPs whose displacement is the number and "FL".
- * futexlab/targets/plugin/architecture.py has the numbers too.
+ * futexlab/targets/plugin/architecture.py has the last two numbers too.
  */
 #ifndef FL_MARKS_H
 #define FL_MARKS_H
+
+/* The runner's, for functions/: a job that measures is next, it starts, and it has ended. */
+#define FL_MARK_NEXT	0x7a
+#define FL_MARK_START	0x7b
+#define FL_MARK_END	0x7c
 
 /* A job begins. Its trace goes to a new file. */
 #define FL_MARK_JOB	0x7d

@@ -25,6 +25,7 @@
 
 #include "cpu.h"
 #include "marks.h"
+#include "opcodes.h"
 #include "qemu.h"
 #include "side_by_side.h"
 
@@ -128,32 +129,6 @@ static void on_job(unsigned int told __attribute__((unused)), void *data __attri
 	if (!trace)
 		give_up("create the trace");
 	depth = events = 0;
-}
-
-static uint64_t opcode_of(const struct instruction *instruction)
-{
-	uint64_t opcode = 0;
-
-#if API_VERSION == 1
-	size_t size = qemu_plugin_insn_size(instruction);
-
-	memcpy(&opcode, qemu_plugin_insn_data(instruction),
-	       size < sizeof(opcode) ? size : sizeof(opcode));
-#else
-	qemu_plugin_insn_data(instruction, &opcode, sizeof(opcode));
-#endif
-	return opcode;
-}
-
-/* By the size too, since an x86 instruction can be an ARM hint's bytes and a zero. */
-static bool is_mark(const struct instruction *instruction, uint32_t mark)
-{
-	const uint64_t opcode = opcode_of(instruction);
-
-	if (qemu_plugin_insn_size(instruction) != 4)
-		return opcode == FL_NOP_X86(mark);
-	return opcode == FL_HINT_A64(mark) || opcode == FL_HINT_A32(mark) ||
-	       opcode == FL_HINT_T32(mark);
 }
 
 /* QEMU does not say when it drops a block, so its instructions' data stays until the end. */

@@ -56,6 +56,7 @@ void qemu_plugin_register_vcpu_mem_cb(struct instruction *instruction,
 
 /* These are valid only within @after. The first gives the logarithm of the size. */
 unsigned int qemu_plugin_mem_size_shift(uint32_t access);
+bool qemu_plugin_mem_is_store(uint32_t access);
 struct location *qemu_plugin_get_hwaddr(uint32_t access, uint64_t address);
 bool qemu_plugin_hwaddr_is_io(const struct location *location);
 uint64_t qemu_plugin_hwaddr_phys_addr(const struct location *location);

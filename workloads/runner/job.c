@@ -21,6 +21,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "qemu-plugin/marks.h"
+
 #define DYING_SECONDS 10
 
 static sigset_t awaited;
@@ -198,6 +200,8 @@ void job_run(struct job *job, int output)
 
 	if (records < 0 || fcntl(records, F_SETFL, O_APPEND))
 		give_up("cannot make room for records: %s", strerror(errno));
+	if (job->measures)
+		fl_mark(FL_MARK_START);
 	child = fork();
 	if (child < 0)
 		give_up("cannot start %s: %s", job->argv[0], strerror(errno));
@@ -207,6 +211,8 @@ void job_run(struct job *job, int output)
 	setpgid(child, child);
 
 	in_time = await_exit(child, job->limit_seconds, &status);
+	if (job->measures)
+		fl_mark(FL_MARK_END);
 	if (!in_time)
 		kill_descendants(child);
 	end_group(job, child);

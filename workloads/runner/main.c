@@ -16,11 +16,16 @@
 #include <stdlib.h>
 #include <string.h>
 #include <termios.h>
+#include <time.h>
 #include <unistd.h>
+
+#include "qemu-plugin/marks.h"
 
 #define STREAM_FORMAT 1
 /* Lets RCU callbacks and other deferred work finish outside the next measurement. */
 #define SETTLE_MICROSECONDS 50000
+/* The longest period of the kernel's own timers, of those that a job can meet. */
+#define PHASE_NANOSECONDS 1000000000
 
 static const char *const status_names[] = {
 	[JOB_OK] = "ok",
@@ -119,6 +124,25 @@ static void between_jobs(void)
 		give_up("the command between the jobs failed: %s", command);
 }
 
+/* An emulated board would else meet its ticks at the same instructions in every repetition. */
+static void draw_phase(void)
+{
+	static unsigned short state[3];
+	static bool seeded;
+	const char *seed = getenv("FUTEXLAB_PHASE_SEED");
+
+	if (!seed)
+		return;
+	if (!seeded) {
+		unsigned long number = strtoul(seed, NULL, 10);
+
+		state[1] = number;
+		state[2] = number >> 16;
+		seeded = true;
+	}
+	nanosleep(&(struct timespec){ .tv_nsec = erand48(state) * PHASE_NANOSECONDS }, NULL);
+}
+
 static void run_all(struct job *jobs, bool dedicated)
 {
 	/* For jobs that leave the kernel no work, and that a CPU slowed by idling would disturb. */
@@ -126,6 +150,9 @@ static void run_all(struct job *jobs, bool dedicated)
 
 	for (struct job *job = jobs; job; job = job->next) {
 		announce(job);
+		job->measures = !strcmp(job->role, "measure");
+		if (job->measures)
+			fl_mark(FL_MARK_NEXT);
 		if (passes_gate(job, jobs)) {
 			const char *complaint;
 
@@ -134,6 +161,7 @@ static void run_all(struct job *jobs, bool dedicated)
 				tcdrain(STDERR_FILENO);
 			if (!back_to_back)
 				usleep(SETTLE_MICROSECONDS);
+			draw_phase();
 			if (dedicated)
 				cpus_before_job();
 			job_run(job, output);

@@ -18,6 +18,8 @@ struct job {
 	const char *gate;
 	unsigned long repetition, limit_seconds;
 	char **argv;
+	/* Whether its role is that, and not to check. */
+	bool measures;
 
 	enum status status;
 	char reason[FL_FRAME_TEXT_MAX];

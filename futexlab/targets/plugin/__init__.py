@@ -1,1 +1,1 @@
-"""Counting what the emulator's plugin has traced. The plugin is workloads/qemu-plugin/."""
+"""Reading what the plugins of workloads/qemu-plugin/ have traced or counted in the emulator."""

@@ -50,6 +50,23 @@ class Vector(NamedTuple):
     """Whether what arrives there is not the running code's doing."""
 
 
+class Site(NamedTuple):
+    """The instructions in a range whose first eight bytes, under the mask, are these bits."""
+
+    start: int
+    end: int
+    mask: int = 0
+    bits: int = 0
+
+    @classmethod
+    def at(cls, address: int) -> Site:
+        return cls(address, address + 1)
+
+    @classmethod
+    def in_kernel(cls, functions: Functions, mask: int, bits: int) -> Site:
+        return cls(min(f.start for f in functions.values()), (1 << 64) - 1, mask, bits)
+
+
 @dataclass(frozen=True)
 class Architecture:
     kind_of: Callable[[int], Kind]
@@ -60,6 +77,10 @@ class Architecture:
     """The kernel's function that swaps threads."""
     vectors: Callable[[Functions], list[Vector]]
     """Given the kernel's functions. One that is missing is a ``KeyError``."""
+    returns: Callable[[Functions], list[Site]]
+    """Likewise, the instructions that return from an exception or a system call."""
+    further_entries: tuple[str, ...] = ()
+    """Where system calls arrive that pass no vector."""
 
     def kinds_of(self, opcodes: NDArray[np.uint64]) -> NDArray[np.uint8]:
         distinct, order = np.unique(opcodes, return_inverse=True)

@@ -28,13 +28,14 @@ class Symbols:
         self.by_name = {function.name: function for function in functions}
         # Of several names for one function, the public one is most often the shortest.
         ranked = sorted(functions, key=lambda f: (f.start, len(f.name), f.name), reverse=True)
-        self._functions = sorted({function.start: function for function in ranked}.values())
-        self._starts = np.array([function.start for function in self._functions], np.uint64)
+        self.functions = sorted({function.start: function for function in ranked}.values())
+        """By address, with one name for each."""
+        self._starts = np.array([function.start for function in self.functions], np.uint64)
 
     def names_of(self, addresses: NDArray[np.uint64]) -> list[str]:
         """Empty where there is no symbol."""
         after = np.searchsorted(self._starts, addresses, side="right").tolist()
-        before = (self._functions[index - 1] if index else None for index in after)
+        before = (self.functions[index - 1] if index else None for index in after)
         return [
             function.name if function and address < function.end else ""
             for address, function in zip(addresses.tolist(), before, strict=True)

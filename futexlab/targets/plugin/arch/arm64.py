@@ -11,6 +11,7 @@ from futexlab.targets.plugin.architecture import (
     Encodings,
     Functions,
     Kind,
+    Site,
     Vector,
     by_bits,
     vector_table,
@@ -46,5 +47,9 @@ def _vectors(functions: Functions) -> list[Vector]:
     return vector_table(functions["vectors"].start, 128, (False, True, True, True) * 4)
 
 
+def _returns(functions: Functions) -> list[Site]:
+    return [Site.in_kernel(functions, ALL_BITS, 0xD69F03E0)]  # eret
+
+
 # A reading is isb and mrs.
-ARM64 = Architecture(by_bits(_ENCODINGS), (1, 0), "cpu_switch_to", _vectors)
+ARM64 = Architecture(by_bits(_ENCODINGS), (1, 0), "cpu_switch_to", _vectors, _returns)

@@ -11,6 +11,7 @@ from futexlab.targets.plugin.architecture import (
     Encodings,
     Functions,
     Kind,
+    Site,
     Vector,
     by_bits,
     vector_table,
@@ -39,6 +40,12 @@ _ENCODINGS: dict[Kind, Encodings] = {
     Kind.OFF: ((ALL_BITS, 0xE320F000 | MARK_OFF), (ALL_BITS, 0x8000F3AF | MARK_OFF << 16)),
     Kind.SAVES_THREAD: ANYTHING,
 }
+_RETURNS = (
+    0xE1B0F00E,  # movs pc, lr
+    0xE8DDFFFF,  # ldm sp, {r0-pc}^
+    0x8F00F3DE,  # Thumb-2 subs pc, lr, #0
+    0xC000E9BD,  # rfeia sp!
+)
 
 
 def _vectors(functions: Functions) -> list[Vector]:
@@ -47,5 +54,11 @@ def _vectors(functions: Functions) -> list[Vector]:
     return vector_table(start, 4, (False,) * 6 + (True, True))
 
 
+def _returns(functions: Functions) -> list[Site]:
+    # The vectors' stubs change mode with the same instructions, and are above the vectors.
+    kernel = min(function.start for function in functions.values()), _HIGH_VECTORS
+    return [Site(*kernel, ALL_BITS, bits) for bits in _RETURNS]
+
+
 # A reading is isb and mrc.
-ARMV7 = Architecture(by_bits(_ENCODINGS), (1, 0), "__switch_to", _vectors)
+ARMV7 = Architecture(by_bits(_ENCODINGS), (1, 0), "__switch_to", _vectors, _returns)

@@ -11,6 +11,7 @@ from futexlab.targets.plugin.architecture import (
     Architecture,
     Functions,
     Kind,
+    Site,
     Vector,
 )
 
@@ -54,5 +55,13 @@ def _vectors(functions: Functions) -> list[Vector]:
     return [Vector(f.start, f.start + 1, bool(_INTERRUPT.match(f.name))) for f in entries]
 
 
+def _returns(functions: Functions) -> list[Site]:
+    """sysretq, and of the iretq only that of the entry code: sync_core() has one too."""
+    iretq = Site.at(functions["native_irq_return_iret"].start)
+    return [Site.in_kernel(functions, (1 << 64) - 1, 0x070F48), iretq]
+
+
 # A reading is lfence, rdtsc, mov and lfence.
-X86_64 = Architecture(_kind_of, (1, 2), "__switch_to_asm", _vectors)
+X86_64 = Architecture(
+    _kind_of, (1, 2), "__switch_to_asm", _vectors, _returns, ("entry_SYSCALL_64",)
+)
