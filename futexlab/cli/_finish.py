@@ -40,7 +40,7 @@ def finish(
     if isinstance(manifest, Manifest):
         if index:
             print_verdicts(index)
-        _print_unsupported(manifest)
+        print_unsupported(manifest)
         if manifest.board.virtual:
             click.echo(f"All figures come from a virtual machine: {manifest.board.description}")
         if manifest.steal_warning:
@@ -100,7 +100,7 @@ def _attempt_report(
         return None, [f"cannot write the report ({describe_os_error(error)}); {again}"]
 
 
-def _print_unsupported(manifest: Manifest) -> None:
+def print_unsupported(manifest: Manifest) -> None:
     whole = {entry.experiment for entry in manifest.unsupported if not entry.variant}
     grouped: dict[tuple[str, str], list[str]] = {}
     for entry in manifest.unsupported:

@@ -26,6 +26,7 @@ _COMMANDS = {
     "eval": _HELP,
     "check": _HELP,
     "compare": _HELP,
+    "ab": _HELP,
     "nightly": (*_HELP, "--schedule", "--pin", "--accept", "--list"),
 }
 """Each with the options under which it has no outcome, and leaves the file alone."""

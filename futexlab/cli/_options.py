@@ -5,11 +5,12 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import click
 from click.core import ParameterSource
 
+from futexlab.model.experiment import Profile
 from futexlab.model.kernels import KernelChoice, Patch
 from futexlab.model.platforms import DEFAULT_SERIES, SUPPORTED_LINUX
 from futexlab.support.choices import split_names
@@ -43,6 +44,27 @@ target = click.option(
     show_default=True,
     help="Where to run: qemu-arm64, qemu-cortex-a76, qemu-armv7, qemu-x86_64, kvm, host, "
     "a board of yours, or for eval and rta, rack.",
+)
+profile = click.option(
+    "--profile",
+    type=click.Choice(get_args(Profile)),
+    default="default",
+    show_default=True,
+    help="How long to measure.",
+)
+seed = click.option(
+    "--seed",
+    type=click.IntRange(min=0),
+    default=1,
+    show_default=True,
+    help="Decides the task sets and the order of the jobs.",
+)
+settings = click.option(
+    "--set",
+    "settings",
+    multiple=True,
+    metavar="EXPERIMENT.NAME=VALUE",
+    help="Change an option of an experiment.",
 )
 experiments = click.option(
     "--experiments",

@@ -5,9 +5,10 @@ from __future__ import annotations
 import json
 import math
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -15,6 +16,9 @@ from futexlab.cli import _junit, _options
 from futexlab.cli._hints import decimal_option, hints_of, unit_option
 from futexlab.errors import FutexlabError
 from futexlab.support.terminal import printable
+
+if TYPE_CHECKING:
+    from futexlab.comparison.result import Comparison
 
 CANNOT_COMPARE = 2
 
@@ -33,32 +37,43 @@ def _share(ctx: click.Context, option: click.Parameter, text: str) -> float:
     return percent / 100
 
 
+_JUDGING = (
+    click.option("--all", "everything", is_flag=True, help="Do not shorten a long table."),
+    click.option(
+        "--tolerance",
+        default="3%",
+        callback=_share,
+        metavar="PERCENT",
+        help="The largest change that counts as the same. [default: 3%]",
+    ),
+    click.option(
+        "--confidence",
+        default="95%",
+        callback=_share,
+        metavar="PERCENT",
+        help="For all intervals together. [default: 95%]",
+    ),
+    click.option(
+        "--higher-is-better",
+        multiple=True,
+        metavar="METRIC",
+        help="A metric of which more is better. Rates are recognised by their unit.",
+    ),
+)
+
+
+def judging_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_JUDGING):
+        command = option(command)
+    return command
+
+
 @click.command(context_settings={"obj": {"error_status": CANNOT_COMPARE}})
 @click.argument("base")
 @click.argument("new")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")
 @click.option("--markdown", is_flag=True, help="Print Markdown instead of a table.")
-@click.option("--all", "everything", is_flag=True, help="Do not shorten a long table.")
-@click.option(
-    "--tolerance",
-    default="3%",
-    callback=_share,
-    metavar="PERCENT",
-    help="The largest change that counts as the same. [default: 3%]",
-)
-@click.option(
-    "--confidence",
-    default="95%",
-    callback=_share,
-    metavar="PERCENT",
-    help="For all intervals together. [default: 95%]",
-)
-@click.option(
-    "--higher-is-better",
-    multiple=True,
-    metavar="METRIC",
-    help="A metric of which more is better. Rates are recognised by their unit.",
-)
+@judging_options
 @click.option(
     "--reports",
     "reports_dir",
@@ -104,15 +119,13 @@ def command(
     Exit status: 0 no regression found, 1 regression, 2 cannot compare, 3 too few repetitions.
     """
     from futexlab.comparison.result import compare
-    from futexlab.comparison.statistics import Outcome
     from futexlab.comparison.verdicts import Settings
     from futexlab.report import comparison as page
     from futexlab.report import comparison_text as text
-    from futexlab.report.junit import of_comparison
 
     if as_json and markdown:
         raise click.UsageError("Choose one of --json and --markdown.")
-    with _crash_is_no_verdict():
+    with crash_is_no_verdict():
         settings = Settings(tolerance, confidence, higher_is_better)
         comparison = compare(base, new, settings, hints_of(unit, decimal, extension))
         warnings, index = comparison.warnings, None
@@ -122,11 +135,7 @@ def command(
                 index = page.write_comparison(comparison, destination, figures)
             except FutexlabError as error:
                 warnings.append(str(error))
-        tally, for_ci = comparison.tally, _junit.current()
-        counts = ", ".join(f"{count} {outcome}" for outcome, count in tally.items())
-        for_ci.summary = "\n".join([f"{text.headline(comparison)}: {counts}.", *warnings])
-        for_ci.inconclusive = tally[Outcome.INCONCLUSIVE] == sum(tally.values())
-        for_ci.add(lambda: of_comparison("compare", "verdicts", comparison.as_json()))
+        report_to_ci("compare", comparison, warnings)
         if as_json:
             document = comparison.as_json() | {"report": str(index) if index else None}
             click.echo(json.dumps(document, indent=2))
@@ -141,8 +150,20 @@ def command(
     raise SystemExit(int(comparison.status))
 
 
+def report_to_ci(suite: str, comparison: Comparison, warnings: Sequence[str]) -> None:
+    from futexlab.comparison.statistics import Outcome
+    from futexlab.report.comparison_text import headline
+    from futexlab.report.junit import of_comparison
+
+    tally, for_ci = comparison.tally, _junit.current()
+    counts = ", ".join(f"{count} {outcome}" for outcome, count in tally.items())
+    for_ci.summary = "\n".join([f"{headline(comparison)}: {counts}.", *warnings])
+    for_ci.inconclusive = tally[Outcome.INCONCLUSIVE] == sum(tally.values())
+    for_ci.add(lambda: of_comparison(suite, "verdicts", comparison.as_json()))
+
+
 @contextmanager
-def _crash_is_no_verdict() -> Iterator[None]:
+def crash_is_no_verdict() -> Iterator[None]:
     """Python exits with 1 after a crash, which a script would take for a regression."""
     try:
         yield

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import get_args
 
 import click
 
@@ -25,22 +24,10 @@ from futexlab.targets.kvm import access
 
 @click.command()
 @_options.target
-@click.option(
-    "--profile",
-    type=click.Choice(get_args(Profile)),
-    default="default",
-    show_default=True,
-    help="How long to measure.",
-)
+@_options.profile
 @_options.experiments
 @_options.variants
-@click.option(
-    "--seed",
-    type=click.IntRange(min=0),
-    default=1,
-    show_default=True,
-    help="Decides the task sets and the order of the jobs.",
-)
+@_options.seed
 @click.option(
     "--repeats",
     type=click.IntRange(1, 10_000),
@@ -48,13 +35,7 @@ from futexlab.targets.kvm import access
     show_default=True,
     help="Repetitions, each with a boot and a seed of its own.",
 )
-@click.option(
-    "--set",
-    "settings",
-    multiple=True,
-    metavar="EXPERIMENT.NAME=VALUE",
-    help="Change an option of an experiment.",
-)
+@_options.settings
 @_options.extension
 @_options.kernel
 @_options.flavours

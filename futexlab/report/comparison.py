@@ -6,6 +6,7 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from futexlab.comparison.patch import PatchEffect
 from futexlab.comparison.result import Comparison
 from futexlab.comparison.statistics import Outcome
 from futexlab.comparison.verdicts import Judged, Pair
@@ -14,11 +15,16 @@ from futexlab.model.distribution import Distribution
 from futexlab.model.findings import Figure
 from futexlab.model.series import Observed
 from futexlab.report import comparison_text as text
-from futexlab.report.page import report_folder, slug
+from futexlab.report import function_counts
+from futexlab.report.commit_text import commit_text
+from futexlab.report.page import ReportFolder, report_folder, slug
+from futexlab.report.tables import Origin
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
 
+COMMIT_TEXT = "commit-message.txt"
+_FIGURES = 12
 _WIDE_RANGE = 20
 
 
@@ -26,7 +32,14 @@ def folder_name(comparison: Comparison) -> str:
     return f"compare-{slug(comparison.base.short_name)}-vs-{slug(comparison.new.short_name)}"
 
 
-def write_comparison(comparison: Comparison, destination: Path, most_figures: int) -> Path:
+def write_patch_report(effect: PatchEffect, reports: Path) -> Path:
+    name = slug(effect.comparison.new.short_name.removesuffix("-patched"))
+    return write_comparison(effect.comparison, reports / f"ab-{name}", _FIGURES, effect)
+
+
+def write_comparison(
+    comparison: Comparison, destination: Path, most_figures: int, effect: PatchEffect | None = None
+) -> Path:
     origin = text.origin(comparison)
     drawable = [j for j in sorted(comparison.judged, key=_interest) if _has_curves(j.pair)]
     drawn = drawable[:most_figures]
@@ -46,8 +59,18 @@ def write_comparison(comparison: Comparison, destination: Path, most_figures: in
             changed=text.verdict_table(comparison.judged, (Outcome.WORSE, Outcome.BETTER)),
             figures=figures,
             undrawn=len(drawable) - len(drawn),
+            patch=_add_patch(folder, effect, origin) if effect else None,
         )
     return destination / "index.html"
+
+
+def _add_patch(folder: ReportFolder, effect: PatchEffect, origin: Origin) -> dict[str, object]:
+    message = commit_text(effect)
+    (folder.path / COMMIT_TEXT).write_text(message, encoding="ascii")
+    tables = (function_counts.table(effect, everything) for everything in (False, True))
+    changed, every = (folder.add_table("tables", t, origin) if t.rows else None for t in tables)
+    remarks = function_counts.remarks(effect)
+    return {"changed": changed, "every": every, "remarks": remarks, "message": message}
 
 
 def draw_pair(canvas: Canvas, pair: Pair) -> None:

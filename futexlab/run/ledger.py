@@ -63,12 +63,17 @@ class Ledger:
     Of a run that was cut short, it plans the boots that did not end.
     """
 
-    def __init__(self, folder: RunFolder, board: BoardPlan, rack: RackLedger | None = None) -> None:
+    def __init__(
+        self, folder: RunFolder, board: BoardPlan, rack: RackLedger | None = None, label: str = ""
+    ) -> None:
+        """A ``label`` tells its boots from those of another run that goes on meanwhile."""
+        self._label = label and f"{label}: "
         self.folder = folder
         self.manifest = manifest = folder.manifest()
         self.boots: list[Boot] = []
         self._board = board
-        self._is_long = is_long(board, manifest.profile)
+        # What is left of one run says too little then.
+        self._is_long = is_long(board, manifest.profile) and not label
         self._rack = rack
         self._writing = threading.RLock()
         self._batches: dict[tuple[int, str, int], list[Boot]] = defaultdict(list)
@@ -185,10 +190,11 @@ class Ledger:
             ahead = forecast(self._board, self.manifest.boots).seconds
         board = f"{self._planned[boot.title].board or self.folder.name}: " if self._rack else ""
         how = "FAILED after" if outcome.errors else "done in"
+        how = "stopped after" if outcome.stopped else how
         left = f"; about {roughly(ahead)} left" * (
             self._is_long and ahead > 0 and not outcome.stopped
         )
-        say(f"  {board}{boot.title}: {how} {duration(outcome.wall_seconds)}{left}")
+        say(f"  {self._label}{board}{boot.title}: {how} {duration(outcome.wall_seconds)}{left}")
         return self._rest_of(boot, outcome)
 
     def _record(self, boot: Boot, outcome: Outcome) -> None:

@@ -47,7 +47,7 @@ def measure(
     The run's folder in ``results`` is named after its time, unless it is given a ``name``.
     """
     require_writable(results)
-    boards = _plan(request, target, catalogue)
+    boards = plan_boards(request, target, catalogue)
     for board in boards:
         _announce(board, request)
     built = [board.build() for board in boards]
@@ -55,7 +55,7 @@ def measure(
     kind = f"{request.profile}-traced" if request.trace_buffer_kib else request.profile
     path = new_folder(results, name) if name else create_folder(results, started, target.name, kind)
     rack = target.rack_manifest(path.name, started, request)
-    with _locked(path):
+    with run_locked(path):
         for board, provenance in zip(boards, built, strict=True):
             folder = _folder_of(board, path, rack)
             run = f"{path.name}/{folder.name}" if rack else path.name
@@ -68,7 +68,7 @@ def measure(
 def resume(path: Path, catalogue: Catalogue, reports: Path | None = None) -> Measured:
     """Run what a killed, interrupted or failed run left undone, with the same images."""
     folder = open_folder(path)
-    with _locked(folder.path):
+    with run_locked(folder.path):
         earlier = folder.manifest()
         for board in folder.boards():
             require_intact(board.path)
@@ -84,7 +84,7 @@ def resume(path: Path, catalogue: Catalogue, reports: Path | None = None) -> Mea
         if earlier.complete:
             return Measured(folder, earlier, interrupted=False)
         target = reopen_target(catalogue, earlier)
-        boards = _plan(earlier.request, target, catalogue)
+        boards = plan_boards(earlier.request, target, catalogue)
         manifests = [_folder_of(planned, folder.path, rack).manifest() for planned in boards]
         for planned, manifest in zip(boards, manifests, strict=True):
             _announce(planned, earlier.request, manifest)
@@ -102,14 +102,14 @@ def require_writable(folder: Path) -> None:
         raise FutexlabError(f"cannot write to {folder}: {error.strerror}") from error
 
 
-def _locked(run: Path) -> AbstractContextManager[int]:
+def run_locked(run: Path) -> AbstractContextManager[int]:
     def refuse(_holder: str) -> None:
         raise FutexlabError(f"the run {run} is still going")
 
     return locked(run, refuse)
 
 
-def _plan(request: Request, target: Target, catalogue: Catalogue) -> list[BoardPlan]:
+def plan_boards(request: Request, target: Target, catalogue: Catalogue) -> list[BoardPlan]:
     if request.trace_buffer_kib and not target.can_trace:
         raise FutexlabError(
             "this target cannot be traced: tracing needs an emulated board or kvm, with the "
