@@ -201,3 +201,18 @@ def test_new_options_start_over_but_a_new_key_does_not():
     Path("options").write_text("# BR2_PACKAGE_KEXEC is not set\n")
     assert "from scratch" in build("--config", "options")
     assert "BR2_PACKAGE_KEXEC=y" not in Path("images/sabrelite/buildroot.config").read_text()
+
+
+@pytest.mark.parametrize(
+    ("level", "refusal"),
+    [(12, None), (18, "is Linux 6.18, but board images are built from Linux 6.12 only")],
+)
+def test_only_a_tarball_of_the_default_series_is_taken(level, refusal):
+    Path("linux/arch").mkdir(parents=True)
+    Path("linux/arch/Makefile").touch()
+    Path("linux/Kconfig").touch()
+    Path("linux/Makefile").write_text(f"VERSION = 6\nPATCHLEVEL = {level}\n")
+    tarball = shutil.make_archive("linux", "xztar", base_dir="linux")
+    output = build("--kernel-src", tarball, status=bool(refusal))
+    assert (refusal or "Image: ") in output
+    assert Path("cache/buildroot/sabrelite/output").exists() != bool(refusal)

@@ -76,6 +76,8 @@ static rtf_mutex_t *enter(enum rtf_variant variant)
 {
 	rtf_mutex_t *mutex = is_bare(variant) ? NULL : check_mutex(variant, 0, CEILING);
 
+	if (!mutex && rtf_variant_available(RTF_MONITOR))
+		check_skip("the running kernel does not have user priorities");
 	FL_MUST(mutex ? rtf_mutex_open(mutex) ?: rtf_mutex_lock(mutex) : rtf_uprio_enter());
 	if (!mutex)
 		rtf_prio_raise(CEILING);
