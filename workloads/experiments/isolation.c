@@ -103,13 +103,20 @@ static void name_the_owner(struct attempt *attempt)
 	FL_MUST(err == EPERM ? 0 : err);
 }
 
+/* Linux 7.3 refuses a private one whose owner is a stranger. Any process may call it shared. */
+static int block_on_pi_futex(uint32_t *word, const struct timespec *deadline)
+{
+	int err = -rtf_futex_timed(word, FUTEX_LOCK_PI2_PRIVATE, 0, deadline, NULL, 0);
+
+	return err == EPERM ? -rtf_futex_timed(word, FUTEX_LOCK_PI2, 0, deadline, NULL, 0) : err;
+}
+
 static int block(struct attempt *attempt)
 {
 	const struct timespec deadline = fl_timespec(fl_now() + WAIT_NS);
 
 	if (variant == RTF_FUTEX)
-		return -rtf_futex_timed(word_of(attempt), FUTEX_LOCK_PI2_PRIVATE, 0, &deadline,
-					NULL, 0);
+		return block_on_pi_futex(word_of(attempt), &deadline);
 	if (variant == RTF_PICV)
 		return rtf_picv_cond_timedwait(&attempt->cond, &attempt->mutex, &deadline);
 	return rtf_mutex_timedlock(&attempt->mutex, &deadline);

@@ -32,7 +32,8 @@ its helper. Meanwhile a third thread reads the sleeper's effective priority from
 In "own-thread" the sleeper is in the waiter's process. That is the control: the wait must \
 block, and every variant with inheritance must raise the sleeper. "no-memory" is the same, \
 with Linux's fault injection set to fail the waiter's next slab allocation. In "stranger" the \
-sleeper is in another process and domain, which has no part in the lock.
+sleeper is in another process and domain, which has no part in the lock. If Linux refuses a \
+private PI futex with such an owner, as 7.3 does, the waiter uses the same word as a shared one.
 
 detfutex has no inheritance, so it has no means of raising anybody, and no claim rests on its \
 "stranger" column. The result for picv covers its condition variable only. The mutex beside it \
