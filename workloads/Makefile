@@ -32,7 +32,7 @@ INLINE_FLAGS := $(if $(filter aarch64%,$(MACHINE)),-mno-outline-atomics)
 CFLAGS ?= -O2 $(if $(CROSS_COMPILE),$(if $(filter arm%,$(MACHINE)),-mthumb))
 ALL_CFLAGS := -std=gnu11 -D_GNU_SOURCE -pthread -Wall -Wextra -Werror -Wshadow \
 	-Wmissing-prototypes -Ilibrtfutex/include -I$(UAPI) -I. $(INLINE_FLAGS) $(MCPU:%=-mcpu=%) \
-	$(if $(filter pmu,$(COUNTER)),-DFL_COUNTER_PMU) $(CPPFLAGS) $(CFLAGS)
+	$(if $(filter pmu,$(COUNTER)),-DFL_COUNTER_PMU) $(CPPFLAGS) $(CFLAGS) $(OLD_TIME)
 
 objects = $(patsubst %.c,$(O)/obj/%.o,$(sort $(wildcard $(1))))
 
@@ -85,6 +85,13 @@ $(O)/lib/$(SONAME): $(LIB_SOURCES:%.c=$(O)/pic/%.o) $(O)/sources
 WRAPPED := $(addprefix mutex_,init destroy lock trylock clocklock unlock) \
 	$(addprefix cond_,init destroy wait clockwait signal broadcast)
 
+# On 32 bits it stands in for the functions of both sizes of time_t, which have their own names
+# only while the small one is chosen. Debian 13's compiler for ARMv7 chooses the large one.
+ifneq ($(filter _TIME_BITS,$(shell $(CC) $(ALL_CFLAGS) -dM -E -x c /dev/null)),)
+$(O)/lib/$(PRELOAD): FORCE
+	$(MAKE) O=$(O)/old-time OLD_TIME=-U_TIME_BITS $(O)/old-time/lib/$(PRELOAD)
+	install -C -D $(O)/old-time/lib/$(PRELOAD) $@
+else
 # It unwinds through its own frames to the program's. A board may have no libgcc_s for that.
 $(O)/pic/preload/%.o: private ALL_CFLAGS += -funwind-tables
 $(O)/lib/$(PRELOAD): $(patsubst %.c,$(O)/pic/%.o,$(sort $(wildcard preload/*.c))) \
@@ -92,6 +99,7 @@ $(O)/lib/$(PRELOAD): $(patsubst %.c,$(O)/pic/%.o,$(sort $(wildcard preload/*.c))
 	$(CC) -shared -pthread -static-libgcc -Wl,-soname,$(PRELOAD),-z,nodelete,-z,now,-z,defs \
 		-Wl,--version-script=preload/exports.map $(WRAPPED:%=-Wl,--wrap=pthread_%) \
 		-Wl,--wrap=syscall $(LDFLAGS) $(filter %.o %.a,$^) -o $@
+endif
 
 $(O)/bin/lib%: $(O)/lib/lib%
 	install -D -m 755 $< $@

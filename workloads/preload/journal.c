@@ -65,7 +65,11 @@ static void enter(enum entry_type type, const struct entry *entry, uint64_t wort
 		room->priority = entry->priority;
 		room->chosen = entry->chosen;
 		room->stretch = entry->stretch;
+		/* GCC 14 takes the journal for its first member, and sees an overflow. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wstringop-overflow"
 		memcpy(room->name, entry->name, sizeof(room->name));
+#pragma GCC diagnostic pop
 		__atomic_store_n(&room->type, type, __ATOMIC_RELEASE);
 		return;
 	}

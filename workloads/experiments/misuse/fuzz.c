@@ -63,7 +63,8 @@ static uintptr_t some_address(void)
 
 static void call(void)
 {
-	const struct timespec soon = fl_timespec(fl_now() + fl_below(FL_MS));
+	const struct timespec time = fl_timespec(fl_now() + fl_below(FL_MS));
+	const deadline_t soon = { time.tv_sec, time.tv_nsec };
 	int cmd = commands[fl_below(nr_commands)], op = cmd;
 	uintptr_t fourth = some_value();
 

@@ -8,6 +8,7 @@
 #define FL_MISUSE_H
 
 #include <linux/futex.h>
+#include <linux/time_types.h>
 #include <rtfutex.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -20,6 +21,9 @@
 #define ALLOWED_PRIO	60
 #define LAST_CMD	(RTFUTEX_FIRST_CMD + RTFUTEX_NR_CMDS - 1)
 #define NR_IOCTLS	(16 * RTFUTEX_FAMILIES)
+
+/* What command() takes, whichever size the C library's time_t has. */
+typedef struct __kernel_old_timespec deadline_t;
 
 /* calls.c. Calls return their result or a negated error number. */
 void become_nobody(int rtprio_limit);

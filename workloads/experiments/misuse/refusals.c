@@ -47,7 +47,7 @@ static void refuse_command(int cmd)
 
 static void refuse_unregistered(void)
 {
-	const struct timespec too_many_ns = { .tv_nsec = FL_S }, negative = { .tv_sec = -1 };
+	const deadline_t too_many_ns = { .tv_nsec = FL_S }, negative = { .tv_sec = -1 };
 
 	for (int cmd = RTFUTEX_FIRST_CMD; cmd <= LAST_CMD; cmd++) {
 		long result = command(cmd, 0, 0, 0, 0, 0);

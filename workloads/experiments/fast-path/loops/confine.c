@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <linux/time_types.h>
 #include <signal.h>
 #include <stddef.h>
 #include <string.h>
@@ -18,7 +19,7 @@
 static int pipe_ends[2];
 
 /* The filter knows our own two calls by these addresses, which no lock would pass. */
-static struct timespec reading;
+static struct __kernel_old_timespec reading;
 static int last_call;
 
 static _Noreturn void end_thread(int call)

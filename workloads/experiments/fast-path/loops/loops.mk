@@ -20,7 +20,6 @@ $(O)/bin/fl-fast-loop: $(patsubst %.c,$(O)/pic/%.o,$(sort $(wildcard $(LOOPS)/*.
 
 LOOP_SOURCES := $(addprefix $(LOOPS)/,main.c confine.c) \
 	$(addprefix bench/,args.c clock.c record.c task.c trace.c)
-in_sysroot = $(firstword $(wildcard $(SYSROOT)/$(1) $(SYSROOT)/usr/$(1)))
 at_run_time = $(patsubst $(SYSROOT)/%,.$(@F)/%,$(1))
 # Unlike a RUNPATH, an RPATH also finds the libraries that this one needs.
 link_with = $(1) -Wl,--disable-new-dtags,-rpath-link,$(dir $(1)),-rpath,$(call at_run_time,$(dir $(1)))

@@ -16,15 +16,16 @@ $(O)/bin/fl-fast-path-%: $(PEERS)/%.c $(PEER_SOURCES) FORCE
 	$(CC) $(PEER_CFLAGS) $(ALL_CFLAGS) -fno-pie -ffunction-sections -no-pie -s \
 		-Wl,--gc-sections,-z,now $(LDFLAGS) $(filter %.c,$^) $(PEER_LIBS) -o $@
 
+in_sysroot = $(firstword $(wildcard $(SYSROOT)/$(1) $(SYSROOT)/usr/$(1)))
 MUSL = $(notdir $(wildcard $(SYSROOT)/usr/include/*-linux-musl*))
-MUSL_LOADER = /lib/$(notdir $(wildcard $(SYSROOT)/lib/ld-musl-*.so.1))
+MUSL_LOADER = /lib/$(notdir $(call in_sysroot,lib/ld-musl-*.so.1))
 
 # musl's headers come first. The toolchain's own still supply <linux/>.
 $(O)/bin/fl-fast-path-musl: PEER_CFLAGS = -isystem $(SYSROOT)/usr/include/$(MUSL) \
 	-include $(PEERS)/musl_lacks.h
 $(O)/bin/fl-fast-path-musl: PEER_LIBS = -nostdlib -Wl,--dynamic-linker=$(MUSL_LOADER) \
 	$(addprefix $(SYSROOT)/usr/lib/$(MUSL)/,crt1.o crti.o crtn.o) \
-	-L$(SYSROOT)/lib/$(MUSL) -l:libc.so -lgcc
+	-L$(dir $(call in_sysroot,lib/$(MUSL)/libc.so)) -l:libc.so -lgcc
 
 $(O)/bin/fl-fast-path-nsync: PEER_CFLAGS = -isystem $(SYSROOT)/usr/include
 $(O)/bin/fl-fast-path-nsync: PEER_LIBS = $(wildcard $(SYSROOT)/usr/lib/*/libnsync.so)
