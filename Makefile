@@ -89,6 +89,7 @@ no-old-junit:
 	@case $$JUNIT in "~/"*) JUNIT=$$HOME/$${JUNIT#??} ;; esac; \
 	if [ -f "$$JUNIT" ] && head -c 4096 -- "$$JUNIT" | grep -q '<testsuite'; then : >"$$JUNIT"; fi
 
+eval: export FUTEXLAB_GOAL := eval
 eval: no-old-junit venv
 	@set -f; for setting in $$SET; do set -- "$$@" "--set=$$setting"; done; \
 	$(call flag,trace,TRACE); $(call flag,share,SHARE); \

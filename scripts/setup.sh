@@ -11,6 +11,15 @@ fail() {
 	exit 1
 }
 
+uses_apt() {
+	command -v apt-get >/dev/null && dpkg-query --show dpkg >/dev/null 2>&1
+}
+
+no_python() {
+	fail "python3 is missing: futexlab needs Python 3.11 or later, with venv." \
+		"\`make docker-eval\` runs in a container that has all it needs: see docs/container.md."
+}
+
 find_python() {
 	for candidate in python3 /usr/bin/python3; do
 		if "$candidate" -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' \
@@ -23,10 +32,10 @@ find_python() {
 }
 
 install_python() {
+	uses_apt || no_python
 	by_hand="As root, run: apt-get update && apt-get install python3-venv"
 	[ -z "${FUTEXLAB_NO_INSTALL:-}" ] ||
 		fail "python3-venv is missing, and FUTEXLAB_NO_INSTALL is set. $by_hand"
-	command -v apt-get >/dev/null || fail "futexlab needs Python 3.11 or later, with venv."
 	set -- env DEBIAN_FRONTEND=noninteractive apt-get -q
 	if [ "$(id -u)" != 0 ]; then
 		command -v sudo >/dev/null ||
@@ -39,10 +48,16 @@ install_python() {
 		fail "python3-venv could not be installed. $by_hand"
 }
 
+# Where nothing can be installed, the user learns what is missing before pip takes its time.
+if [ "${FUTEXLAB_GOAL:-}" = eval ] && ! uses_apt; then
+	find_python || no_python
+	PYTHONPATH=$PWD "$python" scripts/check_host.py
+fi
+
 # A virtual environment does not survive a move, or the loss of its interpreter.
 if [ "$(cat .venv/.home 2>/dev/null)" != "$PWD" ] || [ ! -x .venv/bin/python ]; then
 	find_python || install_python
-	find_python || fail "futexlab needs Python 3.11 or later, with venv."
+	find_python || no_python
 	"$python" -m venv --clear .venv
 	echo "$PWD" >.venv/.home
 fi

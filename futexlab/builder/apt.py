@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 import os
-import platform
-import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
 from pathlib import Path
 
+from futexlab.builder.mirrors import Source, own_architecture
 from futexlab.errors import FutexlabError
 from futexlab.support.processes import run_logged
 
-DEBIAN_KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
 # Read after this machine's configuration, whose proxies and credentials stay in force.
 _CONFIGURATION = """\
 #clear APT::Architectures;
@@ -33,39 +30,6 @@ Dir::State::status "/dev/null";
 """
 
 
-@dataclass(frozen=True)
-class Source:
-    mirror: str
-    suite: str
-    components: tuple[str, ...] = ("main",)
-
-    @property
-    def line(self) -> str:
-        where = f"{self.mirror} {self.suite} {' '.join(self.components)}"
-        return f"deb [signed-by={DEBIAN_KEYRING}] {where}"
-
-
-def own_sources() -> list[Source]:
-    """Where this machine gets its packages from."""
-    template = "$(REPO_URI) $(RELEASE) $(COMPONENT)"
-    query = ["apt-get", "indextargets", "--no-release-info", "--format", template]
-    if not shutil.which("apt-get"):
-        return []
-    lines = subprocess.run(query, capture_output=True, text=True).stdout.splitlines()
-    rows = (line.split() for line in dict.fromkeys(lines))
-    return [Source(row[0], row[1]) for row in rows if row[2:] == ["main"]]
-
-
-def debian_sources(suites: Sequence[str]) -> list[Source]:
-    """These suites, on this machine's mirrors. Without a mirror for them, no security updates."""
-    own = platform.freedesktop_os_release().get("VERSION_CODENAME", "")
-    mirrors = {source.suite: source for source in reversed(own_sources())}
-    if own not in mirrors:
-        raise FutexlabError(f"Debian's packages are needed, but apt has no source for '{own} main'")
-    likes = {suite: f"{own}-security" if suite.endswith("-security") else own for suite in suites}
-    return [replace(mirrors[like], suite=suite) for suite, like in likes.items() if like in mirrors]
-
-
 class PrivateApt:
     def __init__(
         self, folder: Path, sources: Sequence[Source], arch: str | None, log: Path
@@ -74,7 +38,7 @@ class PrivateApt:
         (folder / "lists" / "partial").mkdir(parents=True)
         (folder / "sources.list").write_text("".join(f"{source.line}\n" for source in sources))
         (folder / "apt.conf").write_text(_CONFIGURATION)
-        arch = arch or subprocess.check_output(["dpkg", "--print-architecture"], text=True).strip()
+        arch = arch or own_architecture()
         self._options = [
             f"-c={folder}/apt.conf",
             f"-oDir::Etc::SourceList={folder}/sources.list",
@@ -110,11 +74,17 @@ class PrivateApt:
 
     def unpack(self, what: str, packages: Sequence[str], root: Path) -> list[str]:
         """Without their dependencies. Returns the names of the packages' files."""
-        self._get(what, "download", *packages)
+        self._get(what, "download", *map(self._as_offered, packages))
         debs = sorted(self._folder.glob("*.deb"))
         for deb in debs:
             run_logged(f"unpacking {deb.name}", ["dpkg-deb", "-x", deb, root], self._log)
         return [deb.name for deb in debs]
+
+    def _as_offered(self, package: str) -> str:
+        """Libraries got a suffix when time_t grew to 64 bits."""
+        renamed = f"{package}t64"
+        is_renamed = package.startswith("lib") and not self.versions(package)
+        return renamed if is_renamed and self.versions(renamed) else package
 
     def _get(self, what: str, *action: str) -> None:
         command = ["apt-get", *self._options, *action]

@@ -7,15 +7,14 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from futexlab.builder import apt, packages
+from futexlab.builder import apt, mirrors, packages
 from futexlab.builder.cache import Cache
 from futexlab.errors import FutexlabError
+from futexlab.model.platforms import OLDEST_SERIES, series_number
 from futexlab.support.progress import say, step
 
 INSTALLED = Path("/usr/src")
-_PREFIX = "linux-source-"
 _SERIES = re.compile(r"[0-9]+\.[0-9]+")
-_OLDEST = (6, 1)
 # Debian moves these names on with each release.
 _SUITES = (
     *("stable", "stable-security", "stable-backports"),
@@ -38,7 +37,7 @@ def packaged_source(cache: Cache, series: str) -> PackagedSource:
     """Lock the cache first. What was fetched once stays, until its folder is deleted."""
     if not _SERIES.fullmatch(series):
         raise FutexlabError(f"'{series}' is not a series of Linux, such as 6.12")
-    package = f"{_PREFIX}{series}"
+    package = f"{packages.LINUX_SOURCE}{series}"
     name = f"{package}.tar.xz"
     version = packages.installed_versions([package]).get(package)
     if version and (INSTALLED / name).is_file():
@@ -59,7 +58,7 @@ def packaged_source(cache: Cache, series: str) -> PackagedSource:
 
 
 def _fetch(cache: Cache, package: str, root: Path) -> str:
-    sources = apt.debian_sources([*_SUITES, *_RETIRING])
+    sources = mirrors.debian_sources([*_SUITES, *_RETIRING])
     with apt.private_apt(sources, cache.log(package)) as archive:
         with step(f"Looking for {package} in Debian's suites"):
             unread = archive.update_some("reading Debian's lists of packages")
@@ -81,6 +80,8 @@ def _fetch(cache: Cache, package: str, root: Path) -> str:
 
 
 def _offers(archive: apt.PrivateApt) -> list[str]:
-    names = (name.removeprefix(_PREFIX) for name in archive.names(_PREFIX))
-    numbers = {tuple(map(int, name.split("."))) for name in names if _SERIES.fullmatch(name)}
-    return [f"{major}.{minor}" for major, minor in sorted(numbers) if (major, minor) >= _OLDEST]
+    names = (
+        name.removeprefix(packages.LINUX_SOURCE) for name in archive.names(packages.LINUX_SOURCE)
+    )
+    series = sorted(filter(_SERIES.fullmatch, names), key=series_number)
+    return [name for name in series if series_number(name) >= series_number(OLDEST_SERIES)]

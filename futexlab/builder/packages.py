@@ -7,26 +7,28 @@ import shlex
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+from futexlab.builder import programs
 from futexlab.errors import FutexlabError
 from futexlab.model.platforms import Architecture
 from futexlab.support.progress import say
 
-NATIVE = ("make", "gcc", "libc6-dev")
-KERNEL = (*NATIVE, "bc", "bison", "flex", "patch", "perl", "xz-utils")
+NATIVE = (*programs.NATIVE, "libc6-dev")
+KERNEL = (*programs.KERNEL, "libc6-dev")
 ROOTFS = ("mmdebstrap", "debian-archive-keyring")
 SSH = ("openssh-client",)
 CARD = ("mtools",)
 U_BOOT = (*CARD, "u-boot-qemu")
+LINUX_SOURCE = "linux-source-"
+"""With a series, a package that goes into the cache instead if this machine's apt lacks it."""
 
 
 def cross_toolchain(architecture: Architecture) -> tuple[str, ...]:
     """Debian's own compiler answers to its triplet, too."""
     if architecture.is_native:
         return "gcc", "libc6-dev"
-    triplet = architecture.triplet.replace("_", "-")
-    return f"gcc-{triplet}", f"libc6-dev-{architecture.debian}-cross"
+    return programs.cross_compiler(architecture), f"libc6-dev-{architecture.debian}-cross"
 
 
 def installed_versions(packages: Iterable[str]) -> dict[str, str]:
@@ -39,6 +41,11 @@ def installed_versions(packages: Iterable[str]) -> dict[str, str]:
     return {row[1]: row[2] for row in rows if row[0] == "installed"}
 
 
+def uses_apt() -> bool:
+    """Other systems may have both programs too, but did not get them through dpkg."""
+    return bool(shutil.which("apt-get")) and "dpkg" in installed_versions(["dpkg"])
+
+
 def require(packages: Iterable[str]) -> None:
     """For a command that promises to install nothing."""
     if missing := _missing(packages):
@@ -48,8 +55,12 @@ def require(packages: Iterable[str]) -> None:
 
 
 def ensure(packages: Iterable[str]) -> None:
-    """Say what is missing, then install it. Other distributions bring their own tools."""
-    if not shutil.which("dpkg-query") or not (missing := _missing(packages)):
+    """Say what is missing, then install it. Other systems are only told what they lack."""
+    packages = list(packages)
+    if not uses_apt():
+        programs.require(packages)
+        return
+    if not (missing := _missing(packages)):
         return
     names, by_hand = " ".join(missing), _by_hand(missing)
     if os.environ.get("FUTEXLAB_NO_INSTALL"):
@@ -62,14 +73,36 @@ def ensure(packages: Iterable[str]) -> None:
     apt = [*sudo, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-q"]
     # One unreachable source fails the update, though the others may have all that we need.
     _run([*apt, "update"])
-    if not _run([*apt, "install", "--yes", "--no-install-recommends", *missing]):
-        raise FutexlabError(f"the packages could not be installed. {by_hand}")
+    if not (missing := _missing(packages)):
+        return
+    if _run([*apt, "install", "--yes", "--no-install-recommends", *missing]):
+        return
+    if unknown := _not_offered(missing):
+        raise FutexlabError(
+            f"apt offers no {', '.join(unknown)}. Its sources must include Debian's main, "
+            f"or Ubuntu's main and universe. {programs.CONTAINER}"
+        )
+    raise FutexlabError(f"the packages could not be installed. {_by_hand(missing)}")
 
 
 def _missing(packages: Iterable[str]) -> list[str]:
     wanted = sorted(set(packages))
     installed = installed_versions(wanted)
-    return [package for package in wanted if package not in installed]
+    missing = [package for package in wanted if package not in installed]
+    fetched = _not_offered([package for package in missing if package.startswith(LINUX_SOURCE)])
+    return [package for package in missing if package not in fetched]
+
+
+def _not_offered(packages: Sequence[str]) -> list[str]:
+    """As far as is known: an apt that has no lists yet may turn out to offer anything."""
+    if not packages or not _ask("apt-get", "indextargets", "Identifier: Packages"):
+        return []
+    offered = set(_ask("apt-cache", "pkgnames").split())
+    return [package for package in packages if package not in offered]
+
+
+def _ask(*command: str) -> str:
+    return subprocess.run(command, capture_output=True, text=True).stdout
 
 
 def _by_hand(missing: Iterable[str]) -> str:

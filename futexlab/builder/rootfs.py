@@ -9,7 +9,6 @@ import posixpath
 import re
 import shutil
 import stat
-import subprocess
 import tempfile
 import tomllib
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -18,7 +17,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from futexlab.builder import cpio
+from futexlab.builder import cpio, mirrors
+from futexlab.builder.apt import private_apt
 from futexlab.builder.cache import Cache
 from futexlab.builder.elf import linkage_of
 from futexlab.builder.workloads import build_against
@@ -32,16 +32,7 @@ from futexlab.support.progress import step
 
 ARCHIVE = "rootfs.cpio"
 _LIBRARY = re.compile(r"(?:usr/)?lib/(?:[^/]+-linux-[^/]+/)?([^/]+)")
-_KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
-_PRIVATE_APT = (
-    "Dir::Etc::SourceList={}/sources.list",
-    "Dir::Etc::SourceParts=/dev/null",
-    "Dir::State::Lists={}/lists",
-    "Dir::State::status=/dev/null",
-    "Dir::Cache={}",
-    "Acquire::Languages=none",
-    "Acquire::IndexTargets::deb::DEP-11::DefaultEnabled=false",
-)
+_IN_USR = re.compile(r"usr/((?:s?bin|lib|lib64)/[^/]+)")
 
 Entries = Mapping[str, cpio.Entry]
 
@@ -49,7 +40,8 @@ Entries = Mapping[str, cpio.Entry]
 def build_rootfs(cache: Cache, debian_arch: str) -> Path:
     """A folder with rootfs.cpio, and the versions of what is in it in packages.json."""
     recipe = _recipe()
-    return _build(cache, debian_arch, recipe["packages"], repr(recipe), _without(recipe["drop"]))
+    identity = f"{recipe!r} with links to {_IN_USR.pattern}"
+    return _build(cache, debian_arch, recipe["packages"], identity, _without(recipe["drop"]))
 
 
 def build_layer(cache: Cache, debian_arch: str, layer: Layer) -> Path:
@@ -76,12 +68,13 @@ def unpack_packages(
 
     ``security`` adds Debian's security updates, where alone a newer kernel's packages may be.
     """
-    suite, whose = _own_suite(), arch or platform.machine()
+    suite, whose = mirrors.own_suite(), arch or platform.machine()
     further = [f"{suite}-security"] if security else []
 
     def fetch(folder: Path) -> None:
         with step(f"Fetching Debian's {', '.join(packages)} for {whose}"):
-            versions = _extract_alone(cache, suite, packages, folder / "root", arch, further)
+            sources = [mirrors.own_source(arch), *mirrors.own_sources(further, arch)]
+            versions = _extract_alone(cache, sources, packages, folder / "root", arch)
         (folder / "packages.json").write_text(json.dumps(versions))
 
     return cache.product("packages", f"{whose}-{key_of(suite, *further, *packages)}", fetch)
@@ -106,7 +99,8 @@ def unpack_alone(cache: Cache, suite: str, package: str) -> tuple[Path, str]:
 
     def fetch(folder: Path) -> None:
         with step(f"Fetching Debian's {package} from {suite}"):
-            versions = _extract_alone(cache, suite, [package], folder / "root")
+            sources = mirrors.debian_sources([suite])
+            versions = _extract_alone(cache, sources, [package], folder / "root")
         (folder / "version").write_text(versions[package])
 
     folder = cache.product("packages", f"{package}-{suite}", fetch)
@@ -115,29 +109,15 @@ def unpack_alone(cache: Cache, suite: str, package: str) -> tuple[Path, str]:
 
 def _extract_alone(
     cache: Cache,
-    suite: str,
+    sources: Sequence[mirrors.Source],
     packages: Sequence[str],
     root: Path,
     arch: str | None = None,
-    further_suites: Sequence[str] = (),
 ) -> dict[str, str]:
-    """apt gets folders of its own, so this machine's lists and packages stay as they are."""
-    names, log = ", ".join(packages), cache.log(packages[0])
-    with tempfile.TemporaryDirectory() as scratch:
-        mirrors = {suite: _own_suite()} | {name: name for name in further_suites}
-        with Path(scratch, "sources.list").open("w") as sources:
-            for name, like in mirrors.items():
-                kind, mirror, _, component = _own_apt_source(like).split()
-                sources.write(f"{kind} [signed-by={_KEYRING}] {mirror} {name} {component}\n")
-        Path(scratch, "lists", "partial").mkdir(parents=True)
-        apt = ["apt-get", *(f"-o{option.format(scratch)}" for option in _PRIVATE_APT)]
-        apt += [f"-oAPT::Architecture={arch}", f"-oAPT::Architectures={arch}"] if arch else []
-        for action in (["update", "--error-on=any"], ["download", *packages]):
-            run_logged(f"fetching {names}", [*apt, *action], log, cwd=Path(scratch), env=os.environ)
-        debs = sorted(Path(scratch).glob("*.deb"))
-        for deb in debs:
-            run_logged(f"unpacking {deb.name}", ["dpkg-deb", "-x", deb, root], log)
-        return _versions(deb.name for deb in debs)
+    what = f"fetching {', '.join(packages)}"
+    with private_apt(sources, cache.log(packages[0]), arch) as apt:
+        apt.update(what)
+        return _versions(apt.unpack(what, packages, root))
 
 
 def with_libraries(entries: Entries, patterns: Sequence[str]) -> Entries:
@@ -182,7 +162,7 @@ def _build(
     identity: str,
     choose: Callable[[Entries], Entries],
 ) -> Path:
-    suite = _own_suite()
+    suite = mirrors.own_suite()
 
     def build(folder: Path) -> None:
         title = f"Fetching Debian's {', '.join(packages)} for {arch}"
@@ -205,10 +185,10 @@ def _extract(
         f"--architectures={arch}",
         f"--include={','.join(packages)}",
         '--extract-hook=ls "$1/var/cache/apt/archives" > "$1/../fetched"',
-        *(f"--aptopt={line}" for line in _apt_proxy_settings()),
+        *(f"--aptopt={line}" for line in mirrors.proxy_settings()),
         suite,
         str(root),
-        _own_apt_source(suite),
+        mirrors.own_source(arch).line,
     ]
     run_logged("fetching the image's packages", command, cache.log("rootfs"), env=os.environ)
     return _versions((root.parent / "fetched").read_text().split())
@@ -219,28 +199,6 @@ def _versions(debs: Iterable[str]) -> dict[str, str]:
     return {parts[0]: unquote(parts[1]) for parts in files if len(parts) == 3}
 
 
-def _own_suite() -> str:
-    return platform.freedesktop_os_release().get("VERSION_CODENAME", "")
-
-
-def _own_apt_source(suite: str) -> str:
-    """Where this machine gets Debian from."""
-    template = "$(REPO_URI) $(RELEASE) $(COMPONENT)"
-    query = ["apt-get", "indextargets", "--no-release-info", "--format", template]
-    if shutil.which("apt-get"):
-        for line in subprocess.run(query, capture_output=True, text=True).stdout.splitlines():
-            if line.endswith(f" {suite} main"):
-                return f"deb {line}"
-    raise FutexlabError(f"Debian's packages are needed, but apt has no source for '{suite} main'")
-
-
-def _apt_proxy_settings() -> list[str]:
-    """mmdebstrap does not read this machine's apt configuration."""
-    query = ["apt-config", "dump", "Acquire::http", "Acquire::https"]
-    settings = subprocess.run(query, capture_output=True, text=True).stdout.splitlines()
-    return [line for line in settings if "::proxy" in line.lower()]
-
-
 def _entries(root: Path) -> Entries:
     entries = {}
     for path in root.rglob("*"):
@@ -249,4 +207,15 @@ def _entries(root: Path) -> Entries:
             entries[name] = cpio.link(str(path.readlink()))
         elif path.is_file():
             entries[name] = cpio.file(path.read_bytes())
-    return entries
+    return with_old_places(entries)
+
+
+def with_old_places(entries: Entries) -> Entries:
+    """Since Debian 13, packages count on /bin and /lib being links into /usr.
+
+    Ours stay folders, since a later archive with a file in one would replace the link.
+    """
+    if any(fnmatchcase(name, "lib/*/libc.so.6") for name in entries):
+        return entries
+    moved = (found for name in entries if (found := _IN_USR.fullmatch(name)))
+    return {found[1]: cpio.link(f"/{found[0]}") for found in moved} | dict(entries)

@@ -11,7 +11,7 @@ import sysconfig
 import tarfile
 from pathlib import Path
 
-from futexlab.builder import kconfig, packages, rootfs
+from futexlab.builder import kconfig, mirrors, packages
 from futexlab.builder.cache import Cache
 from futexlab.support import assets
 from futexlab.support.files import key_of
@@ -67,9 +67,10 @@ def debian(cache):
     def bootstrap(folder):
         packages.ensure(packages.ROOTFS)
         root = folder / "root"
-        options = [f"--aptopt={line}" for line in rootfs._apt_proxy_settings()]
+        options = [f"--aptopt={line}" for line in mirrors.proxy_settings()]
         options += ["--mode=root", "--variant=minbase", f"--include={PACKAGES}"]
-        run("mmdebstrap", *options, "bookworm", root, rootfs._own_apt_source("bookworm"))
+        source = mirrors.own_source()
+        run("mmdebstrap", *options, source.suite, root, source.line)
         for name, text in FILES.items():
             (root / name).write_text(text)
         run("chroot", root, "systemctl", "enable", "job.service")

@@ -19,7 +19,10 @@ def script(path, body):
 @pytest.fixture
 def tools(tmp_path, monkeypatch):
     """A machine that has make, and whose user is not root."""
-    script(tmp_path / "dpkg-query", "echo installed make 4.3; echo config-files flex 2.6")
+    script(
+        tmp_path / "dpkg-query",
+        "echo installed dpkg 1; echo installed make 4.3; echo config-files flex 2.6",
+    )
     script(tmp_path / "sudo", 'echo "as root:" >&2; exec "$@"')
     script(tmp_path / "apt-get", 'echo "apt got $*" >&2')
     (tmp_path / "env").symlink_to(shutil.which("env"))
