@@ -79,9 +79,17 @@ class Kbuild(ABC):
 
     def require_applicable(self) -> None:
         """Refuse a user's patch that does not apply. Nothing is built or changed."""
-        if self._users_patches:
-            tree = self._source.checkout()
-            tree.overlay(*self._ours_for(tree), self._users_patches)
+        if not self._users_patches:
+            return
+        tree = self._source.checkout()
+        makefile = tree.overlay(*self._ours_for(tree), self._users_patches).get("Makefile")
+        series = self._series(tree)
+        version = "\nVERSION = {}\nPATCHLEVEL = {}\n".format(*series.split("."))
+        if makefile and version.encode() not in b"\n" + makefile:
+            raise FutexlabError(
+                f"the patches turn Linux {series} into another series, which futexlab builds "
+                "differently. Apply them to a tree, and name that with --kernel-src (KERNEL_SRC=)."
+            )
 
     def output(self, tree: KernelTree) -> Path:
         # Directly inside the tree, Kbuild uses relative paths, so the cache can be moved.

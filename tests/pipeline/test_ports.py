@@ -7,6 +7,7 @@ import pytest
 
 from futexlab.builder import kconfig, lttng
 from futexlab.builder.cache import Cache
+from futexlab.builder.kernel import KernelBuild
 from futexlab.builder.ports import patches_for
 from futexlab.builder.source_facts import why_no_preempt_rt
 from futexlab.builder.tree import KernelTree
@@ -17,7 +18,7 @@ from futexlab.support import assets
 from futexlab.support.files import read_files, write_if_changed
 from futexlab.targets import open_target
 from tests.catalogue import CATALOGUE
-from tests.pipeline.test_kernel_build import MAKEFILE, lab, patch  # noqa: F401
+from tests.pipeline.test_kernel_build import BOARD, MAKEFILE, lab, patch  # noqa: F401
 
 # ruff: noqa: F811
 
@@ -77,6 +78,17 @@ def test_the_first_form_that_applies_is_taken_and_a_users_patch_goes_on_top(lab)
     assert "form 2\n" in lab.build()
     lab.write("mine.patch", patch("kernel/fork.c", "form 2", "mine"))
     assert "mine\n" in lab.build(patches=[lab.linux.parent / "mine.patch"])
+
+
+def test_a_users_patch_may_change_the_makefile_but_not_its_series(lab):
+    def require(line):
+        lab.write("mine.patch", f"--- a/Makefile\n+++ b/Makefile\n@@ -2 +2,2 @@\n{line}+# mine\n")
+        choice = KernelChoice(None, lab.linux, (Patch.read(lab.linux.parent / "mine.patch"),))
+        KernelBuild(lab.cache, BOARD, choice).require_applicable()
+
+    require("-PATCHLEVEL = 12\n+PATCHLEVEL = 12\n")
+    with pytest.raises(FutexlabError, match=r"turn Linux 6\.12 into another series"):
+        require("-PATCHLEVEL = 12\n+PATCHLEVEL = 13\n")
 
 
 def test_only_the_architecture_that_needs_a_change_misses_it(lab):
