@@ -116,6 +116,7 @@ def build_image(
                     flavour=kernel.flavour,
                     source=kernel.source.name,
                     patches=patches,
+                    commit=choice.commit,
                 ),
                 versions={
                     "gcc": version_of(f"{arch.cross_compile}gcc"),
@@ -132,6 +133,7 @@ def build_image(
             write_json(folder / "manifest.json", manifest)
 
         names = kernel.folder.name, kernel.source.name, *(patch.name for patch in patches)
+        names += (choice.commit,) if choice.commit else ()
         key = key_of(*names, rootfs.name, programs.name, overlay)
         return Image.open(cache.product("images", f"{board.name}-{key}", assemble))
 

@@ -6,17 +6,19 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 from futexlab.builder import packages
 from futexlab.builder.cache import Cache
+from futexlab.builder.git import GitError, Repository
 from futexlab.builder.packaged_source import packaged_source
 from futexlab.builder.tree import KernelTree
 from futexlab.errors import FutexlabError
 from futexlab.model.kernels import DEFAULT_KERNEL, KernelChoice
 from futexlab.model.platforms import ARCHITECTURES, OLDEST_SERIES, SUPPORTED_LINUX, series_number
-from futexlab.support.files import key_of, remove, sha256_of, write_if_changed
+from futexlab.support.files import key_of, remove, remove_whole, sha256_of, write_if_changed
 from futexlab.support.processes import run_logged
 from futexlab.support.progress import step
 from futexlab.support.text import decode
@@ -24,14 +26,20 @@ from futexlab.support.text import decode
 _NOT_SOURCE = re.compile(
     r"(^|/)\.git$|^\.build-|^\.futexlab$|^include/config$|(^|/)include/generated$|\.(o|a|ko|cmd)$"
 )
+_BUILT_OR_OURS = re.compile(r"\.build-|\.futexlab(/|$)|include/(config|generated)/")
 
 
 def series_of(tree: Path, origin: Path) -> str:
     """Refuses one that is too old."""
     makefile = tree / "Makefile"
     text = decode(makefile.read_bytes()) if makefile.is_file() else ""
-    found = re.search(r"^VERSION = (\d+)\nPATCHLEVEL = (\d+)$", text, re.MULTILINE)
-    if not found or not (tree / "Kconfig").is_file():
+    return series_in(text if (tree / "Kconfig").is_file() else "", origin)
+
+
+def series_in(makefile: str, origin: Path | str) -> str:
+    """The same from the text of the tree's Makefile."""
+    found = re.search(r"^VERSION = (\d+)\nPATCHLEVEL = (\d+)$", makefile, re.MULTILINE)
+    if not found:
         raise FutexlabError(f"{origin} is not a Linux source tree")
     series = ".".join(found.groups())
     if series_number(series) < series_number(OLDEST_SERIES):
@@ -43,6 +51,35 @@ def _stamp(path: Path) -> str:
     """Changes whenever the file does, even if its modification time is put back."""
     status = path.stat()
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+def _is_inner_link(tree: Path, name: str) -> bool:
+    """Only these stay links. Through any other, the build could write to the user's files."""
+    path = tree / name
+    if not path.is_symlink() or path.readlink().is_absolute():
+        return False
+    return not os.path.normpath(Path(name).parent / path.readlink()).startswith("..")
+
+
+@contextmanager
+def _following(tree: KernelTree, stamps: Mapping[str, str]) -> Iterator[list[str] | None]:
+    """Yields the files that the caller has to write, or ``None`` if the copy is up to date."""
+    record = tree.state / "copied.json"
+    copied = json.loads(record.read_text()) if record.exists() else {}
+    gone = copied.keys() - stamps.keys()
+    changed = [name for name, stamp in stamps.items() if copied.get(name) != stamp]
+    if not gone and not changed:
+        yield None
+        return
+    # Until the copy is whole, it is unknown what these files hold.
+    write_if_changed(record, json.dumps(copied | dict.fromkeys([*gone, *changed])).encode())
+    tree.forget([*gone, *changed])
+    for name in gone:
+        # An interrupted call may have put a folder in a file's place, or the reverse.
+        if (tree.path / name).is_symlink() or (tree.path / name).is_file():
+            remove(tree.path, name)
+    yield changed
+    write_if_changed(record, json.dumps(stamps).encode())
 
 
 class Tarball:
@@ -91,17 +128,10 @@ class UserTree:
             name = prefix + entry.name
             if _NOT_SOURCE.search(name):
                 continue
-            if entry.is_file() or (entry.is_dir() and self._is_inner_link(name)):
+            if entry.is_file() or (entry.is_dir() and _is_inner_link(self.path, name)):
                 yield name
             elif entry.is_dir() and not (entry.is_symlink() and self._leads_up(name)):
                 yield from self._walk(f"{name}/")
-
-    def _is_inner_link(self, name: str) -> bool:
-        """Only these stay links. Through any other, the build could write to the user's files."""
-        path = self.path / name
-        if not path.is_symlink() or path.readlink().is_absolute():
-            return False
-        return not os.path.normpath(Path(name).parent / path.readlink()).startswith("..")
 
     def _leads_up(self, name: str) -> bool:
         path = self.path / name
@@ -111,29 +141,72 @@ class UserTree:
         copy = tree / name
         copy.parent.mkdir(parents=True, exist_ok=True)
         copy.unlink(missing_ok=True)
-        shutil.copy(self.path / name, copy, follow_symlinks=not self._is_inner_link(name))
+        shutil.copy(self.path / name, copy, follow_symlinks=not _is_inner_link(self.path, name))
 
     def checkout(self) -> KernelTree:
         tree = KernelTree(self._cache.product("linux", key_of(str(self.path)), lambda _: None))
-        record = tree.state / "copied.json"
-        copied = json.loads(record.read_text()) if record.exists() else {}
-        gone = copied.keys() - self._stamps.keys()
-        changed = [name for name, stamp in self._stamps.items() if copied.get(name) != stamp]
-        if not gone and not changed:
-            return tree
-        # Until the copy is whole, it is unknown what these files hold.
-        write_if_changed(record, json.dumps(copied | dict.fromkeys([*gone, *changed])).encode())
-        tree.forget([*gone, *changed])
-        with step(f"Copying {self.path}") as progress:
-            for name in gone:
-                remove(tree.path, name)
-            for done, name in enumerate(changed):
-                progress.update(f"{done} of {len(changed)} files")
-                self._copy(name, tree.path)
-            if ".config" in self._stamps or (self.path / "include" / "config").exists():
-                _remove_build_products(tree.path, self._cache)
-        write_if_changed(record, json.dumps(self._stamps).encode())
+        with _following(tree, self._stamps) as changed:
+            if changed is not None:
+                with step(f"Copying {self.path}") as progress:
+                    for done, name in enumerate(changed):
+                        progress.update(f"{done} of {len(changed)} files")
+                        self._copy(name, tree.path)
+                    if ".config" in self._stamps or (self.path / "include" / "config").exists():
+                        _remove_build_products(tree.path, self._cache)
         return tree
+
+
+class GitCommit:
+    """A commit of the user's repository. One work tree in the cache serves all its commits.
+
+    Git's listing says which files differ, so the others are neither written nor looked at.
+    """
+
+    def __init__(self, cache: Cache, path: Path, commit: str) -> None:
+        self._repository = Repository(path)
+        self._cache = cache
+        self._commit = commit
+        self.path = self._repository.path
+        self.identity = key_of("git", self._repository.tree_of(commit))
+
+    def series(self) -> str:
+        top = self._repository.files(self._commit, below=False)
+        is_linux = {"Makefile", "Kconfig"} <= top.keys()
+        makefile = self._repository.text(top["Makefile"].blob) if is_linux else ""
+        return series_in(makefile, f"commit {self._commit[:12]} of {self.path}")
+
+    def checkout(self) -> KernelTree:
+        # Before the work tree is given up for a commit that cannot be built.
+        self.series()
+        key = key_of("git", str(self._repository.store))
+        tree = KernelTree(self._cache.product("linux", key, lambda _: None))
+        stamps = {
+            name: f"{entry.mode} {entry.blob}"
+            for name, entry in self._repository.files(self._commit).items()
+            if name != ".config" and not _BUILT_OR_OURS.match(name)
+        }
+        with _following(tree, stamps) as changed:
+            if changed:
+                with step(f"Checking out {len(changed):,} files of {self._commit[:12]}"):
+                    self._write(changed, tree)
+        return tree
+
+    def _write(self, names: list[str], tree: KernelTree) -> None:
+        clone = self._repository.clone(tree.state / "git")
+        try:
+            clone.check_out(self._commit, names, tree.path)
+        except GitError as error:
+            if not any(self._repository.store.glob("objects/pack/*.promisor")):
+                raise
+            raise GitError(
+                f"{error}\n{self.path} is a partial clone, and futexlab fetches nothing into it. "
+                "Use a clone that was made without --filter."
+            ) from error
+        finally:
+            remove_whole(clone.path)
+        for name in names:
+            if (tree.path / name).is_symlink() and not _is_inner_link(tree.path, name):
+                remove(tree.path, name)
 
 
 def _remove_build_products(tree: Path, cache: Cache) -> None:
@@ -156,11 +229,15 @@ def locate_source(path: Path) -> Path:
     return path
 
 
-def open_source(cache: Cache, kernel: KernelChoice = DEFAULT_KERNEL) -> Tarball | UserTree:
-    """The user's tree or tarball, or else Debian's."""
+def open_source(
+    cache: Cache, kernel: KernelChoice = DEFAULT_KERNEL
+) -> Tarball | UserTree | GitCommit:
+    """The user's commit, tree or tarball, or else Debian's."""
     if kernel.packaged:
         return Tarball(cache, packaged_source(cache, kernel.packaged).tarball)
     assert kernel.source
+    if kernel.commit:
+        return GitCommit(cache, kernel.source, kernel.commit)
     path = locate_source(kernel.source)
     return UserTree(cache, path) if path.is_dir() else Tarball(cache, path)
 
@@ -170,6 +247,8 @@ def series_chosen(cache: Cache, kernel: KernelChoice) -> str:
     if kernel.packaged:
         return kernel.packaged
     assert kernel.source
+    if kernel.commit:
+        return GitCommit(cache, kernel.source, kernel.commit).series()
     path = locate_source(kernel.source)
     if path.is_dir():
         return series_of(path, path)

@@ -55,6 +55,8 @@ class KernelChoice:
     source: Path | None = None
     patches: tuple[Patch, ...] = ()
     """In the order in which they go on top."""
+    commit: str | None = None
+    """If given, ``source`` is a git repository, and the kernel is this commit of it."""
 
     def __post_init__(self) -> None:
         if self.version is not None:

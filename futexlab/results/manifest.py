@@ -52,6 +52,8 @@ class KernelInfo(Extensible):
     source: str = ""
     patches: list[PatchInfo] = []
     """The user's, in their order."""
+    commit: str | None = None
+    """If it was built from a commit of ``source``, and not from the files there."""
 
     @property
     def label(self) -> str:

@@ -55,7 +55,7 @@ def open_target(
                 "the host runs its own kernel: it takes no kernel source, patch or flavour"
             )
         return HostTarget(catalogue.sources)
-    if kernel.source:
+    if kernel.source and not kernel.commit:
         kernel = replace(kernel, source=locate_source(kernel.source))
     target = QemuTarget(emulated[name], catalogue.sources, kernel, sorted(set(flavours)))
     if "preempt-rt" in flavours and target.why_no_further_kernel:
@@ -116,4 +116,4 @@ def _kernel_of(run: Manifest) -> KernelChoice:
             raise FutexlabError(f"the patch {patch.path} has changed since the run began")
     source = run.given.get("kernel_source")
     version = None if source else series_of_release(run.kernel.release)
-    return KernelChoice(version, source, tuple(patches))
+    return KernelChoice(version, source, tuple(patches), run.kernel.commit)
