@@ -1,6 +1,6 @@
 """Measure the project's targets, and print each figure beside its target.
 
-Without SECTIONS it runs all but import-day. docs/performance.md has the method.
+Without SECTIONS it runs all but import-day and bisect. docs/performance.md has the method.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import analysis, importing, kernel, locks, pipeline, recording, times
+from benchmarks import analysis, bisecting, importing, kernel, locks, pipeline, recording, times
 from benchmarks.figure import Figure
 from benchmarks.lab import Lab
 from futexlab.errors import FutexlabError
@@ -28,8 +28,9 @@ SECTIONS: dict[str, Callable[[Lab], Iterable[Figure]]] = {
     "analysis": analysis.measure,
     "import": importing.measure,
     "import-day": importing.measure_day,
+    "bisect": bisecting.measure,
 }
-_ON_REQUEST = ("import-day",)
+_ON_REQUEST = ("import-day", "bisect")
 
 
 def table(figures: Iterable[Figure]) -> str:

@@ -1,0 +1,1 @@
+"""Finding the commit of a kernel's history that changed one series."""
