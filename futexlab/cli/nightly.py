@@ -18,6 +18,7 @@ from futexlab.cli import eval as eval_cli
 from futexlab.comparison.verdicts import Settings
 from futexlab.errors import FutexlabError
 from futexlab.nightly import due, junit, messages, references
+from futexlab.nightly.bisecting import KERNEL_SOURCE
 from futexlab.nightly.folder import BusyError, NightlyFolder
 from futexlab.nightly.history import write_history
 from futexlab.nightly.night import Orders, deliver, describe, recover, run_night
@@ -37,6 +38,10 @@ _OF_EVAL = (
     *("kernel_version", "kernel_source", "patches", "flavours", "image", "extension"),
 )
 _OF_COMPARE = ("tolerance", "confidence", "higher_is_better")
+_OF_BISECT = (
+    *("kernel_source", "patches", "flavours", "target", "inventory", "profile", "seed"),
+    *("settings", "extension", *_OF_COMPARE),
+)
 _OWN = ("repeats", "before", "notify_command", "keep_nights", "keep_days", "time_limit")
 _OF_A_NIGHT = (*_OF_EVAL, *_OF_COMPARE, *_OWN, "junit")
 _ACTIONS = ("schedule", "due_at", "pin", "accept", "listing")
@@ -157,22 +162,32 @@ def _given(ctx: click.Context, names: Collection[str]) -> list[click.Parameter]:
     return [option for option in ctx.command.params if option.name in typed]
 
 
-def _words(ctx: click.Context, names: Collection[str]) -> list[str]:
+def _words(ctx: click.Context, names: Collection[str], *, absolute: bool = False) -> list[str]:
     """Those of these options that the user gave, as arguments again."""
     words = []
     for option in _given(ctx, names):
         value = ctx.params[option.name or ""]
         for each in value if isinstance(value, tuple) else [value]:
             text = f"{100 * each:.12g}%" if isinstance(each, float) else each
+            if absolute and isinstance(each, Path):
+                text = each.expanduser().absolute()
             words.append(f"{option.opts[0]}={text}")
     return words
 
 
+def _bisect_options(ctx: click.Context) -> tuple[str, ...]:
+    """What took a night many repetitions to see gets more than a bisection's usual bound."""
+    repeats = ctx.params["repeats"]
+    bound = [f"--max-repeats={min(4 * repeats, 10_000)}"] if repeats > 16 else []
+    return *_words(ctx, _OF_BISECT, absolute=True), *bound
+
+
 def _orders(ctx: click.Context) -> Orders:
     options = ctx.params
-    trees = {"kernel source": options["kernel_source"], "your folder": options["extension"]}
+    trees = {KERNEL_SOURCE: options["kernel_source"], "your folder": options["extension"]}
     return Orders(
         arguments=(*_words(ctx, _OF_EVAL), f"--repeats={options['repeats']}"),
+        bisect_options=_bisect_options(ctx),
         trees={what: path.expanduser() for what, path in trees.items() if path},
         before=options["before"],
         notify=options["notify_command"],

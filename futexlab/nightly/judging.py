@@ -68,7 +68,7 @@ def judge(
             against=reference.name,
             roles=roles,
             tally={str(outcome): count for outcome, count in comparison.tally.items()},
-            worse=_worse(comparison),
+            worse=_worse(comparison, board, roles),
             new_series=len(comparison.matching.only_new),
             earlier=_count_held(comparison, earlier),
         )
@@ -178,7 +178,16 @@ def _with_accepted(folder: NightlyFolder, baseline: Side, board: Board) -> Side:
     return replace(baseline, series=list(series.values()), source=source)
 
 
-def _worse(comparison: Comparison) -> list[Worse]:
+def _stand_in(board: Board, roles: Sequence[str], key: SeriesKey, statistic: str) -> str | None:
+    """The run that takes the reference's place for this figure."""
+    found = [e.reference for e in board.accepted if BASELINE in roles and key in e.series]
+    found += [
+        e.reference for e in board.held if LAST_GOOD in roles and (key, statistic) in e.figures
+    ]
+    return found[-1].name if found else None
+
+
+def _worse(comparison: Comparison, board: Board, roles: Sequence[str]) -> list[Worse]:
     found = [
         Worse(
             series=judged.pair.new.key,
@@ -187,6 +196,7 @@ def _worse(comparison: Comparison) -> list[Worse]:
             base=exact(change.base),
             new=exact(change.new),
             change=exact(change.change),
+            against=_stand_in(board, roles, judged.pair.base.key, statistic),
         )
         for judged in comparison.judged
         for statistic, change in judged.changes.items()

@@ -12,7 +12,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from futexlab.builder.git import GitError, Repository
 from futexlab.errors import FutexlabError
+from futexlab.nightly.state import Checkout
 from futexlab.support import processes
 from futexlab.support.progress import duration
 from futexlab.support.text import decode
@@ -74,6 +76,15 @@ def last_words(output: str) -> str:
     first = next((i for i, line in enumerate(lines) if line.startswith("Error: ")), None)
     chosen = lines[-_LINES_QUOTED:] if first is None else lines[first : first + _LINES_QUOTED]
     return ":" + "".join(f"\n{line[:300]}" for line in chosen) if chosen else ""
+
+
+def checkout_of(tree: Path) -> Checkout | None:
+    """A tarball has none, nor has a tree that is not the top of a git checkout."""
+    try:
+        repository = Repository(tree)
+        return Checkout(commit=repository.resolve("HEAD"), dirty=repository.is_dirty())
+    except GitError:
+        return None
 
 
 def revisions(trees: Mapping[str, Path]) -> dict[str, str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from futexlab.model.numbers import percent, readable
+from futexlab.nightly import bisecting
 from futexlab.nightly.folder import NightlyFolder
 from futexlab.nightly.state import Night, Result, State, Status, Verdicts, Worse
 from futexlab.support.terminal import aligned, printable
@@ -120,10 +121,15 @@ def details(state: State, night: Night, name: str) -> list[str]:
             )
         if len(verdicts.worse) > _MOST_LISTED:
             lines.append(f"  ... and {len(verdicts.worse) - _MOST_LISTED} more")
-    return lines
+    regressions = {worse.series: worse for each in result.verdicts for worse in each.worse}
+    flagged = [(w, first_flagged(state, night, name, w)) for w in regressions.values()]
+    return lines + bisecting.advice(state, name, flagged)
 
 
 def _plain(lines: list[str]) -> str:
-    """A board's console may have left control characters in an error."""
-    kept = (" " * (len(line) - len(line.lstrip(" "))) + printable(line) for line in lines)
+    """A board's console may have left control characters in an error.
+
+    Spaces stay as they are, since a path in a command may have several in a row.
+    """
+    kept = (" ".join(map(printable, line.expandtabs(1).rstrip().split(" "))) for line in lines)
     return "\n".join(kept).strip("\n") + "\n"

@@ -14,9 +14,10 @@ from futexlab.comparison.sides import open_side
 from futexlab.comparison.verdicts import Settings
 from futexlab.errors import FutexlabError, describe_os_error
 from futexlab.nightly import judging, messages, trends
+from futexlab.nightly.bisecting import KERNEL_SOURCE
 from futexlab.nightly.folder import NightlyFolder
 from futexlab.nightly.history import write_history
-from futexlab.nightly.measuring import Steps, revisions
+from futexlab.nightly.measuring import Steps, checkout_of, revisions
 from futexlab.nightly.notifying import notify
 from futexlab.nightly.pruning import Policy, prune
 from futexlab.nightly.references import advance
@@ -34,6 +35,7 @@ class Orders:
 
     arguments: tuple[str, ...] = ()
     """For ``futexlab eval``."""
+    bisect_options: tuple[str, ...] = ()
     trees: Mapping[str, Path] = field(default_factory=dict)
     """The user's sources by what they are, so that a night can name their commits."""
     before: str | None = None
@@ -114,6 +116,9 @@ def _measure(folder: NightlyFolder, night: Night, orders: Orders, lock: int) -> 
     if orders.before:
         steps.shell("the --before command", orders.before)
     night.revisions = revisions({"futexlab": assets.root(), **orders.trees})
+    if KERNEL_SOURCE in orders.trees:
+        night.kernel = checkout_of(orders.trees[KERNEL_SOURCE])
+        night.bisect_options = list(orders.bisect_options)
     places = [f"--{name}={folder.of(night) / name}" for name in ("results", "reports")]
     steps.evaluate([*orders.arguments, *places])
 

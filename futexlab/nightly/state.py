@@ -51,6 +51,8 @@ class Worse(Extensible):
     base: float | None
     new: float | None
     change: float | None
+    against: str | None = None
+    """The run that the figure is held to, or that was accepted for it, if there is one."""
 
 
 class Verdicts(Extensible):
@@ -106,6 +108,14 @@ class Result(Extensible):
         return Status.INCONCLUSIVE if any(v.inconclusive for v in self.verdicts) else Status.GOOD
 
 
+class Checkout(Extensible):
+    """The state of a git tree."""
+
+    commit: str
+    dirty: bool
+    """Whether tracked files differed from the commit."""
+
+
 class Night(Extensible):
     name: Annotated[str, Field(pattern=r"^[0-9][0-9-]*$")]
     started: AwareDatetime
@@ -113,6 +123,10 @@ class Night(Extensible):
     cut_off: bool = False
     """Whether it was stopped or killed, so that a schedule tries again."""
     revisions: dict[str, str] = {}
+    kernel: Checkout | None = None
+    """If its ``--kernel-src`` was a git tree."""
+    bisect_options: list[str] = []
+    """What makes ``futexlab bisect`` measure as this night did, in any folder."""
     notes: list[str] = []
     errors: list[str] = []
     """Those that belong to no single board."""
