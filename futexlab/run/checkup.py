@@ -9,7 +9,7 @@ from futexlab.model.plan import Plan, Task
 from futexlab.results.manifest import Conditions
 from futexlab.results.records import FinishedJob
 from futexlab.targets.outcome import Outcome
-from futexlab.targets.rack.conditions import CLOCK_NOISE
+from futexlab.targets.rack.conditions import CLOCK_NOISE, counted_and_nominal
 from futexlab.targets.rack.inventory import Settings
 
 Status = Literal["ok", "warning", "FAILED", "not checked"]
@@ -87,7 +87,7 @@ def _clock(settings: Settings, job: FinishedJob, source: str, conditions: Condit
     if job.status != "ok" and all(cpu.counter_khz != 0 for cpu in job.cpus):
         remedy = "Look for its timers in /proc/interrupts: each must count on its own CPU."
         return Finding("clock", "FAILED", f"a sleep on each CPU failed: {job.reason}", remedy)
-    pairs = [(c.counter_khz, c.nominal_khz) for c in job.cpus if c.counter_khz and c.nominal_khz]
+    pairs = counted_and_nominal(job.cpus)
     for counted, nominal in pairs:
         if abs(counted / nominal - 1) > CLOCK_NOISE:
             detail = f"by {source}, a CPU runs at {_mhz(counted)} instead of {_mhz(nominal)}"

@@ -137,16 +137,34 @@ static void add_nominal_rate(struct fl_header *header, int cpu)
 	fclose(file);
 }
 
-static void run_on(const cpu_set_t *cpus)
+static cpu_set_t home;
+
+bool cpus_visit(int cpu)
 {
-	if (sched_setaffinity(0, sizeof(*cpus), cpus))
-		give_up("cannot move to another CPU: %s", strerror(errno));
+	cpu_set_t one;
+
+	if (!CPU_COUNT(&home) && sched_getaffinity(0, sizeof(home), &home))
+		give_up("cannot list the CPUs: %s", strerror(errno));
+	CPU_ZERO(&one);
+	CPU_SET(cpu, &one);
+	if (!sched_setaffinity(0, sizeof(one), &one))
+		return true;
+	if (errno != EINVAL)
+		give_up("cannot move to CPU %d: %s", cpu, strerror(errno));
+	return false;
+}
+
+void cpus_return(void)
+{
+	if (CPU_COUNT(&home) && sched_setaffinity(0, sizeof(home), &home))
+		give_up("cannot return to its CPUs: %s", strerror(errno));
+	CPU_ZERO(&home);
 }
 
 void cpus_after_job(struct job *job)
 {
 	bool has_counter = counter_is_open();
-	cpu_set_t usable, one;
+	cpu_set_t usable;
 
 	if (timers)
 		count_interrupts(1);
@@ -157,9 +175,8 @@ void cpus_after_job(struct job *job)
 
 		if (!CPU_ISSET(cpu, &usable))
 			continue;
-		CPU_ZERO(&one);
-		CPU_SET(cpu, &one);
-		run_on(&one);
+		if (!cpus_visit(cpu))
+			give_up("CPU %d has gone", cpu);
 		fl_header_begin(&header, "cpu");
 		fl_header_number(&header, "number", cpu);
 		if (has_counter)
@@ -169,5 +186,5 @@ void cpus_after_job(struct job *job)
 			fl_header_number(&header, "interrupts", interrupts[cpu]);
 		put(&header);
 	}
-	run_on(&usable);
+	cpus_return();
 }

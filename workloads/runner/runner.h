@@ -41,6 +41,9 @@ void system_set_up(bool dedicated);
 /* cpus.c: record what each CPU went through. A counter that stands still fails the job. */
 void cpus_before_job(void);
 void cpus_after_job(struct job *job);
+/* Move to @cpu alone, unless it is off or not ours. cpus_return() undoes any number of moves. */
+bool cpus_visit(int cpu);
+void cpus_return(void);
 
 /* kmsg.c: the first warning, BUG or oops since the last call, or NULL. */
 const char *kernel_complaint(void);

@@ -70,40 +70,11 @@ static void request(const char *path, const char *wanted)
  * bandwidth underflow if it had stopped already, as it does on an idle CPU.
  * While we run on that CPU as a fair task, its server is active.
  */
-static void request_from_its_cpu(const char *path, const char *wanted)
-{
-	const char *name = strstr(path, "/fair_server/cpu");
-	cpu_set_t before, one;
-	int cpu;
-
-	if (!name || sscanf(name, "/fair_server/cpu%d", &cpu) != 1) {
-		request(path, wanted);
-		return;
-	}
-	CPU_ZERO(&one);
-	CPU_SET(cpu, &one);
-	if (sched_getaffinity(0, sizeof(before), &before) || sched_setaffinity(0, sizeof(one), &one))
-		give_up("cannot run on CPU %d: %s", cpu, strerror(errno));
-	request(path, wanted);
-	if (sched_setaffinity(0, sizeof(before), &before))
-		give_up("cannot leave CPU %d: %s", cpu, strerror(errno));
-}
-
-/* A CPU that is off keeps its files, which then take no setting. */
-static bool is_of_offline_cpu(const char *path)
+static bool visit_its_cpu(const char *path)
 {
 	const char *name = strstr(path, "/fair_server/cpu") ?: strstr(path, "/cpufreq/policy");
-	cpu_set_t before, one;
 
-	if (!name || sched_getaffinity(0, sizeof(before), &before))
-		return false;
-	CPU_ZERO(&one);
-	CPU_SET(atoi(strpbrk(name, "0123456789")), &one);
-	if (sched_setaffinity(0, sizeof(one), &one))
-		return errno == EINVAL;
-	if (sched_setaffinity(0, sizeof(before), &before))
-		give_up("cannot return to its CPUs: %s", strerror(errno));
-	return false;
+	return !name || cpus_visit(atoi(strpbrk(name, "0123456789")));
 }
 
 /* The fair server came with Linux 6.12. Before that there is only RT throttling to turn off. */
@@ -128,10 +99,12 @@ static void settle(const struct setting *setting, bool dedicated)
 	if (glob(setting->pattern, 0, NULL, &found) && dedicated && !may_lack(setting))
 		give_up("this kernel has no %s", setting->pattern);
 	for (size_t i = 0; i < found.gl_pathc && length < sizeof(all); i++) {
-		if (dedicated && is_of_offline_cpu(found.gl_pathv[i]))
+		/* A CPU that is off keeps its files, which then take no setting. */
+		if (dedicated && !visit_its_cpu(found.gl_pathv[i]))
 			continue;
 		if (dedicated && setting->wanted)
-			request_from_its_cpu(found.gl_pathv[i], setting->wanted);
+			request(found.gl_pathv[i], setting->wanted);
+		cpus_return();
 		if (!read_line(found.gl_pathv[i], value) || !strcmp(value, previous))
 			continue;
 		length += snprintf(all + length, sizeof(all) - length, "%s%s", length ? ", " : "",

@@ -28,6 +28,8 @@ def conditions_of(readings: str, logins: int, cpus: Sequence[Cpu] = ()) -> Condi
     def every(name: str) -> list[int]:
         return [value for values in series[name].values() for value in values]
 
+    rates, pairs = _counter_rates(cpus).values(), counted_and_nominal(cpus)
+    slow = [pair[0] for pair in pairs if _falls_short(pair)]
     signs = [
         *(state > 0 for state in every("cur_state")),
         # It may have come and gone within a job.
@@ -35,10 +37,9 @@ def conditions_of(readings: str, logins: int, cpus: Sequence[Cpu] = ()) -> Condi
         # A Raspberry Pi's firmware slows it down when its supply is low.
         *(alarm > 0 for alarm in every("in0_lcrit_alarm")),
         *map(_varies, series["scaling_cur_freq"].values()),
-        *(_varies(khz) for khz in _counter_rates(cpus).values()),
+        *map(_varies, rates),
+        bool(slow),
     ]
-    pairs = [(c.counter_khz, c.nominal_khz) for c in cpus if c.counter_khz and c.nominal_khz]
-    signs += map(_falls_short, pairs)
     # Firmware may throttle an ARM CPU throughout, and Linux's own readings would not show it.
     is_pc = any(cpu.constant_rate for cpu in cpus)
     # A PC that stays below its highest rate may be held there, or only have its turbo off.
@@ -52,15 +53,19 @@ def conditions_of(readings: str, logins: int, cpus: Sequence[Cpu] = ()) -> Condi
     for cpu in cpus:
         if cpu.interrupts is not None:
             interrupts[cpu.number] += cpu.interrupts
-    slow = [pair[0] for pair in pairs if _falls_short(pair)]
     return Conditions(
         max_celsius=max(millidegrees) / 1000 if millidegrees else None,
         min_cpu_khz=min(every("scaling_cur_freq") + slow, default=None),
-        min_counter_khz=min(map(min, _counter_rates(cpus).values()), default=None),
+        min_counter_khz=min(map(min, rates), default=None),
         throttled=any(signs) or (False if pairs or linux_knows else None),
         interrupts=dict(interrupts) or None,
         logins=logins,
     )
+
+
+def counted_and_nominal(cpus: Sequence[Cpu]) -> list[tuple[int, int]]:
+    """The counter's rate and the one that it should have, in kHz, where both are known."""
+    return [(c.counter_khz, c.nominal_khz) for c in cpus if c.counter_khz and c.nominal_khz]
 
 
 def _counter_rates(cpus: Sequence[Cpu]) -> dict[int, list[int]]:
