@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* Whom a queue gives up next, and which waiters are in one queue at all. */
 
+#include <linux/sched.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -70,6 +72,30 @@ CHECK(detfutex_follows_priority_changes, .variants = "detfutex", .controls = "fu
 	fl_futex_wake(fix->kind, &fix->futex, FL_ONE);
 	run_those_above(1);
 	EXPECT(raised->rank == 1, "a waiter kept the place of its old priority");
+}
+
+/* Linux checks the policy and priority of such a call, and then keeps the old ones. */
+CHECK(detfutex_ignores_a_priority_that_linux_drops, .variants = "detfutex", .extended = true)
+{
+	struct fixture *fix = new_fixture(variant, 0);
+	struct sleeper *fair = add_sleeper(fix, &fix->futex, 10, 0);
+	struct sleeper *urgent = add_sleeper(fix, &fix->futex, 20, 0);
+	/* struct sched_attr, which only some C libraries have. */
+	const struct {
+		uint32_t size, policy;
+		uint64_t flags;
+		uint32_t nice, priority;
+		uint64_t runtime, deadline, period;
+	} attr = { sizeof(attr), SCHED_FIFO, SCHED_FLAG_KEEP_PARAMS, 0, 90, 0, 0, 0 };
+	pid_t tid = fair->actor->tid;
+
+	FL_MUST(sched_setscheduler(tid, SCHED_OTHER, &(struct sched_param){ 0 }) ? errno : 0);
+	FL_MUST(syscall(SYS_sched_setattr, tid, &attr, 0) ? errno : 0);
+	EXPECT(sched_getscheduler(tid) == SCHED_OTHER, "Linux changed the policy");
+	fl_sleep(FL_MS);
+	fl_futex_wake(fix->kind, &fix->futex, FL_ONE);
+	run_those_above(1);
+	EXPECT(urgent->rank == 1, "a waiter was queued at a priority that it never had");
 }
 
 static int lock_once(rtf_mutex_t *mutex)
