@@ -154,6 +154,11 @@ class Bench:
 
     def _checked(self, commit: str, name: str, request: Request) -> RunFolder:
         """A failure is the commit's if it comes twice, and the good end works in between."""
+        if self._question.folder_name(self._good, self._bad) != self._folder.name:
+            raise FutexlabError(
+                "the sources of futexlab's drivers or workloads have changed since the bisection "
+                "began. Put them back to go on, or the same command starts anew."
+            )
         try:
             return self._run(commit, name, request)
         except FutexlabError as error:

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from futexlab.model.sources import Sources
 from futexlab.support import assets
 from futexlab.support.locks import locked
 
@@ -97,6 +98,13 @@ def test_samples_of_two_compilers_are_not_compared(lab):
     lab.compiler = "13"
     outcome = lab.bisect()
     assert outcome.exit_code == 2 and "changed since the bisection began: gcc" in outcome.stderr
+
+
+def test_our_own_sources_may_not_change_between_two_steps(lab, monkeypatch):
+    _history(lab)
+    monkeypatch.setattr(Sources, "below", lambda *_: {"a.c": b"edited" * bool(lab.booted[4])})
+    outcome = lab.bisect()
+    assert outcome.exit_code == 2 and "workloads have changed since" in outcome.stderr
 
 
 def test_the_same_bisection_does_not_run_twice_at_once_but_another_may(lab):
