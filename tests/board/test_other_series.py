@@ -65,7 +65,7 @@ def test_what_the_kernel_has_is_measured_and_the_rest_has_a_reason(smoke, series
     assert manifest.setup["fair_server_runtime_ns"] == server
     measured = {(key.experiment, key.variant) for key in open_run(run.path).store.segments}
     assert {variant for _, variant in measured} & set(CATALOGUE.variants) == RUNNING[series]
-    assert {"rt-tests", "stock-paths", "anatomy"} <= {experiment for experiment, _ in measured}
+    assert {"rt-tests", "stock-paths", "anatomy", "wake-scaling"} <= {name for name, _ in measured}
     assert (("lock-hold", "futex") in measured) == (series == PORTED)
     refused = {each.variant for each in manifest.unsupported if f"not in {series}" in each.reason}
     assert refused >= set(CATALOGUE.variants) - RUNNING[series]

@@ -16,6 +16,19 @@ static void *do_nothing(void *arg)
 	return arg;
 }
 
+long fl_hash_bucket(uint32_t *word, uint32_t flags)
+{
+	long bucket = rtf_ioctl(flags & RTF_SHARED ? RTFUTEX_DETFUTEX_IOC_SHARED_BUCKET :
+						     RTFUTEX_DETFUTEX_IOC_BUCKET, (uintptr_t)word);
+
+	if (bucket == -ENOTSUP)
+		fl_unsupported("needs to know a futex's hash bucket, which this series or flavour of "
+			       "Linux does not tell");
+	if (bucket < 0)
+		fl_fail("the kernel does not tell a futex's hash bucket: %s", strerror(-bucket));
+	return bucket;
+}
+
 bool fl_hash_take_default(void)
 {
 	if (fl_hash_slots() < 0)

@@ -10,6 +10,7 @@
 #define FL_FUTEX_HASH_H
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/prctl.h>
 
 #include "bench/record.h"
@@ -36,6 +37,12 @@ static inline void fl_record_hash(int slots)
 
 /* Have the table that a program with threads gets by default. Returns whether it is private. */
 bool fl_hash_take_default(void);
+
+/*
+ * A number that two futexes have in common exactly if they are in one bucket. @flags is 0 or
+ * RTF_SHARED. Ends the job as unsupported on a kernel that cannot be asked.
+ */
+long fl_hash_bucket(uint32_t *word, uint32_t flags);
 
 /* What a job is to measure, and what it has. */
 struct fl_hash {

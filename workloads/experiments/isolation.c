@@ -48,8 +48,10 @@ static enum rtf_variant variant;
 static void *be_owner(void *arg)
 {
 	struct owner *self = arg;
+	int err = rtf_thread_register();
 
-	FL_MUST(rtf_thread_register());
+	/* Linux's own futex needs no cookie, and runs without our driver too. */
+	FL_MUST(err == ENOTSUP ? 0 : err);
 	self->cookie = rtf_self.cookie;
 	/* Pairs with the acquire in await_owner(). */
 	__atomic_store_n(&self->tid, gettid(), __ATOMIC_RELEASE);

@@ -25,11 +25,10 @@ static uint32_t words[64];
 
 static uint32_t *find_other_bucket(void)
 {
-	long first = rtf_ioctl(RTFUTEX_DETFUTEX_IOC_BUCKET, (uintptr_t)words);
+	long first = fl_hash_bucket(words, 0);
 
-	FL_MUST(first < 0 ? -first : 0);
 	for (size_t i = 1; i < sizeof(words) / sizeof(words[0]); i++)
-		if (rtf_ioctl(RTFUTEX_DETFUTEX_IOC_BUCKET, (uintptr_t)&words[i]) != first)
+		if (fl_hash_bucket(&words[i], 0) != first)
 			return &words[i];
 	fl_fail("every futex is in one hash bucket");
 }

@@ -14,16 +14,6 @@
 /* So many futexes for each CPU would hit every bucket of the global hash many times over. */
 #define TRIES_PER_CPU 4096
 
-static long bucket_of(uint32_t *word, uint32_t flags)
-{
-	long bucket = rtf_ioctl(flags & RTF_SHARED ? RTFUTEX_DETFUTEX_IOC_SHARED_BUCKET :
-						     RTFUTEX_DETFUTEX_IOC_BUCKET, (uintptr_t)word);
-
-	if (bucket < 0)
-		fl_fail("the kernel does not tell a futex's hash bucket: %s", strerror(-bucket));
-	return bucket;
-}
-
 /* Which of @buckets is @bucket? One that is not chosen yet becomes it. -1 if none. */
 static int number_of(long buckets[BUCKETS], long bucket)
 {
@@ -48,7 +38,7 @@ static struct picks find_collisions(uint32_t *pool, uint32_t flags, uint32_t see
 
 		if (word == pool + POOL_WORDS)
 			fl_fail("found too few hash collisions among %d futexes", POOL_WORDS / 2);
-		number = number_of(buckets, bucket_of(word, flags));
+		number = number_of(buckets, fl_hash_bucket(word, flags));
 		if (number >= 0)
 			slot = &picks.in_bucket[number][!!picks.in_bucket[number][0]];
 		if (!*slot) {
@@ -65,7 +55,7 @@ static bool can_reach(uint32_t *pool, long buckets[BUCKETS])
 	long tries = MIN(TRIES_PER_CPU * sysconf(_SC_NPROCESSORS_CONF), POOL_WORDS), hits = 0;
 
 	for (long i = 0; i < tries; i++)
-		hits += number_of(buckets, bucket_of(&pool[i], 0)) >= 0;
+		hits += number_of(buckets, fl_hash_bucket(&pool[i], 0)) >= 0;
 	fl_record_count("search", "futexes tried", tries);
 	fl_record_count("search", "in the other's buckets", hits);
 	return hits;
@@ -97,8 +87,8 @@ void process_buckets(const struct process *self, int64_t found[2])
 {
 	uint32_t flags = process_tries_shared(self) ? self->waiters.kind.flags : 0;
 
-	found[0] = bucket_of(self->source, flags);
-	found[1] = bucket_of(self->destination, flags);
+	found[0] = fl_hash_bucket(self->source, flags);
+	found[1] = fl_hash_bucket(self->destination, flags);
 }
 
 void process_requeue_all(struct process *self, uint32_t *from, uint32_t *to)
