@@ -3,12 +3,10 @@
 #ifndef _RTFUTEX_DETFUTEX_BUCKET_H
 #define _RTFUTEX_DETFUTEX_BUCKET_H
 
-#include <linux/version.h>
-
 #include "futex/futex.h"
 
 /* @key's bucket, counted from that of @origin, which comes zeroed. */
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(7, 3, 0)
+#ifdef FUTEX_NO_NODE
 /*
  * A process may have a table of its own, and a look-up holds a reference to it.
  * @origin is made a shared futex, which is in the global table and needs no process.

@@ -1,17 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/*
- * The probe builds in every Linux from 6.1 on. This is what the older ones lack.
- *
- * A commit of a merge window still has the number of the release before. So a test of the
- * version names one that has both the old and the new way.
- */
+/* The probe builds in every Linux from 6.1 on. This is what they do not have in common. */
 #ifndef _RTFUTEX_PROBE_COMPAT_H
 #define _RTFUTEX_PROBE_COMPAT_H
 
 #include <linux/hrtimer.h>
 #include <linux/irqflags.h>
 #include <linux/mutex.h>
-#include <linux/version.h>
 
 static inline void rtfutex_drop_mutex(struct mutex **held)
 {
@@ -36,11 +30,11 @@ static inline void rtfutex_timer_setup(struct hrtimer *timer,
 				       enum hrtimer_restart (*function)(struct hrtimer *timer),
 				       clockid_t clock, enum hrtimer_mode mode)
 {
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 14, 0)
+#ifdef RTFUTEX_NO_HRTIMER_INIT
+	hrtimer_setup(timer, function, clock, mode);
+#else
 	hrtimer_init(timer, clock, mode);
 	timer->function = function;
-#else
-	hrtimer_setup(timer, function, clock, mode);
 #endif
 }
 
