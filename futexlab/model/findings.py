@@ -96,6 +96,8 @@ class Table:
     """The key of the table to show this one next to."""
     detail: bool = False
     """Supporting material, folded away until the reader opens it. Very long tables always are."""
+    in_summary: bool = False
+    """Whether the report's summary links to it."""
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """Both futex hashes in one boot of Linux 7.3."""
 
+import html
+
 import pytest
 
 from futexlab.experiments import stock_paths
@@ -55,7 +57,8 @@ def test_the_report_says_what_is_solved(run, tmp_path):
     (table,) = problems.tables(ExperimentResults(run, REQUEUE, CATALOGUE))
     expected = [*["solved"] * 2, *["remains"] * 2, "worse", *["remains"] * 4]
     assert [row[1] for row in table.rows] == expected
-    assert table.title in write_report(run.folder.path, tmp_path, CATALOGUE).read_text()
+    page = write_report(run.folder.path, tmp_path, CATALOGUE).read_text()
+    assert table.title in html.unescape(page)
 
 
 def test_stock_paths_stay_on_one_hash(run):

@@ -1,5 +1,7 @@
 """The verdicts on Linux's private futex hash, and the hash that each job is really on."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -9,6 +11,8 @@ from futexlab.experiments.detfutex.hashes import FACT
 from futexlab.experiments.detfutex.problems import HOLD, REQUEUE, WAKE
 from futexlab.experiments.detfutex.requeue_curves import BUCKETS, SHARED_C, SHARED_D, A, B, C, D
 from futexlab.model.experiment import PlanContext
+from futexlab.report import write_report
+from tests.catalogue import CATALOGUE
 from tests.synthetic import SyntheticRun, assert_renders
 
 SOLVED, REMAINS, WORSE = "solved", "remains", "worse"
@@ -171,6 +175,16 @@ def test_the_first_experiment_that_ran_shows_the_table(tmp_path):
     assert showing(run) == [WAKE]
     assert undecided(verdicts(run, WAKE), "no results") == {*KEYS[:4], *KEYS[-2:]}
     assert not showing(make_run(tmp_path, on_private=None))
+
+
+def test_the_summary_links_to_the_table(tmp_path):
+    run = make_run(tmp_path)
+    run.jobs = [job for job in run.jobs if job.experiment == HOLD]
+    run.manifest.experiments = [e for e in run.manifest.experiments if e.name == HOLD]
+    page = write_report(run.write(), tmp_path / "reports", CATALOGUE).read_text()
+    summary = page.partition('id="summary"')[2].partition("</section>")[0]
+    (anchor,) = re.findall(r'href="#([^"]+)">Which of the paper', summary)
+    assert f'<figure id="{anchor}"' in page
 
 
 @pytest.mark.parametrize("name", [REQUEUE, WAKE, HOLD])

@@ -209,7 +209,8 @@ def tables(results: ExperimentResults) -> list[Table]:
         signs = control, private, _sign(problem, results, OURS)
         figures = (Number(sign.figure if isinstance(sign, Sign) else None, 2) for sign in signs)
         verdict = str(_verdict(control, private))
-        rows.append([problem.text, verdict, *figures, problem.figure, problem.where])
-    columns = ["problem", "verdict", "global hash", "private hash", OURS, "figure", "in the paper"]
+        rows.append([f"{problem.text} ({problem.where})", verdict, *figures, problem.figure])
+    columns = ["problem", "verdict", "global hash", "private hash", OURS, "figure"]
     title = "Which of the paper's problems Linux has solved with its private hash"
-    return [Table("problems", title, f"ratios of {results.counter_unit}", columns, rows, _NOTE)]
+    unit = f"ratios of {results.counter_unit}"
+    return [Table("problems", title, unit, columns, rows, _NOTE, in_summary=True)]
