@@ -70,8 +70,12 @@ def test_stock_paths_stay_on_one_hash(run):
 
 
 def test_a_hash_that_grows_is_measured_only_at_its_full_size():
-    command = "fl-wake-scaling --variant futex --hash private --most 32 --samples 200 --sweeps 0"
-    plan = Plan((Task((*command.split(), "--seed", "1"), 20),), parallel=True)
+    """With slower grace periods, or it would have grown before the last thread has started."""
+    script = (
+        "echo 15 > /sys/module/rcutree/parameters/jiffies_till_first_fqs && exec fl-wake-scaling "
+        "--variant futex --hash private --most 32 --samples 2000 --sweeps 0 --seed 1"
+    )
+    plan = Plan((Task(("sh", "-c", script), 20),), parallel=True, slow_clock=4)
     result = run_plans(linux_7_3(cpus=8), {"growing": plan})["growing"]
     assert not result.errors, result.output
     facts = {fact.value for fact in result.jobs[0].of_kind(Fact) if fact.name == FACT}
