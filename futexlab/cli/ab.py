@@ -36,8 +36,8 @@ from futexlab.support.terminal import printable
 from futexlab.targets import open_target
 from futexlab.targets.session import STOPPED
 
-# Linux's own paths, each variant's slow path, and wake-ups of many waiters.
-DEFAULT_EXPERIMENTS = ("stock-paths", "fast-path", "wake-scaling")
+# Linux's own paths, and each variant's. Neither needs a further kernel with PREEMPT_RT.
+DEFAULT_EXPERIMENTS = ("stock-paths", "fast-path")
 _WITH_RESUME = {
     *("--resume", "--with", "--reports", "--junit", "--all"),
     *("--tolerance", "--confidence", "--higher-is-better"),

@@ -37,8 +37,8 @@ def boot(request, board, tmp_path_factory):
         replace(calls(1, 77, 0), gate="broken"),
         replace(calls(1, 88, 0), role="check"),
         calls(PROCESSES, CALLS, 0),
-        calls(1, 0, 0),
         calls(1, 0, PAGES),
+        calls(1, 0, 2 * PAGES),
     )
     plan = Plan(tasks, files={"calls": program.read_bytes()}, count_functions=True)
     return run_plans(target, {"calls": plan})["calls"]
@@ -74,14 +74,15 @@ def test_the_functions_of_a_call_add_up_to_what_the_board_s_counter_sees(boot):
 
 
 def test_faults_count(boot):
-    without, touching = (counts(job, "calls")["handle_mm_fault"] for job in boot.jobs[5:])
-    assert touching - without == PAGES
+    fewer, more = (counts(job, "calls")["handle_mm_fault"] for job in boot.jobs[5:])
+    # Whether a parent or its child runs first decides a fault or two.
+    assert more - fewer == pytest.approx(PAGES, abs=2)
 
 
 def test_interrupts_idling_and_kernel_threads_do_not(boot):
     ran = {name for job in boot.jobs for record in job.of_kind(Functions) for name in record.names}
     assert {"__schedule", "do_exit", "hrtimer_nanosleep"} <= ran
-    assert not ran & {"hrtimer_interrupt", "handle_softirqs", "do_idle", "rcu_gp_fqs_loop"}
+    assert not ran & {"hrtimer_interrupt", "sched_tick", "do_idle", "rcu_gp_fqs_loop"}
 
 
 def test_only_measuring_jobs_that_ran_have_counts(boot):

@@ -38,7 +38,7 @@ def test_a_function_goes_by_its_name_in_the_source():
         "unused",
     ]
     rows = [f"{0x2000 + 0x10 * n:x} t {name}\n" for n, name in enumerate(names)]
-    kernel = KernelMap("arm64", NEEDED + "".join(rows) + "2080 D _etext\n")
+    kernel = KernelMap("arm64", NEEDED + "".join(rows) + "2074 t \n2080 D _etext\n")
     own = [(50, 5), (7, 1), (10, 2), (90, 9), (0, 0), (30, 3), (4, 4), (0, 0)]
     record = kernel.record_of(np.array([(0, 0)] * 3 + own, np.uint64).tobytes())
     assert record == Functions(

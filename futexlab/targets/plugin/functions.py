@@ -35,13 +35,13 @@ class KernelMap:
     """
 
     def __init__(self, arch: str, system_map: str) -> None:
-        symbols = kernel_symbols(system_map)
-        self._functions = symbols.functions
+        kernel = Kernel.of(arch, kernel_symbols(system_map))
+        self._functions = sorted([*kernel.symbols.functions, *_unnamed_vectors(kernel)])
         self._sizes: dict[str, int] = defaultdict(int)
         for function in self._functions:
             self._sizes[_in_source(function)] += function.end - function.start
         try:
-            self._rules = list(_rules(Kernel.of(arch, symbols)))
+            self._rules = list(_rules(kernel))
         except KeyError as missing:
             raise TraceError(f"the kernel has no symbol {missing.args[0]}") from None
 
@@ -90,6 +90,13 @@ class FunctionRecords:
             own = encode(self._kernel.record_of(counted.read_bytes()))
             counted.unlink()
         return own + self._others(header, payload)
+
+
+def _unnamed_vectors(kernel: Kernel) -> list[Function]:
+    """ARMv7's are a copy, which is not in the map."""
+    names = kernel.symbols.names_of(np.array([each.start for each in kernel.vectors], np.uint64))
+    unnamed = (vector for vector, name in zip(kernel.vectors, names, strict=True) if not name)
+    return [Function(vector.start, vector.end, "vectors") for vector in unnamed]
 
 
 def _rules(kernel: Kernel) -> Iterator[tuple[Site, int]]:

@@ -43,7 +43,8 @@ class Symbols:
 
 
 def kernel_symbols(system_map: str) -> Symbols:
-    rows = [line.split() for line in system_map.splitlines()]
+    # ARMv7's has symbols without a name, which begin no function.
+    rows = [row for line in system_map.splitlines() if len(row := line.split()) == 3]
     ends = dict(pairwise(sorted({int(address, 16) for address, _, _ in rows})))
     return Symbols(
         [
