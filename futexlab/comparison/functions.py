@@ -11,6 +11,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean, stdev
+from typing import Literal
 
 from scipy.special import stdtrit
 
@@ -21,11 +22,14 @@ from futexlab.results.folder import RunFolder
 from futexlab.results.records import FinishedJob, Functions
 
 # Another kernel puts its data elsewhere, so the allocators take other paths, and alike in every
-# repetition. A function of unchanged size must therefore change by these shares at least.
-LEAST_OF_ITSELF = 0.01
-LEAST_OF_ALL = 0.0005
+# repetition. A function of unchanged size must therefore change by all of these at least.
+_LEAST_OF_ITSELF = 0.01
+_LEAST_OF_ALL = 0.0005
+_LEAST_INSTRUCTIONS = 10_000
 
 Twins = tuple[FinishedJob, FinishedJob]
+Code = Literal["new", "gone", "resized", ""]
+"""What the kernels' maps show of a change. One that is gone may have been inlined."""
 
 
 @dataclass(frozen=True)
@@ -34,8 +38,6 @@ class Ran:
 
     instructions: float
     calls: float
-    size: int | None
-    """In bytes. It is unknown of a function that did not run."""
 
     @property
     def per_call(self) -> float | None:
@@ -48,6 +50,7 @@ class FunctionChange:
     base: Ran
     new: Ran
     changed: bool
+    code: Code
 
     @property
     def difference(self) -> float:
@@ -67,8 +70,9 @@ class ExperimentCounts:
 
     @property
     def totals(self) -> tuple[float, float]:
-        base = math.fsum(function.base.instructions for function in self.functions)
-        return base, math.fsum(function.new.instructions for function in self.functions)
+        """Of those that changed. The others' differences are noise."""
+        base = math.fsum(function.base.instructions for function in self.changed)
+        return base, math.fsum(function.new.instructions for function in self.changed)
 
 
 @dataclass
@@ -78,13 +82,23 @@ class _Tally:
     instructions: dict[int, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     calls: dict[int, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     sizes: dict[str, int] = field(default_factory=dict)
+    has_all_sizes: bool = False
+
+    @property
+    def names(self) -> set[str]:
+        """Of those that ran."""
+        return set().union(*self.instructions.values())
+
+    def learn_sizes(self, job: FinishedJob) -> None:
+        for ran in job.of_kind(Functions):
+            self.sizes |= dict(zip(ran.names, ran.sizes, strict=True)) | ran.others
+            self.has_all_sizes |= bool(ran.others)
 
     def add(self, job: FinishedJob) -> None:
         for ran in job.of_kind(Functions):
             by_name = (dict(zip(ran.names, n, strict=True)) for n in (ran.instructions, ran.calls))
             for counters, counts in zip((self.instructions, self.calls), by_name, strict=True):
                 counters[job.repetition].update(counts)
-            self.sizes.update(zip(ran.names, ran.sizes, strict=True))
 
     def of(self, name: str) -> list[tuple[int, int]]:
         """Its instructions and calls in each repetition."""
@@ -92,7 +106,7 @@ class _Tally:
 
     def ran(self, name: str) -> Ran:
         instructions, calls = zip(*self.of(name), strict=True)
-        return Ran(fmean(instructions), fmean(calls), self.sizes.get(name))
+        return Ran(fmean(instructions), fmean(calls))
 
 
 def twins_of(base: RunFolder, new: RunFolder) -> Iterator[Twins]:
@@ -106,35 +120,43 @@ def compare_functions(twins: Iterable[Twins], confidence: float) -> list[Experim
     """A job counts only if it succeeded on both sides."""
     tallies: dict[str, tuple[_Tally, _Tally]] = defaultdict(lambda: (_Tally(), _Tally()))
     for jobs in twins:
-        if all(job.status == "ok" and job.of_kind(Functions) for job in jobs):
-            # PREEMPT_RT is another kernel, with other functions.
-            name = jobs[0].experiment + RT * jobs[0].variant.endswith(RT)
-            for tally, job in zip(tallies[name], jobs, strict=True):
+        # PREEMPT_RT is another kernel, with other functions.
+        name = jobs[0].experiment + RT * jobs[0].variant.endswith(RT)
+        counts = all(job.status == "ok" and job.of_kind(Functions) for job in jobs)
+        for tally, job in zip(tallies[name], jobs, strict=True):
+            tally.learn_sizes(job)
+            if counts:
                 tally.add(job)
-    # The few whose size has changed are the likely ones, and get half of the risk to themselves.
+    counted = {name: sides for name, sides in tallies.items() if sides[0].instructions}
+    # The few whose code has changed are the likely ones, and get half of the risk to themselves.
     families = Counter(
-        _is_resized(name, base, new)
-        for base, new in tallies.values()
-        for name in base.sizes.keys() | new.sizes.keys()
+        bool(_code(name, base, new))
+        for base, new in counted.values()
+        for name in base.names | new.names
     )
-    risks = {resized: (1 - confidence) / 2 / count for resized, count in families.items()}
-    return [_judge(name, base, new, risks) for name, (base, new) in tallies.items()]
+    risks = {likely: (1 - confidence) / 2 / count for likely, count in families.items()}
+    return [_judge(name, base, new, risks) for name, (base, new) in counted.items()]
 
 
-def _is_resized(name: str, base: _Tally, new: _Tally) -> bool:
-    return name in base.sizes and name in new.sizes and base.sizes[name] != new.sizes[name]
+def _code(name: str, base: _Tally, new: _Tally) -> Code:
+    if name not in base.sizes:
+        return "new" if base.has_all_sizes else ""
+    if name not in new.sizes:
+        return "gone" if new.has_all_sizes else ""
+    return "resized" if base.sizes[name] != new.sizes[name] else ""
 
 
 def _judge(
     experiment: str, base: _Tally, new: _Tally, risks: dict[bool, float]
 ) -> ExperimentCounts:
     everything = fmean(counts.total() for counts in base.instructions.values())
+    floor = max(_LEAST_OF_ALL * everything, _LEAST_INSTRUCTIONS)
     functions = []
-    for name in base.sizes.keys() | new.sizes.keys():
-        resized, before = _is_resized(name, base, new), base.ran(name)
-        least = max(LEAST_OF_ITSELF * before.instructions, LEAST_OF_ALL * everything)
-        changed = _has_changed(base.of(name), new.of(name), risks[resized], 0 if resized else least)
-        functions.append(FunctionChange(name, before, new.ran(name), changed))
+    for name in base.names | new.names:
+        code, before = _code(name, base, new), base.ran(name)
+        least = 0 if code else max(_LEAST_OF_ITSELF * before.instructions, floor)
+        changed = _has_changed(base.of(name), new.of(name), risks[bool(code)], least)
+        functions.append(FunctionChange(name, before, new.ran(name), changed, code))
     functions.sort(key=lambda function: (-abs(function.difference), function.name))
     return ExperimentCounts(experiment, len(base.instructions), functions)
 

@@ -73,7 +73,7 @@ class Plan:
     count_functions: bool = False
     """Whether the emulator counts what each of the kernel's functions runs in its jobs."""
     phase_seed: int | None = None
-    """If given, each task waits up to a second longer before it starts, as this decides."""
+    """If given, it decides how much longer each task waits to start, and which memory is free."""
     intake: Intake | None = None
 
     @property

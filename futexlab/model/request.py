@@ -23,7 +23,7 @@ class Request:
     share: bool = False
     """Whether a rack's boards of one type share the run, instead of each running all of it."""
     phased: bool = False
-    """Whether an emulated board's jobs start at times that the seed decides.
+    """Whether an emulated board's jobs start at times, and on memory, that the seed decides.
 
     Else a job that draws nothing meets the ticks at the same places in every repetition, and
     any change of the kernel moves them all alike, which looks like a change of the tail."""

@@ -22,7 +22,7 @@ from futexlab.report import comparison_text, function_counts
 
 WIDTH = 72
 _INDENT = "  "
-_MOST_VERDICTS = 20
+_FEWEST_VERDICTS, _MOST_VERDICTS = 8, 20
 _MOST_FUNCTIONS = 12
 _CENTRES = ("p50", "mean")
 
@@ -95,8 +95,10 @@ def _most_telling(verdicts: Sequence[_Verdict]) -> list[_Verdict]:
 
     in_turns = zip_longest(ranked(Outcome.WORSE), ranked(Outcome.BETTER))
     chosen = [each for pair in in_turns for each in pair if each]
-    chosen += (v for v in ranked(Outcome.SAME, Outcome.INCONCLUSIVE) if v.statistic in _CENTRES)
-    return sorted(chosen[:_MOST_VERDICTS], key=lambda each: each.place)
+    medians = [v for v in ranked(Outcome.SAME, Outcome.INCONCLUSIVE) if v.statistic in _CENTRES]
+    moved = len(chosen) + sum(bool(each.change.change) for each in medians)
+    room = min(max(moved, _FEWEST_VERDICTS), _MOST_VERDICTS)
+    return sorted([*chosen, *medians][:room], key=lambda each: each.place)
 
 
 def _verdict_row(verdict: _Verdict) -> _Row:
@@ -121,8 +123,10 @@ def _functions(effect: PatchEffect) -> list[list[str]]:
     for experiment in effect.counts:
         heading = f"{experiment.name}, by kernel function (instructions)"
         if own := [function for name, function in shown if name == experiment.name]:
-            rows += [_Row(heading, function.name, _function_cells(function)) for function in own]
-            rows.append(_Row(heading, "all functions", (*_totals(*experiment.totals), "")))
+            rows += [_function_row(heading, function) for function in own]
+            if (count := len(experiment.changed)) > 1:
+                totals = _totals(*experiment.totals)
+                rows.append(_Row(heading, f"all {count} that changed", (*totals, "")))
     more = len(largest) - len(shown)
     sentences = [
         *([f"Changed, and not shown: {more} more."] if more else []),
@@ -133,10 +137,12 @@ def _functions(effect: PatchEffect) -> list[list[str]]:
     return [_table(header, rows), _paragraph(" ".join(sentences))]
 
 
-def _function_cells(function: FunctionChange) -> tuple[str, ...]:
+def _function_row(heading: str, function: FunctionChange) -> _Row:
+    label = function.name + f" ({function.code})" * (function.code in ("new", "gone"))
     each = (side.per_call for side in (function.base, function.new))
     per_call = " -> ".join(_figure(None if n is None else round(n, 1)) for n in each)
-    return *_totals(function.base.instructions, function.new.instructions), per_call
+    totals = _totals(function.base.instructions, function.new.instructions)
+    return _Row(heading, label, (*totals, per_call))
 
 
 def _totals(base: float, new: float) -> tuple[str, str, str]:

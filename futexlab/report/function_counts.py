@@ -20,8 +20,8 @@ SCOPE = (
     "repetitions. Booting, protocol checks, interrupts, idling and kernel threads are left out."
 )
 _NOTE = (
-    "A function includes what was inlined into it, and not what it calls. One with no "
-    "instructions on a side is not there, is inlined there, or was not called."
+    "A function includes what was inlined into it, and not what it calls. The column code "
+    "says what the kernels' maps show: one that is gone may have been inlined."
 )
 _FIGURES = ("base", "new", "difference", "base calls", "new calls", "base a call", "new a call")
 _MOST_ROWS = 40
@@ -58,7 +58,7 @@ def table(effect: PatchEffect, everything: bool = False) -> Table:
         for experiment in effect.counts
         for function in (experiment.functions if everything else experiment.changed)
     ]
-    columns = ["experiment", "function", *_FIGURES, *(["changed"] * everything)]
+    columns = ["experiment", "function", "code", *_FIGURES, *(["changed"] * everything)]
     key, title = ("all-functions", "Every function") if everything else ("functions", TITLE)
     return Table(key, title, "instructions", columns, rows, f"{SCOPE} {_NOTE}")
 
@@ -81,6 +81,7 @@ def _row(experiment: ExperimentCounts, function: FunctionChange) -> list[Cell]:
     return [
         experiment.name,
         function.name,
+        function.code,
         Number(base.instructions, 0),
         Number(new.instructions, 0),
         Number(function.difference, 0, share),

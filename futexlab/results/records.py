@@ -68,6 +68,8 @@ class Functions:
     calls: list[int]
     sizes: list[int]
     """Of their code, in bytes."""
+    others: dict[str, int] = field(default_factory=dict)
+    """The sizes of all that did not run. Only the first job of a first repetition has them."""
 
 
 @dataclass(frozen=True)

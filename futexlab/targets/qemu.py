@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import random
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -42,6 +43,8 @@ BARE = ("-nodefaults", "-no-user-config", "-no-reboot", "-display", "none")
 _MOST_EMULATORS = 8
 _DISK = "disk"
 _DISK_BYTES = 256 << 20
+# Twice the largest block of the page allocator.
+_MOST_BALLAST_BYTES = 8 << 20
 # For KASAN's shadow and quarantine, and kmemleak's records.
 _DEBUG_MIB = 512
 _DEBUG_SLOWDOWN = 10
@@ -264,6 +267,10 @@ class QemuTarget(LocalTarget):
     def _initramfs(self, plan: Plan, environment: Mapping[str, str]) -> bytes:
         files = {f"root/{name}": data for name, data in plan.files.items()}
         files["etc/futexlab/plan"] = plan.render(environment)
+        if plan.phase_seed is not None:
+            # Another kernel leaves the boot with other pages free. So must another repetition.
+            size = random.Random(plan.phase_seed).randrange(_MOST_BALLAST_BYTES)
+            files["etc/futexlab/ballast"] = bytes(size)
         extra = cpio.archive({name: cpio.file(data) for name, data in files.items()})
         extra += self._tracer if plan.traced else b""
         parts = [self._image_for(plan) / INITRAMFS, *(self._layers[each] for each in plan.layers)]

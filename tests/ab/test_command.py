@@ -82,8 +82,13 @@ class Board(FakeBoard):
             for case, values in self.lab.series.items()
         ]
         if plan.count_functions:
-            own = [5000, 9000 + 2000 * slow], [20, 20], [800, 600 + 400 * slow]
-            records.append(Functions(["futex_wait", "futex_wake"], *own))
+            own = {"futex_wait": (5000, 20, 800), "futex_wake": (9000, 20, 600)}
+            if slow:
+                own |= {"futex_wake": (11_000, 20, 1000)}
+            else:
+                own |= {"inlined": (300, 20, 60)}
+            columns = map(list, zip(*own.values(), strict=True))
+            records.append(Functions(list(own), *columns, {"unused": 4}))
         failed = self.effect == "flaky" and task.repetition == 2
         done = {"kind": "done", "status": "failed" if failed else "ok", "reason": "oops" * failed}
         return b"".join([frame(job), *map(encode, records), frame(done)])
@@ -153,10 +158,11 @@ def test_a_slower_kernel_is_a_regression_with_its_function_and_its_table(lab):
         "  Regression: 4 worse, 0 better, 4 same, 0 inconclusive. Not shown: 3\n"
         "  same. The intervals hold together with 95% confidence. Same means\n"
         "  within 3%.",
-        "                   base  patched  change  a call\n"
+        "                       base  patched  change  a call\n"
         "  locks, by kernel function (instructions)\n"
-        "   futex_wake      9000    11000   +2000  450 -> 550\n"
-        "   all functions  14000    16000   +2000",
+        "   futex_wake          9000    11000   +2000  450 -> 550\n"
+        "   inlined (gone)       300        0    -300  15 -> -\n"
+        "   all 2 that changed  9300    11000   +1700",
     ]
     (report,) = Path("reports").glob("ab-*")
     assert "futex_wake" in (report / "index.html").read_text()

@@ -88,18 +88,27 @@ def test_interrupts_idling_and_kernel_threads_do_not(boot):
 def test_only_measuring_jobs_that_ran_have_counts(boot):
     assert [job.status for job in boot.jobs[:4]] == ["failed", "ok", "skipped", "ok"]
     assert [len(job.of_kind(Functions)) for job in boot.jobs] == [0, 1, 0, 0, 1, 1, 1]
+    first, *later = (record for job in boot.jobs for record in job.of_kind(Functions))
+    assert "do_idle" in first.others and not any(record.others for record in later)
 
 
 def test_counting_changes_no_sample_and_another_phase_does(board, lockstep):
-    plain = Plan((Task(("fl-stock-paths", "--rounds", "300"), 1),), phase_seed=1)
+    state = Task(("sh", "-c", "cat /proc/uptime; wc -c /etc/futexlab/ballast"), 1)
+    plain = Plan((Task(("fl-stock-paths", "--rounds", "300"), 1), state), phase_seed=1)
     plans = {
         "plain": plain,
         "counted": replace(plain, count_functions=True),
         "later": replace(plain, phase_seed=2),
     }
     with lockstep:
-        jobs = {name: boot.jobs[0] for name, boot in run_plans(board(), plans).items()}
+        boots = run_plans(board(), plans)
+    jobs = {name: boot.jobs[0] for name, boot in boots.items()}
     samples = {n: np.concatenate([s.values for s in j.of_kind(Samples)]) for n, j in jobs.items()}
     assert counts(jobs["counted"], "calls")["futex_requeue"] == 2 * 301
     assert np.array_equal(samples["plain"], samples["counted"])
     assert not np.array_equal(samples["plain"], samples["later"])
+    first, second = (
+        re.search(r"^([\d.]+) [\d.]+\s+(\d+) /etc", boots[name].console, re.MULTILINE)
+        for name in ("plain", "later")
+    )
+    assert abs(float(first[1]) - float(second[1])) > 0.2 and first[2] != second[2]

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ from click.testing import CliRunner
 from futexlab.cli.main import main
 from futexlab.results.bundle import Bundle
 from futexlab.results.records import Functions, Samples
+from tests.kvm.stand_in import standing_in
 
 pytestmark = [pytest.mark.exhaustive, pytest.mark.board]
 
@@ -68,6 +70,17 @@ def test_a_harmless_patch_gets_no_verdict_against_or_for_it(ab):
     assert {row["verdict"] for row in verdicts() if row["statistic"] == "p50"} == {"same"}
     assert any(row["base"] != row["new"] for row in verdicts()), "the patch moves no tick"
     assert not changed_functions()
+
+
+def test_a_virtual_machine_gets_verdicts_and_no_counts(ab):
+    with standing_in("qemu-arm64"):
+        status, output = ab(
+            HERE / "planted.patch", "--target=kvm", "--repeats=2", "--profile=smoke"
+        )
+    assert status in (0, 1) and {row["unit"] for row in verdicts()} == {"cycles"}, output
+    assert "kvm (virtual machine)" in output and "functions were not counted" in output
+    ended = re.findall(r"^  (base|patched): stock-paths", output, re.MULTILINE)
+    assert ended == ["base", "patched", "patched", "base"]
 
 
 def test_a_patch_that_does_not_compile(ab, tmp_path):

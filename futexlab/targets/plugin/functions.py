@@ -51,7 +51,7 @@ class KernelMap:
         numbers += [number for site, role in self._rules for number in (*site, role)]
         return np.array(numbers, np.uint64).tobytes()
 
-    def record_of(self, counted: bytes) -> Functions:
+    def record_of(self, counted: bytes, with_others: bool) -> Functions:
         counts = np.frombuffer(counted, np.uint64).reshape(len(self._functions), 2)
         ran: dict[str, list[tuple[Function, int, int]]] = defaultdict(list)
         for index in np.flatnonzero(counts[:, 0]).tolist():
@@ -63,6 +63,7 @@ class KernelMap:
             [sum(instructions for _, instructions, _ in ran[name]) for name in names],
             [_calls(ran[name]) for name in names],
             [self._sizes[name] for name in names],
+            {name: size for name, size in self._sizes.items() if with_others and name not in ran},
         )
 
 
@@ -81,13 +82,17 @@ class FunctionRecords:
         self._kernel = kernel
         self._others = to_store
         self._jobs = 0
+        self._is_first = True
 
     def to_store(self, header: Header, payload: bytes) -> bytes:
-        self._jobs += header["kind"] == "job" and header["role"] == "measure"
+        if header["kind"] == "job":
+            self._jobs += header["role"] == "measure"
+            self._is_first &= not header["repetition"]
         counted, own = self._folder / str(self._jobs - 1), b""
         # A check has no file, and nor has a job that its checks kept from running.
         if header["kind"] == "done" and counted.exists():
-            own = encode(self._kernel.record_of(counted.read_bytes()))
+            own = encode(self._kernel.record_of(counted.read_bytes(), self._is_first))
+            self._is_first = False
             counted.unlink()
         return own + self._others(header, payload)
 
