@@ -111,7 +111,7 @@ def test_a_users_program_runs(series, tmp_path, monkeypatch):
     words = ["run", f"--kernel={series}", f"--variants={variant}", "--", "./app", "exclusion"]
     done = CliRunner().invoke(main, words, catch_exceptions=False)
     assert done.exit_code == 0, done.output
-    assert re.search(rf"^add_slowly \(posix\.c:.* {variant} +61 ", done.output, re.MULTILINE)
+    assert re.search(rf"^add_slowly \(posix\.c:.* {variant} +60 ", done.output, re.MULTILINE)
     assert list(Path("reports").glob("2*/index.html"))
 
 
