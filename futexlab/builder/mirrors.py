@@ -16,6 +16,8 @@ from futexlab.errors import FutexlabError
 from futexlab.support.processes import run_logged
 
 KEYRINGS = Path("/usr/share/keyrings")
+# Since Debian 13 it refuses this mode to root, for fear of packages' scripts. Extracting runs none.
+EXTRACTING = ("mmdebstrap", "--mode=chrootless", "--variant=extract", "--skip=check/chrootless")
 _VENDORS = ("debian", "ubuntu")
 _COMPONENTS = ("main", "universe")
 
@@ -133,8 +135,7 @@ def _usual_mirrors(suite: str, arch: str) -> dict[str, str]:
     """By suite. mmdebstrap writes them into a root for which it fetches nothing."""
     with tempfile.TemporaryDirectory() as scratch:
         root, log = Path(scratch, "root"), Path(scratch, "log")
-        options = "--mode=chrootless", "--variant=extract", "--skip=update", f"--arch={arch}"
-        command = ["mmdebstrap", *options, suite, str(root)]
+        command = [*EXTRACTING, "--skip=update", f"--architectures={arch}", suite, str(root)]
         run_logged(f"asking mmdebstrap for the mirrors of {suite}", command, log, env=os.environ)
         rows = map(str.split, (root / "etc/apt/sources.list").read_text().splitlines())
         return {row[-2]: row[-3] for row in rows if row}

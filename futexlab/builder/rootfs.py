@@ -179,9 +179,7 @@ def _extract(
     cache: Cache, suite: str, arch: str, packages: Sequence[str], root: Path
 ) -> dict[str, str]:
     command = [
-        "mmdebstrap",
-        "--mode=chrootless",
-        "--variant=extract",
+        *mirrors.EXTRACTING,
         f"--architectures={arch}",
         f"--include={','.join(packages)}",
         '--extract-hook=ls "$1/var/cache/apt/archives" > "$1/../fetched"',
