@@ -85,7 +85,7 @@ def draw_steps(canvas: Canvas, result: Result) -> None:
         if commit in result.candidates and result.answer is not Answer.UNCONFIRMED:
             ax.axhspan(row - 0.5, row + 0.5, color=PALETTE[1], alpha=0.18, linewidth=0)
     names = [
-        f"{textwrap.shorten(printable(result.subjects[c]), _SUBJECT_LETTERS)}  {short(c)}"
+        f"{textwrap.shorten(printable(result.subjects[c]), _SUBJECT_LETTERS)} · {short(c)}"
         for c in result.order
     ]
     ax.set_yticks(range(len(names)), names)

@@ -76,6 +76,8 @@ def findings(result: Result) -> list[str]:
     for each in result.confirmation:
         whom = "its parent" if len(result.candidates) == 1 else "the last good commit"
         lines.append(f"Against {whom} {short(each.base)}, measured anew, {_part(result, each)}.")
+    if result.answer is Answer.FOUND:
+        lines.append("That confirms it.")
     for each in result.elsewhere:
         lines.append(f"From {short(each.base)} to {short(each.new)}, {_part(result, each)}.")
     if result.answer is Answer.SPREAD:
@@ -119,9 +121,8 @@ def comparison_tables(result: Result) -> list[Table]:
     """The ends, and then the confirmation."""
 
     def table(key: str, base: str, new: str, judged: Judged) -> Table:
-        return replace(
-            verdict_table([judged]), key=key, title=f"{short(new)} against {short(base)}"
-        )
+        title = f"The {key}: {short(new)} against {short(base)}"
+        return replace(verdict_table([judged]), key=key, title=title)
 
     return [
         table("ends", result.good, result.bad, result.ends),
@@ -134,7 +135,7 @@ def for_terminal(result: Result) -> str:
     blocks = []
     for table in filter(lambda table: table.rows, (ends, steps_table(result), *confirmation)):
         rows = [[cell_text(cell) for cell in row] for row in table.rows]
-        blocks.append(f"{table.title}:\n{aligned(table.columns, rows, _FIGURES)}")
+        blocks.append(f"{table.title}\n{aligned(table.columns, rows, _FIGURES)}")
     listed = [f"  {printable(line)}" for line in candidates(result)]
     answer = [printable(f"{headline(result)}."), *listed, *map(printable, findings(result))]
     return "\n\n".join([*blocks, "\n".join(answer)])
