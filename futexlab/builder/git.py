@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import shutil
 import subprocess
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -108,7 +109,21 @@ class Repository:
         return found
 
     def text(self, blob: str) -> str:
-        return self._read("cat-file", "blob", blob)
+        with self.needing_files():
+            return self._read("cat-file", "blob", blob)
+
+    @contextmanager
+    def needing_files(self) -> Iterator[None]:
+        """Says why they are missing, if it is a partial clone."""
+        try:
+            yield
+        except GitError as error:
+            if not any(self.store.glob("objects/pack/*.promisor")):
+                raise
+            raise GitError(
+                f"{error}\n{self.path} is a partial clone, and futexlab fetches nothing into it. "
+                "Use a clone that was made without --filter."
+            ) from error
 
     def clone(self, folder: Path) -> Clone:
         """A bare one without branches, in the place of whatever is in ``folder``."""

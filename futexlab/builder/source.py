@@ -12,7 +12,7 @@ from pathlib import Path
 
 from futexlab.builder import packages
 from futexlab.builder.cache import Cache
-from futexlab.builder.git import GitError, Repository
+from futexlab.builder.git import Repository
 from futexlab.builder.packaged_source import packaged_source
 from futexlab.builder.tree import KernelTree
 from futexlab.errors import FutexlabError
@@ -194,14 +194,8 @@ class GitCommit:
     def _write(self, names: list[str], tree: KernelTree) -> None:
         clone = self._repository.clone(tree.state / "git")
         try:
-            clone.check_out(self._commit, names, tree.path)
-        except GitError as error:
-            if not any(self._repository.store.glob("objects/pack/*.promisor")):
-                raise
-            raise GitError(
-                f"{error}\n{self.path} is a partial clone, and futexlab fetches nothing into it. "
-                "Use a clone that was made without --filter."
-            ) from error
+            with self._repository.needing_files():
+                clone.check_out(self._commit, names, tree.path)
         finally:
             remove_whole(clone.path)
         for name in names:

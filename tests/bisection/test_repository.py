@@ -5,7 +5,7 @@ import pytest
 from futexlab.builder.cache import Cache
 from futexlab.builder.git import Clone, GitError
 from futexlab.builder.source import GitCommit
-from tests.bisection.repository import fingerprint, git
+from tests.bisection.repository import fingerprint, git, makefile
 
 SLOW = {"slow": 0.05}
 
@@ -146,8 +146,12 @@ def test_no_link_leads_the_build_out_of_its_tree(lab):
     assert (tree / "inner").is_symlink() and not (tree / "outer").is_symlink()
 
 
-def test_nothing_is_fetched_into_a_partial_clone(lab):
-    commits = lab.linux.line(3, {1: {"slow": 0.1}, 2: {"slow": 0.2}})
+@pytest.mark.parametrize("missing", ["Makefile", "kernel/sys.c"])
+def test_nothing_is_fetched_into_a_partial_clone(lab, missing):
+    for text in ("# old\n", "# new\n"):
+        lab.linux.write(missing, makefile("6.12") + text)
+        lab.linux.commit()
+    commits = lab.linux.commits
     lab.linux.git("config", "uploadpack.allowFilter", "true")
     git(lab.path, "clone", "--quiet", "--filter=blob:none", f"file://{lab.linux.path}", "partial")
     before = fingerprint(lab.path / "partial")
