@@ -157,14 +157,14 @@ def _table(header: Sequence[str], rows: Sequence[_Row]) -> list[str]:
     widths = [
         max(map(len, column)) for column in zip(header, *(r.cells for r in rows), strict=True)
     ]
-
-    def figures(cells: Sequence[str]) -> str:
-        *numbers, last = (" " + cell.rjust(n + 1) for cell, n in zip(cells, widths, strict=True))
-        return ("".join(numbers) + "  " + last.strip()).rstrip()
-
     inset = _INDENT + " "
     longest = max(len(inset + _ascii(row.label)) for row in rows)
-    room = min(longest, WIDTH - sum(width + 2 for width in widths))
+    gap = 2 if longest + sum(widths) + 2 * len(widths) <= WIDTH else 1
+    room = min(longest, WIDTH - sum(widths) - gap * len(widths))
+
+    def figures(cells: Sequence[str]) -> str:
+        *numbers, last = (cell.rjust(n + gap) for cell, n in zip(cells, widths, strict=True))
+        return ("".join(numbers) + " " * gap + last.strip()).rstrip()
 
     def lines(row: _Row) -> Iterator[str]:
         label = inset + _ascii(row.label)

@@ -193,7 +193,7 @@ def test_the_text_survives_git_whatever_things_are_called(lab, tmp_path):
     run_ab("slow", name="#" + "-" * 90 + " ü.patch", repeats=2)
     text = saved_text()
     assert all(len(line) <= 72 and line.isprintable() for line in text.split("\n"))
-    assert (text.count("  worse\n"), text.count("  better\n")) == (10, 10)
+    assert (text.count("% worse\n"), text.count("% better\n")) == (10, 10)
     assert "28 worse, 120 better" in text and "18 worse, 110 better" in " ".join(text.split())
     assert "us\\u2192\\x1b" in text and "4000000000" in text
 
