@@ -106,8 +106,10 @@ def command(
         )
         require_writable(reports)
         buffer_kib = _tracing.buffer_kib(trace, trace_buffer)
+        # Repetitions are for comparing. A rack's boards differ from boot to boot by themselves.
+        phased = repeats > 1 and chosen.name != RACK
         request = Request(
-            profile, experiments, variants, seed, repeats, settings, buffer_kib, share
+            profile, experiments, variants, seed, repeats, settings, buffer_kib, share, phased
         )
         run = with_host_times(measure(request, chosen, results, catalogue), catalogue)
     again = ["futexlab", "eval", "--resume", str(run.folder.path)]

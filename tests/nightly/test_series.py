@@ -10,6 +10,7 @@ import pytest
 from futexlab.builder import cpio
 from futexlab.builder.image import INITRAMFS
 from futexlab.nightly.folder import NightlyFolder
+from futexlab.results.manifest import Manifest
 from futexlab.support import assets
 from futexlab.support.files import sha256_of
 from futexlab.targets.rack.virtual import VirtualRack
@@ -69,6 +70,9 @@ def test_a_night_on_an_emulated_board(board, tmp_path):
     assert result.pinned and f'href="{result.report}"' in folder.page.read_text()
     assert "null-syscall" in (folder.path / "boards/qemu-arm64/index.html").read_text()
     assert not (tmp_path / "told").exists()
+    # Or a new kernel, which moves the ticks, would pass for a regression of the tails.
+    (manifest,) = folder.path.glob("nights/2*/results/2*/manifest.json")
+    assert Manifest.read(manifest).request.phased
 
 
 @pytest.mark.exhaustive
