@@ -57,7 +57,7 @@ make torture  look for races, leaks and hangs on four debug kernels
   KERNEL= KERNEL_SRC= PATCH=  as for eval
 make bench    measure the targets, and print each figure beside its target
   SECTIONS=     only these, separated by spaces: time, recording, locks, kernel, pipeline,
-                analysis, import; or import-day
+                analysis, import; or import-day, bisect
 make lint     only the linters and type checks
 make venv     only install the command as .venv/bin/futexlab
 endef
