@@ -39,10 +39,6 @@ class DefaultSeries(KernelSeries):
     preempt_rt: Sequence[str]
     """The architectures that have that flavour."""
 
-    @property
-    def debian_tarball(self) -> Path:
-        return Path("/usr/src") / f"{self.debian_source}.tar.xz"
-
 
 @dataclass(frozen=True)
 class Emulation:
