@@ -28,7 +28,10 @@ KERNEL_FAMILIES = range(8)
 _LONGEST_NAME = 24
 _NAME = re.compile(r"[a-z][a-z0-9]*(-[a-z0-9]+)*")
 # Rows of our experiments that are no locks, and the checks' word for no lock at all.
-_NOT_VARIANTS = ("abseil", "cas", "hackbench", "idle", "linux", "musl", "nsync", "none")
+_NOT_VARIANTS = (
+    *("abseil", "cas", "futex-private-hash", "hackbench", "idle", "linux", "musl", "nsync"),
+    "none",
+)
 _LIBC_ONLY = ("libc_mutex", "cond_only")
 _IMPLIED = {"one_cpu": "pinned", "needs_ceiling": "has_ceiling"}
 
